@@ -1,8 +1,8 @@
 """A trip: SI units, one even clock, and what was repaired on the way."""
 
 import unicodedata
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,8 @@ class Trip:
         Every other measured column by its header, in its logged unit, if they were asked for.
     settings : dict of ndarray
         The ``condition`` and ``scene`` of a study at each sample, as text or None.
+    vehicle_type : str or None
+        Such as ``van``, where a roster says.
     """
 
     name: str
@@ -95,6 +97,22 @@ class Trip:
     provenance: Provenance = field(repr=False)
     others: dict[str, Floats] = field(default_factory=dict, repr=False)
     settings: dict[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
+    vehicle_type: str | None = None
+
+    def part(self, start_s: float, end_s: float) -> "Trip":
+        """The stretch between two times, as a trip of its own."""
+        first, last = round(start_s * self.rate_hz), round(end_s * self.rate_hz)
+        at, start_s = slice(first, last + 1), first / self.rate_hz
+        return replace(
+            self,
+            start_time=self.start_time and self.start_time + timedelta(seconds=start_s),
+            duration_s=min(end_s, self.duration_s) - start_s,
+            speed_mps=self.speed_mps[at],
+            logged_step_s=self.logged_step_s[at],
+            signals={name: values[at] for name, values in self.signals.items()},
+            others={name: values[at] for name, values in self.others.items()},
+            settings={name: values[at] for name, values in self.settings.items()},
+        )
 
     @property
     def time_s(self) -> Floats:
