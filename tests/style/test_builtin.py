@@ -94,7 +94,7 @@ def test_any_drive_has_a_score_in_range_made_of_its_points(seed, roughness, seco
 def test_intervals_narrow_with_more_driving_and_widen_with_disagreement():
     short, long = (verdict(log_of(stop_and_go(1, seconds))) for seconds in (120, 6000))
     assert long["score_high"] - long["score_low"] < 0.5 * (short["score_high"] - short["score_low"])
-    assert pooled_estimate([Estimate(50, 4)] * 4, np.ones(4)) == (50, 2)
+    assert pooled_estimate([Estimate(50, 4)] * 4, np.ones(4)) == Estimate(50, 2)
     apart = pooled_estimate([Estimate(score, 1) for score in (30, 50, 70)], np.ones(3))
     assert apart.error == pytest.approx(20 / np.sqrt(3))
 

@@ -8,20 +8,22 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.windows import Windows
 from drivestyle.style.builtin import BuiltinScorer, Points
 from drivestyle.style.model import StyleModel, why_not_judged
-from drivestyle.style.verdicts import Judgement, why_unknown
+from drivestyle.style.verdicts import Estimate, Judgement, trip_estimate, why_unknown
 from drivestyle.trip import Trip
 
 
 class Judged(NamedTuple):
     """A trip's windows, their scores, and the built-in scorer's reasons if it could give any.
 
-    ``cause`` says why the trip has no style of its own.
+    ``cause`` says why the trip has no style of its own. ``estimate`` is None if no window has a
+    score.
     """
 
     windows: Windows
     judgement: Judgement
     built_in: Points | None
     cause: str | None
+    estimate: Estimate | None
 
 
 def judge_trip(trip: Trip, model: StyleModel | None) -> Judged:
@@ -35,4 +37,5 @@ def judge_trip(trip: Trip, model: StyleModel | None) -> Judged:
     built_in = BuiltinScorer().points(windows) if usable and not phone_only(trip) else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
     judgement = model.judge(trip, windows, score) if model and usable else Judgement(score)
-    return Judged(windows, judgement, built_in, cause)
+    estimate = trip_estimate(judgement.score) if np.isfinite(judgement.score).any() else None
+    return Judged(windows, judgement, built_in, cause, estimate)

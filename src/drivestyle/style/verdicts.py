@@ -42,14 +42,18 @@ class Judgement:
 
 
 class Estimate(NamedTuple):
-    """A score and its standard error."""
+    """A score and its standard errors.
+
+    ``error`` averages out over trips. ``bias``, which the logger's step adds, does not.
+    """
 
     score: float
     error: float
+    bias: float = 0.0
 
     def columns(self) -> dict[str, float]:
         """The score and its 95% interval."""
-        reach = Z_95 * self.error
+        reach = Z_95 * float(np.hypot(self.error, self.bias))
         low, high = max(self.score - reach, 0), min(self.score + reach, 100)
         return {"score": self.score, "score_low": low, "score_high": high}
 
@@ -127,7 +131,7 @@ def trip_estimate(scores: Floats) -> Estimate:
 
 def pooled_estimate(trips: Sequence[Estimate], weights: Floats) -> Estimate:
     """The weighted mean of trips. Trips that differ more than their own errors say widen it."""
-    scores, errors = np.array(trips).T
+    scores, errors, _ = np.array(trips).T
     share = weights / weights.sum()
     mean, concentration = share @ scores, share @ share
     variance = share**2 @ errors**2
