@@ -1,17 +1,35 @@
 """The report of an analysis."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import polars as pl
 from plotly.offline import get_plotlyjs
 
 from drivestyle.features.events import Thresholds
-from drivestyle.report import REPORT_TITLE
+from drivestyle.report import REPORT, REPORT_TITLE
 from drivestyle.report.rendering import render
+from drivestyle.report.results import Results
 from drivestyle.report.sketch import HIDDEN_RADIUS_M, Sketch
 from drivestyle.style.model import StyleModel
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
+
+
+def write_report(folder: Path, results: Results) -> None:
+    """Write the report into a folder."""
+    names = results.trips["trip"].to_list()
+    sketches = results.sketches(names)
+    page = fleet_report(
+        results.trips.drop("week"),
+        results.drivers,
+        results.events,
+        [sketches[name] for name in names],
+        thresholds=next(iter(results.thresholds.values())),
+        model=results.model,
+        failed=results.failed,
+        remark=results.remark,
+    )
+    (folder / REPORT).write_text(page, encoding="utf-8")
 
 
 def fleet_report(

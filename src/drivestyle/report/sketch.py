@@ -28,6 +28,8 @@ class Sketch:
     figures: dict[str, list[float]]
     tags: dict[str, list[list[int]]]
     """For each behaviour, the first window of each run of it and the one after its last."""
+    worst: list[float] | None = None
+    """The middle, in seconds, and the score of the window that scored highest."""
 
 
 def sketch_trip(
@@ -37,6 +39,7 @@ def sketch_trip(
     *,
     show_locations: bool,
     tags: dict[str, Floats] | None = None,
+    scores: Floats | None = None,
 ) -> Sketch:
     """Thin a trip for the page."""
     step_s = max(1, int(np.ceil(trip.duration_s / MOST_TRACE_POINTS)))
@@ -47,7 +50,15 @@ def sketch_trip(
         route=_route(trip, show_locations),
         figures={name: np.round(pair, 2).tolist() for name, pair in figures.items()},
         tags={tag: np.column_stack(runs(has == 1)).tolist() for tag, has in (tags or {}).items()},
+        worst=None if scores is None else _worst(scores),
     )
+
+
+def _worst(scores: Floats) -> list[float] | None:
+    if not np.isfinite(scores).any():
+        return None
+    at = int(np.nanargmax(scores))
+    return [(at + 0.5) * WINDOW_S, round(float(scores[at]), 1)]
 
 
 def _route(trip: Trip, show_locations: bool) -> dict[str, Any] | None:

@@ -1,0 +1,55 @@
+"""What the pages of an analysis are made from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from drivestyle.features.events import Thresholds
+from drivestyle.report.sketch import Sketch
+from drivestyle.style.model import StyleModel
+
+
+@dataclass(frozen=True)
+class Results:
+    """The tables of a run, and how they were made.
+
+    Attributes
+    ----------
+    trips : polars.DataFrame
+        One row a trip. ``counted_for`` is the ``driver`` of the row that it is pooled into, or
+        null for a copy that is not counted. ``week`` is its Monday, or null if it has no date.
+    ranking : polars.DataFrame
+        One row for each driver and vehicle type. ``kind`` is ``driver``, ``vehicle``, or null
+        for the trips that name neither. ``rank`` is among the ``peers`` of that type.
+    drivers : polars.DataFrame
+        For each driver, the row of the type that they drove most, with ``trips`` and
+        ``distance_km`` over all types.
+    weeks : polars.DataFrame
+        One row for each driver, vehicle type and week.
+    events : polars.DataFrame
+        One row an event. ``origin`` is ``measured`` or ``tracker``.
+    sketches : callable
+        Fetches the sketches of the named trips.
+    thresholds : mapping
+        For each vehicle type present.
+    model : StyleModel or None
+    failed : mapping
+        The cause for each file that could not be read.
+    remark : str or None
+        Shown under the report's title.
+    notes : sequence of str
+        Sentences on the run. They may name anyone, so no driver's page has them.
+    """
+
+    trips: pl.DataFrame
+    ranking: pl.DataFrame
+    drivers: pl.DataFrame
+    weeks: pl.DataFrame
+    events: pl.DataFrame
+    sketches: Callable[[Sequence[str]], dict[str, Sketch]]
+    thresholds: Mapping[str | None, Thresholds]
+    model: StyleModel | None
+    failed: Mapping[str, str]
+    remark: str | None
+    notes: Sequence[str]
