@@ -1,5 +1,6 @@
 """Writing results so that a failed or killed run leaves the earlier ones whole."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,13 +15,19 @@ FORMULA_START = r"^([=+\-@\t\r])"
 """Matches the start of a cell that a spreadsheet would run."""
 
 
+def is_remote(address: str | os.PathLike[str]) -> bool:
+    """Whether an address is one for fsspec, such as ``s3://bucket/logs``, and not a path."""
+    return isinstance(address, str) and bool(re.match(r"[A-Za-z][\w+.-]+://", address))
+
+
 @contextmanager
-def staged(folder: Path, *, only_over_its_like: bool = False) -> Iterator[Path]:
+def staged(folder: str | Path, *, only_over_its_like: bool = False) -> Iterator[Path]:
     """Yield a scratch folder whose files move into ``folder`` once the block has succeeded.
 
     Results with everyday names, such as ``trips.csv``, may meet a user's own file of that name.
     ``only_over_its_like`` refuses to replace a table or page that is plainly something else.
     """
+    folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".drivestyle-") as scratch:
@@ -41,8 +48,9 @@ def staged(folder: Path, *, only_over_its_like: bool = False) -> Iterator[Path]:
         ) from error
 
 
-def outline(path: Path) -> set[str]:
+def outline(path: str | Path) -> set[str]:
     """A table's column names or a page's title. Empty for a file that has neither, or none."""
+    path = Path(path)
     with suppress(OSError, pl.exceptions.PolarsError), path.open("rb") as file:
         if path.suffix == ".parquet":
             return set(pl.read_parquet_schema(file))

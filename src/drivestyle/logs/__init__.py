@@ -5,21 +5,30 @@ import warnings
 from collections.abc import Mapping
 
 from drivestyle.errors import LogError
-from drivestyle.logs.batch import Batch, Progress, load_trips, map_trips
+from drivestyle.logs.batch import Batch, Progress, load_trips, map_trips, omissions
 from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.pieces import Piece, each_piece
 from drivestyle.logs.sheets import read_sheet
-from drivestyle.logs.sources import Logs
+from drivestyle.logs.sources import Logs, Source, find_sources, unique_names
+from drivestyle.logs.workers import Workers
 from drivestyle.trip import Trip
 
 __all__ = [
     "Batch",
     "Logs",
+    "Piece",
     "Progress",
     "ReadOptions",
+    "Source",
+    "Workers",
+    "each_piece",
+    "find_sources",
     "load_trips",
     "map_trips",
+    "omissions",
     "read_sheet",
     "read_trips",
+    "unique_names",
 ]
 
 

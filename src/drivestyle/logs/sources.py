@@ -58,6 +58,16 @@ class Source:
     driver: str | None = None
     asked_for: bool = True
 
+    def stamp(self) -> str | None:
+        """Text that changes whenever the content may have; None if that cannot be vouched for."""
+        files = self.content.values() if isinstance(self.content, dict) else [self.content]
+        try:
+            found = [(f.member, f.disk.stat()) for f in files if isinstance(f, File)]
+        except OSError:
+            return None
+        marks = (f"{m}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}:{s.st_ino}" for m, s in found)
+        return "|".join(marks) or None
+
 
 class _Found(NamedTuple):
     """A file, and the folder that its name counts from."""

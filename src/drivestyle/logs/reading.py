@@ -1,0 +1,75 @@
+"""One source to its trips."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.assembly import Omission, assemble_trips
+from drivestyle.logs.columns import tabulate
+from drivestyle.logs.formats import UNREAD_SUFFIXES, frames, read_tables, recordings, suffix_of
+from drivestyle.logs.formats.content import damage_explained, open_zip
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw import RawTable
+from drivestyle.logs.sources import File, Source
+from drivestyle.logs.table import NotALogError
+from drivestyle.trip import Trip
+
+
+def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
+    """Read a source whole, and build its trips one by one."""
+    try:
+        with damage_explained():
+            tables = _raw_tables(source, options)
+    except LogError as error:
+        yield Omission(source.name, error.with_traceback(None))
+        return
+    logs = []
+    for raw in tables:
+        try:
+            with damage_explained():
+                logs.append((raw.name, tabulate(raw, options)))
+        except LogError as error:
+            yield Omission(raw.name or source.name, error.with_traceback(None))
+    del tables, raw
+    for sheet, table in logs:
+        own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
+        try:
+            yield from assemble_trips(table, own, options)
+        except LogError as error:
+            yield Omission(own.name, error.with_traceback(None))
+
+
+def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:
+    content = source.content
+    if isinstance(content, pl.DataFrame | pl.LazyFrame):
+        return [frames.from_polars(content)]
+    if isinstance(content, dict):
+        parts = {name: partial(_first_table, file, options) for name, file in content.items()}
+        return [recordings.read(parts, options)]
+    if not isinstance(content, File):
+        return [frames.from_pandas(content)]
+    if content.path.is_dir():
+        os.listdir(content.path)  # noqa: PTH208 - it raises if the folder is closed to us
+        raise LogError("the folder is empty.")
+    if content.path.suffix.lower() == ".dbc":
+        raise NotALogError("it is a DBC file, not a log. Give it with --dbc, beside a CAN log")
+    if (ending := content.path.suffix.lower()) in UNREAD_SUFFIXES.split():
+        raise LogError(f"{ending} logs are not read. Export it as CSV or GPX.")
+    if not (source.asked_for or suffix_of(content.path)):
+        raise NotALogError("its name does not end as a log's does")
+    if content.path.suffix.lower() == ".zip":
+        if content.member:
+            raise LogError("it is an archive inside an archive. Unpack the outer one.")
+        with damage_explained(ValueError, NotImplementedError):
+            open_zip(content.disk).close()
+        raise NotALogError("the archive is empty")
+    return read_tables(content.read(), content.path, options)
+
+
+def _first_table(file: File, options: ReadOptions) -> RawTable:
+    with damage_explained():
+        return read_tables(file.read(), file.path, options)[0]
