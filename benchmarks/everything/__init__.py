@@ -1,0 +1,1 @@
+"""Every command and estimator, timed beside a peer or a floor: python -m benchmarks.everything."""

@@ -1,0 +1,151 @@
+"""Runs the sides of a case in new processes, and measures their time and memory."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+import psutil
+
+from benchmarks.everything.case import LARGE, SMALL, Call
+
+_ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_SAMPLE_S = 0.03
+_MOST_RUNS, _ENOUGH_S = 3, 3
+
+
+@dataclass
+class Figures:
+    """A side's seconds, and its peak memory on the large input. What did not end is left out.
+
+    ``cold`` is a new process with an empty Numba cache on the small input, ``start`` is the same
+    with the cache filled, and ``warm`` has the best time at each size.
+    """
+
+    name: str
+    cold: float | None = None
+    start: float | None = None
+    warm: dict[str, float] = field(default_factory=dict)
+    peak_mb: float | None = None
+    fault: str = ""
+
+    @property
+    def failed(self):
+        return self.fault == "failed"
+
+
+@dataclass
+class Finished:
+    seconds: float
+    peak_mb: float
+    output: str
+    fault: str
+
+
+class Runner:
+    """Measures each side once, however many cases it stands in."""
+
+    def __init__(self, scratch, peers=None, timeout=300):
+        self.scratch, self.timeout = scratch, timeout
+        self.peers = [str(peers.resolve())] if peers else []
+        self._figures, self._inputs = {}, {}
+
+    def race(self, case):
+        """Return the figures of ours and of its rival."""
+        path = [*self.peers, *sys.path]
+        rival = next(r for r in case.rivals if not r.needs or PathFinder.find_spec(r.needs, path))
+        return self.measure(case.ours), self.measure(rival)
+
+    def measure(self, side):
+        if side not in self._figures:
+            cache = tempfile.mkdtemp(dir=self.scratch)
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            if side.needs:
+                path = [*self.peers, str(Path(__file__).parents[2])]
+                environment["PYTHONPATH"] = os.pathsep.join(path)
+            if isinstance(side, Call):
+                self._figures[side] = self._call(side, environment | _ONE_THREAD)
+            else:
+                self._figures[side] = self._command(side, environment)
+        return self._figures[side]
+
+    def _command(self, side, environment):
+        first = run(side.arguments(side.sizes[0]), environment, self.timeout)
+        if first.fault:
+            return Figures(side.name, fault=first.fault)
+        found = Figures(side.name, cold=first.seconds)
+        for size in side.sizes:
+            runs = []
+            while len(runs) < _MOST_RUNS and sum(runs) < _ENOUGH_S:
+                last = run(side.arguments(size), environment, self.timeout)
+                if last.fault:
+                    found.fault = last.fault
+                    return found
+                runs.append(last.seconds)
+            found.warm[size], found.start = min(runs), found.start or min(runs)
+        found.peak_mb = last.peak_mb if LARGE in found.warm else None
+        return found
+
+    def _call(self, side, environment):
+        worker = [sys.executable, "-P", Path(__file__).with_name("_worker.py")]
+
+        def work(sizes):
+            files = [self._input(side.variables, size) for size in sizes]
+            done = run([*worker, side.setup, side.statement, *files], environment, self.timeout)
+            return done, dict(zip(sizes, map(json.loads, done.output.splitlines()), strict=False))
+
+        done, cold = work([SMALL] if side.compiles else side.sizes)
+        if SMALL not in cold:
+            return Figures(side.name, fault=done.fault)
+        done, warm = work(side.sizes) if side.compiles else (done, cold)
+        return Figures(
+            side.name,
+            cold[SMALL][0],
+            warm[SMALL][0] if warm else None,
+            {size: best for size, (_, best) in warm.items()},
+            done.peak_mb if LARGE in warm else None,
+            done.fault,
+        )
+
+    def _input(self, variables, size):
+        key = variables, size
+        if key not in self._inputs:
+            self._inputs[key] = self.scratch / f"input-{len(self._inputs)}.pickle"
+            self._inputs[key].write_bytes(pickle.dumps(variables(size)))
+        return self._inputs[key]
+
+
+def run(arguments, environment, timeout):
+    """Run a command line to its end, or end it and its children after ``timeout`` seconds."""
+    began = time.perf_counter()
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    child = psutil.Popen(list(map(str, arguments)), env=environment, text=True, **pipes)
+    with ThreadPoolExecutor(1) as watcher:
+        watched = watcher.submit(_watch, child, began + timeout)
+        output, errors = child.communicate()
+        seconds = time.perf_counter() - began
+    fault = "" if not child.returncode else f"over {timeout:g} s" if seconds > timeout else "failed"
+    if fault == "failed":
+        print(*arguments, "failed:", errors, sep="\n", file=sys.stderr)
+    return Finished(seconds, watched.result() / 1e6, output, fault)
+
+
+def _watch(child, deadline):
+    """Return the most bytes that the process and its descendants were seen to hold together."""
+    peak = 0
+    while child.returncode is None:
+        with suppress(psutil.NoSuchProcess):
+            tree = [child, *child.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in tree))
+            for process in tree if time.perf_counter() > deadline else ():
+                process.kill()
+        time.sleep(_SAMPLE_S)
+    return peak

@@ -1,0 +1,46 @@
+"""Figures as rows of Markdown. A cell holds ours, then the rival's."""
+
+from benchmarks.everything.case import LARGE, SMALL, USUAL
+
+_COLUMNS = (
+    *("Case", "Beside", "Cold, s", "Start, s", "Small, s", "Large, s"),
+    *("Times as fast: usual, large", "Growth", "Peak MB"),
+)
+
+
+def heading(title):
+    return f"\n### {title}\n\n{_line(_COLUMNS)}\n|{'---|' * len(_COLUMNS)}"
+
+
+def row(name, ours, rival):
+    def both(figure):
+        return " / ".join(_number(figure(side)) for side in (ours, rival))
+
+    def with_fault(text, side):
+        return f"{text} ({side.fault})" if side.fault else text
+
+    ratios = (_ratio(rival.warm.get(size), ours.warm.get(size)) for size in (USUAL, LARGE))
+    cells = (
+        with_fault(f"`{name}`", ours),
+        with_fault(rival.name, rival),
+        both(lambda side: side.cold),
+        both(lambda side: side.start),
+        both(lambda side: side.warm.get(SMALL)),
+        both(lambda side: side.warm.get(LARGE)),
+        ", ".join(map(_number, ratios)),
+        both(lambda side: _ratio(side.warm.get(LARGE), side.warm.get(USUAL))),
+        both(lambda side: side.peak_mb),
+    )
+    return _line(cells)
+
+
+def _line(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def _ratio(top, bottom):
+    return top / bottom if top and bottom else None
+
+
+def _number(value):
+    return "–" if value is None else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
