@@ -10,11 +10,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from drivestyle.errors import UsageError
 from drivestyle.features.noise import excess_noise_mps
+from drivestyle.features.vehicles import CAR, vehicle_type
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate
 from drivestyle.filters import bridged, reduce_runs, runs, slope, smooth
 from drivestyle.trip import KMH, Flags, Floats, Trip
 
-KINDS = ("harsh_braking", "harsh_acceleration", "harsh_cornering", "speeding")
+HARSH_KINDS = ("harsh_braking", "harsh_acceleration", "harsh_cornering")
+KINDS = (*HARSH_KINDS, "speeding")
 COARSEST_STEP_S = 1.7
 MOST_NOISE_MPS = 0.35
 LEAST_SEEN_SHARE = 0.5
@@ -41,9 +43,9 @@ class Thresholds:
         A limit of your own, in km/h, that holds wherever the log states none or a higher one.
     """
 
-    harsh_braking: float = 3.0
-    harsh_acceleration: float = 3.0
-    harsh_cornering: float = 3.5
+    harsh_braking: float = CAR.harsh_braking
+    harsh_acceleration: float = CAR.harsh_acceleration
+    harsh_cornering: float = CAR.harsh_cornering
     harsh_duration: float = 1.0
     harsh_speed: float = 15.0
     speeding: float = 10.0
@@ -53,21 +55,63 @@ class Thresholds:
     @classmethod
     def of(cls, given: Mapping[str, float | str]) -> "Thresholds":
         """Check a user's thresholds, and fill in the rest."""
-        names, values = [field.name for field in fields(cls)], {}
-        for name, text in given.items():
+        return ThresholdRules.of(given).for_type(None)
+
+
+@dataclass(frozen=True)
+class ThresholdRules:
+    """A user's thresholds: each a type's name ("" for all types), a threshold and its value."""
+
+    given: tuple[tuple[str, str, float], ...] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, float | str]) -> "ThresholdRules":
+        """Check thresholds named as ``harsh_braking`` or, for one type, ``van.harsh_braking``."""
+        names = [field.name for field in fields(Thresholds)]
+        values: dict[tuple[str, str], float] = {}
+        for key, text in given.items():
+            kind, _, name = str(key).rpartition(".")
+            kind, name = vehicle_type(kind).name or "", name.strip().lower().replace("-", "_")
             if name not in names:
-                raise UsageError(f'"{name}" is not a threshold. Use one of: {", ".join(names)}.')
-            try:
-                values[name] = float(text)
-            except ValueError:
-                values[name] = math.nan
-            if not 0 <= values[name] < math.inf:
-                raise UsageError(f'Threshold {name} must be a number, 0 or more; got "{text}".')
-        return cls(**values)
+                raise UsageError(
+                    f'"{key}" is not a threshold. Use one of: {", ".join(names)}. '
+                    "For one type of vehicle, put the type first, as in van.harsh_braking."
+                )
+            value = _number(key, text)
+            if values.setdefault((kind, name), value) != value:
+                raise UsageError(f"Threshold {key} is given twice, under two names. Keep one.")
+        return cls(tuple(sorted((*key, value) for key, value in values.items())))
+
+    @property
+    def types(self) -> list[str]:
+        """The types that have thresholds of their own here."""
+        return sorted({kind for kind, _, _ in self.given if kind})
+
+    def for_type(self, name: str | None) -> Thresholds:
+        """A type's defaults, overruled by what is given for all types, and then for this one."""
+        kind = vehicle_type(name)
+        values = {harsh: getattr(kind, harsh) for harsh in HARSH_KINDS}
+        for scope in ("", kind.name):
+            values |= {key: value for owner, key, value in self.given if owner == scope}
+        return Thresholds(**values)
+
+
+def _number(key: str, text: float | str) -> float:
+    try:
+        value = float(text)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise UsageError(f'Threshold {key} must be a number, 0 or more; got "{text}".')
+    return value
 
 
 class Event(NamedTuple):
-    """``peak`` is in m/s², negative for braking; for speeding it is the top speed in km/h."""
+    """``peak`` is in m/s², negative for braking; for speeding it is the top speed in km/h.
+
+    ``origin`` is "measured" for an event found in the signals, and "tracker" for one that only
+    the tracker reported. Its ``peak`` is NaN if the tracker gave none.
+    """
 
     kind: str
     start_s: float
