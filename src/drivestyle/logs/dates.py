@@ -22,7 +22,7 @@ def midnights(days: Sequence[str], time_of_day_s: Floats) -> tuple[Floats, bool]
     """
     readings = []
     for order in ORDERS:
-        known = {text: _seconds(text, order) for text in set(days)}
+        known = {text: midnight(text, order) for text in set(days)}
         readings.append(np.array([known[text] for text in days]))
     most = max(np.isfinite(reading).sum() for reading in readings)
     if not most:
@@ -40,7 +40,8 @@ def _span(seconds: Floats) -> float:
     return float(np.nanmax(seconds) - np.nanmin(seconds))
 
 
-def _seconds(text: str, order: str) -> float:
+def midnight(text: str, order: str) -> float:
+    """Seconds from 1970 to a day, or NaN. ``order`` counts only if the spelling is unclear."""
     digits = re.findall(r"\d+", text[:100])
     month = _month(text[:100])
     if marked := re.search(r"(\d+)\s*[月월]", text[:100]):

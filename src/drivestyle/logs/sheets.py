@@ -11,6 +11,8 @@ from drivestyle.logs.formats.content import damage_explained, read_content
 from drivestyle.logs.formats.grids import Found, find_headers
 from drivestyle.logs.vocabulary import squash
 
+MOST_WORDS_SHOWN = 10
+
 
 def read_sheet(path: str | os.PathLike[str], header_words: Collection[str]) -> pl.DataFrame:
     """Read a small CSV, TSV or workbook as people save it.
@@ -43,7 +45,8 @@ def read_sheet(path: str | os.PathLike[str], header_words: Collection[str]) -> p
             )
             best = max(found, key=lambda sheet: sheet.merit[0])
             if not best.merit[0]:
-                raise LogError(f"no row is a header with any of: {', '.join(header_words)}.")
+                some = ", ".join(list(header_words)[:MOST_WORDS_SHOWN])
+                raise LogError(f"no row is a header with any of: {some}.")
             return _frame(best)
     except LogError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from error

@@ -144,7 +144,7 @@ def _cut_apart(text: pl.Series, longest_minute: float = 59) -> _Cut:
 
 
 def _from_hours(cut: _Cut) -> Stamps:
-    known = {text: _hour(text) for text in set(cut.hours)}
+    known = {text: read_hour(text) for text in set(cut.hours)}
     days, starts, offsets = zip(*(known[text] for text in cut.hours), strict=True)
     hour_s = np.array(starts)
     offset_s = np.array([offset or 0 for offset in offsets])
@@ -168,8 +168,11 @@ def _from_hours(cut: _Cut) -> Stamps:
     )
 
 
-def _hour(text: str) -> tuple[str, float, int | None]:
-    """The day as it is spelt, the seconds from its midnight to the hour, and the zone's offset."""
+def read_hour(text: str) -> tuple[str, float, int | None]:
+    """The day as it is spelt, the seconds from its midnight to the hour, and the zone's offset.
+
+    ``text`` is a stamp with "|" in place of its minutes and seconds.
+    """
     found = HOUR.fullmatch(text) if len(text) < 100 else None
     if not found:
         return "", np.nan, None

@@ -1,0 +1,125 @@
+"""A roster's columns: which is which, and what their cells hold."""
+
+import os
+import re
+from collections import defaultdict
+from functools import cache
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from drivestyle.errors import InputError
+from drivestyle.logs import read_sheet
+from drivestyle.logs.cells import PLACEHOLDERS, as_names
+from drivestyle.logs.formats.frames import from_pandas, from_polars
+from drivestyle.logs.vocabulary import SIGNALS, TABLE, entries, plain, words_of
+
+WORDS = {role: entries(text) for role, text in TABLE["roster"].items()}
+for _role in ("vehicle", "driver"):
+    WORDS[_role] += entries(SIGNALS[_role]["names"])
+NAMED_ROLES = ("vehicle", "driver", "type", "zone")
+BRACKETS = re.compile(r"[(\[].*")
+
+
+class Cells(NamedTuple):
+    """A column. Its ``values`` are None where blank, and "" where they say "nobody" or the like."""
+
+    header: str
+    values: list[str | None]
+
+
+class Sheet(NamedTuple):
+    """Each row's number, and the columns of each role, best first.
+
+    ``typed`` says that cells had types, so that a date may have come out with a time of 00:00.
+    """
+
+    rows: list[int]
+    columns: dict[str, list[Cells]]
+    typed: bool
+
+
+def read_columns(source: Any) -> Sheet:
+    """Sort the columns of a file or frame into ``NAMED_ROLES``, ``start``, ``end`` and ``day``."""
+    if isinstance(source, str | os.PathLike):
+        frame = read_sheet(source, _header_words())
+        rows, found = frame["row"].to_list(), [(c.name, c) for c in frame.drop("row")]
+        typed = os.fspath(source).lower().endswith((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"))
+    else:
+        raw = (from_polars if isinstance(source, pl.DataFrame | pl.LazyFrame) else from_pandas)(
+            source
+        )
+        loaded = raw.load(list(range(len(raw.headers))), set())
+        found = list(zip(raw.headers, loaded, strict=True))
+        rows, typed = list(range(1, len(loaded[0]) + 1)) if loaded else [], True
+    columns = defaultdict(list)
+    known = [(*place, header, cells) for header, cells in found if (place := _role_of(header))]
+    for role, _, header, cells in sorted(known, key=lambda entry: entry[:2]):
+        # Beside a better name, a bare "ID" only numbers the rows.
+        if plain(header) != "id" or role not in columns:
+            columns[role].append(Cells(header, _text(cells)))
+    if len(columns.keys() & {"vehicle", "type", "driver"}) < 2:
+        headers = ", ".join(f'"{header}"' for header, _ in found[:20])
+        raise RosterError(
+            f"it needs two of the columns vehicle, type and driver. It has {headers}."
+        )
+    return Sheet(rows, columns, typed)
+
+
+class RosterError(InputError):
+    """A fault in a roster, told without the name of its file."""
+
+
+def _header_words() -> list[str]:
+    return [
+        "vehicle",
+        "type",
+        "driver",
+        "registration",
+        "plate",
+        "class",
+        "from",
+        "to",
+        "start",
+        "date",
+        *_names(),
+    ]
+
+
+@cache
+def _names() -> dict[str, tuple[str, int]]:
+    return {
+        spelt: (role, rank)
+        for role in NAMED_ROLES
+        for rank, name in reversed(list(enumerate(WORDS[role])))
+        for spelt in (name, plain(name))
+    }
+
+
+def _role_of(header: str) -> tuple[str, int] | None:
+    name = BRACKETS.sub("", header[:200])
+    if found := _names().get(plain(name)) or _names().get(plain(name).removesuffix("s")):
+        return found
+    words = set(map(plain, words_of(name)))
+    start, end, around = ({*map(plain, WORDS[role])} for role in ("start", "end", "around"))
+    if len(words) == 1 and not words & (start | end | around):
+        (joined,) = words
+        pairs = ({joined[:at], joined[at:]} for at in range(2, len(joined) - 2))
+        words = next((p for p in pairs if p & around and p & (start | end)), words)
+    if not words or words - start - end - around:
+        return None
+    if bool(words & end) == bool(words & start - around):
+        return ("start" if words <= start and not words & end else "day"), 0
+    return ("end" if words & end else "start"), 0
+
+
+def _text(cells: pl.Series) -> list[str | None]:
+    names = as_names(cells)
+    blank = {*PLACEHOLDERS, *(word.replace(" ", "") for word in WORDS["blank"])} - {"nan", "na"}
+    spelt = names.drop_nulls().unique()
+    nobody = [
+        name
+        for name in spelt
+        if name.lower().replace(" ", "") in blank or name in ("NA", "NaN", "nan")
+    ]
+    return names.replace(nobody, "").to_list() if nobody else names.to_list()
