@@ -1,35 +1,126 @@
 """The report of an analysis."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path, PurePath
 
 import polars as pl
 from plotly.offline import get_plotlyjs
 
-from drivestyle.features.events import Thresholds
-from drivestyle.report import REPORT, REPORT_TITLE
+from drivestyle.features.events import COARSEST_STEP_S, KINDS, Thresholds
+from drivestyle.report import DRIVER_PAGES, REPORT, REPORT_TITLE
+from drivestyle.report.driver import write_driver_pages
+from drivestyle.report.highlights import Row, detailed_trips
+from drivestyle.report.names import page_file
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Results
 from drivestyle.report.sketch import HIDDEN_RADIUS_M, Sketch
 from drivestyle.style.model import StyleModel
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
 
+MOST_LISTED = 100
+"""Of failed files, and of notes."""
+MOST_EVENTS = 200_000
+"""Shared evenly among the detailed trips, if they have more."""
+RANKING = (
+    *("driver", "kind", "vehicle_type", "rank", "rank_low", "rank_high", "trips", "trip_styles"),
+    *("distance_km", "scored_share", "logged_step_s", "style", "score", "score_low", "score_high"),
+    *("why", "advice", "note", "events_per_100km", *(f"{kind}_per_100km" for kind in KINDS)),
+)
+WEEKLY = ("trips", "distance_km", "score", "events_per_100km")
+
 
 def write_report(folder: Path, results: Results) -> None:
-    """Write the report into a folder."""
-    names = results.trips["trip"].to_list()
-    sketches = results.sketches(names)
-    page = fleet_report(
-        results.trips.drop("week"),
-        results.drivers,
-        results.events,
-        [sketches[name] for name in names],
-        thresholds=next(iter(results.thresholds.values())),
-        model=results.model,
-        failed=results.failed,
-        remark=results.remark,
+    """Write ``report.html`` into a folder, and beside it a page for each driver."""
+    write_driver_pages(folder / DRIVER_PAGES, results)
+    (folder / REPORT).write_text(_report(results), encoding="utf-8")
+
+
+def _report(results: Results) -> str:
+    """One HTML file. Its tables and charts are drawn from data as they are asked for."""
+    model, trips, detailed = results.model, results.trips, _detailed(results)
+    counted = trips.select("style", "distance_km", "logged_step_s", "week").filter(
+        trips["counted_for"].is_not_null()
     )
-    (folder / REPORT).write_text(page, encoding="utf-8")
+    ranking = results.ranking.select(RANKING).with_row_index("row")
+    weeks = (
+        results.weeks.drop_nulls("week")
+        .join(ranking, on=["driver", "vehicle_type"], nulls_equal=True, suffix="_")
+        .select("row", "week", *WEEKLY, "score_low", "score_high")
+        .sort("row", "week")
+    )
+    data = {
+        "styles": model.styles if model else STYLES,
+        "cutOffs": None if results.learnt_styles else CUT_OFFS,
+        "learntScores": results.learnt_scores,
+        "tags": model.tags if model else [],
+        "coarseS": COARSEST_STEP_S,
+        "totals": {
+            "trips": counted.height,
+            "km": round(counted["distance_km"].sum(), 1),
+            "styles": sorted(counted["style"].value_counts().rows()),
+        },
+        "ranking": _columns(ranking.drop("row")),
+        "pages": [
+            kind and f"{DRIVER_PAGES}/{page_file(name, kind)}"
+            for name, kind in ranking.select("driver", "kind").rows()
+        ],
+        "weeks": _columns(weeks, digits=1),
+        "fleetWeeks": _columns(results.fleet_weeks().select("vehicle_type", "week", *WEEKLY), 1),
+        "trips": detailed,
+        "allTrips": len(detailed) == trips.height,
+    }
+    return render(
+        "fleet.html",
+        title=REPORT_TITLE,
+        data=data,
+        remark=results.remark,
+        notes=results.notes[:MOST_LISTED],
+        more_notes=len(results.notes[MOST_LISTED:]),
+        model=model and model.summary,
+        learnt_styles=results.learnt_styles,
+        learnt_scores=results.learnt_scores,
+        thresholds=sorted(results.thresholds.items(), key=lambda item: item[0] or ""),
+        cut_offs=CUT_OFFS,
+        kinds=dict(results.drivers["kind"].value_counts().rows()),
+        trip_count=trips.height,
+        copies=trips.height - counted.height,
+        undated=counted["week"].null_count(),
+        coarse=(counted["logged_step_s"] > COARSEST_STEP_S).sum(),
+        from_trackers=(results.events["origin"] == "tracker").sum(),
+        failed_count=len(results.failed),
+        failed=[
+            (PurePath(label).name, cause)
+            for label, cause in islice(results.failed.items(), MOST_LISTED)
+        ],
+        located=any("corner" in (trip["sketch"]["route"] or ()) for trip in detailed),
+        hidden_radius_m=HIDDEN_RADIUS_M,
+        plotly=get_plotlyjs(),
+    )
+
+
+def _detailed(results: Results) -> list[Row]:
+    """The trips that the report lists, each with its sketch and events."""
+    trips = detailed_trips(results).drop("source", "week")
+    events = results.events.filter(pl.col("trip").is_in(trips["trip"].implode()))
+    if events.height > MOST_EVENTS:
+        events = events.group_by("trip").head(MOST_EVENTS // trips.height)
+    by_trip = events.select(
+        "trip", "kind", "start_s", "end_s", pl.col("peak").fill_nan(None), "origin"
+    ).rows_by_key("trip")
+    sketches = results.sketches(trips["trip"].to_list())
+    return [
+        {name: value for name, value in row.items() if value is not None}
+        | {"sketch": vars(sketches[row["trip"]].thinned()), "events": by_trip.get(row["trip"], [])}
+        for row in trips.iter_rows(named=True)
+    ]
+
+
+def _columns(table: pl.DataFrame, digits: int = 3) -> dict[str, list[object]]:
+    """A table by columns, so that its names are written once. Dates count days from 1970."""
+    return table.with_columns(
+        pl.col(pl.Date).cast(pl.Int32), pl.col(pl.Float64).fill_nan(None).round(digits)
+    ).to_dict(as_series=False)
 
 
 def fleet_report(
@@ -43,32 +134,25 @@ def fleet_report(
     failed: Mapping[str, str],
     remark: str | None,
 ) -> str:
-    """One HTML file. Its tables and charts are drawn from data as they are asked for."""
-    by_trip = events.partition_by("trip", as_dict=True, include_key=False)
-    learnt_styles = bool(model and model.classifiers)
-    data = {
-        "styles": model.styles if model else STYLES,
-        "cutOffs": None if learnt_styles else CUT_OFFS,
-        "tags": model.tags if model else [],
-        "drivers": drivers.to_dicts(),
-        "trips": [
-            {name: value for name, value in row.items() if value is not None}
-            | {"sketch": vars(sketch)}
-            | {"events": by_trip[row["trip"],].rows() if (row["trip"],) in by_trip else []}
-            for row, sketch in zip(trips.drop("source").to_dicts(), sketches, strict=True)
-        ],
-    }
-    return render(
-        "fleet.html",
-        title=REPORT_TITLE,
-        data=data,
-        remark=remark,
-        model=model and model.summary,
-        learnt_styles=learnt_styles,
-        thresholds=thresholds,
-        cut_offs=CUT_OFFS,
-        failed=[(PurePath(label).name, cause) for label, cause in failed.items()],
-        located=any(sketch.route and "corner" in sketch.route for sketch in sketches),
-        hidden_radius_m=HIDDEN_RADIUS_M,
-        plotly=get_plotlyjs(),
+    """The report alone, from tables that know neither weeks nor vehicle types."""
+    by_name = dict(zip(trips["trip"], sketches, strict=True))
+    unknown = {"vehicle_type": pl.lit(None, pl.String), "logged_step_s": pl.lit(None, pl.Float64)}
+    both = unknown | {"week": pl.lit(None, pl.Date), "scored_km": pl.col("distance_km")}
+    drivers = drivers.with_columns(
+        **both, kind=pl.lit(None, pl.String), rank_low="rank", rank_high="rank"
+    )
+    return _report(
+        Results(
+            trips.with_columns(**both, counted_for=pl.col("driver").fill_null("(not named)")),
+            drivers,
+            drivers,
+            drivers.clear(),
+            events.with_columns(origin=pl.lit("measured")),
+            lambda _: by_name,
+            {None: thresholds},
+            model,
+            failed,
+            remark,
+            [],
+        )
     )

@@ -53,3 +53,32 @@ class Results:
     failed: Mapping[str, str]
     remark: str | None
     notes: Sequence[str]
+
+    @property
+    def learnt_styles(self) -> bool:
+        """Whether the styles are a model's own."""
+        return bool(self.model and self.model.classifiers)
+
+    @property
+    def learnt_scores(self) -> bool:
+        """Whether the scores are too. Styles with no order keep the built-in score."""
+        return bool(self.model and any(c.to_score is not None for c in self.model.classifiers))
+
+    def fleet_weeks(self) -> pl.DataFrame:
+        """For each vehicle type and week, the means over its drivers, weighted by distance."""
+
+        def mean(column: str, weight: str) -> pl.Expr:
+            km = pl.col(weight).filter(pl.col(column).is_not_null()).sum()
+            return ((pl.col(column) * pl.col(weight)).sum() / km).fill_nan(None).round(1)
+
+        return (
+            self.weeks.drop_nulls("week")
+            .group_by("vehicle_type", "week")
+            .agg(
+                pl.col("trips", "distance_km").sum(),
+                mean("score", "scored_km"),
+                mean("events_per_100km", "distance_km"),
+                scored_drivers=pl.col("score").count(),
+            )
+            .sort("vehicle_type", "week")
+        )

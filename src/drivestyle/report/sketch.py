@@ -1,7 +1,7 @@
 """A trip reduced to what the report draws, and to nothing that says where it was."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,10 @@ GAP = -32768
 
 @dataclass(frozen=True)
 class Sketch:
-    """A speed every ``step_s``, a style code each window, and the route if there is one."""
+    """A speed every ``step_s``, a style code each window, and the route if there is one.
+
+    It is plain data, so ``vars(sketch)`` can be stored as JSON.
+    """
 
     step_s: float
     speed_kmh: str
@@ -31,6 +34,17 @@ class Sketch:
     worst: list[float] | None = None
     """The middle, in seconds, and the score of the window that scored highest."""
 
+    def speeds(self) -> Floats:
+        """The speeds in km/h, with NaN in gaps."""
+        whole = np.frombuffer(base64.b64decode(self.speed_kmh), "<i2")
+        return np.where(whole == GAP, np.nan, whole)
+
+    def thinned(self) -> "Sketch":
+        """With no more speeds than a chart of the whole trip can show."""
+        speeds = self.speeds()
+        every = max(1, int(np.ceil((len(speeds) - 1) / MOST_TRACE_POINTS)))
+        return replace(self, step_s=self.step_s * every, speed_kmh=_packed(speeds[::every]))
+
 
 def sketch_trip(
     trip: Trip,
@@ -41,11 +55,10 @@ def sketch_trip(
     tags: dict[str, Floats] | None = None,
     scores: Floats | None = None,
 ) -> Sketch:
-    """Thin a trip for the page."""
-    step_s = max(1, int(np.ceil(trip.duration_s / MOST_TRACE_POINTS)))
+    """Reduce a trip for the pages. Each second keeps its speed: any may be shown close up."""
     return Sketch(
-        step_s=step_s,
-        speed_kmh=_packed(trip.speed_mps[:: step_s * trip.rate_hz] / KMH),
+        step_s=1,
+        speed_kmh=_packed(trip.speed_mps[:: trip.rate_hz] / KMH),
         styles=_packed(styles.astype(float)),
         route=_route(trip, show_locations),
         figures={name: np.round(pair, 2).tolist() for name, pair in figures.items()},

@@ -1,6 +1,9 @@
 // A trip's speed trace and route, coloured by style.
 const WINDOW_S = 6;
 
+// Plotly reads tags and links in text.
+const asText = name => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+
 function unpack(text) {
   const bytes = Uint8Array.from(atob(text), character => character.charCodeAt(0));
   return Array.from(new Int16Array(bytes.buffer), value => value === -32768 ? null : value);
@@ -13,21 +16,22 @@ function linesByStyle(trip, stepS, x, y, more) {
   return [-1, ...DATA.styles.keys()].map(code => {
     const style = DATA.styles[code] ?? "unknown";
     const own = (value, at) => codeAt(at) === code || (at > 0 && codeAt(at - 1) === code) ? value : null;
-    const name = code < 0 ? "not scored" : style.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+    const name = code < 0 ? "not scored" : asText(style);
     return {x, y: y.map(own), name, mode: "lines", line: {color: colourOf(style), width: 2}, ...more};
   }).filter(line => line.y.some(value => value !== null));
 }
 
+// A tracker's own events are hollow.
 function eventMarks(trip, place) {
-  return Object.entries(KINDS).map(([kind, {name, symbol, unit}]) => {
-    const events = trip.events.filter(event => event[0] === kind);
-    const places = events.map(event => place(event[1]));
+  return Object.entries(KINDS).flatMap(([kind, {name, symbol}]) => [false, true].map(reported => {
+    const events = trip.events.filter(event => event[0] === kind && fromTracker(event) === reported);
+    const places = events.map(event => place(event[1])), label = reported ? `${name} (tracker)` : name;
     return {
-      name, mode: "markers", x: places.map(at => at[0]), y: places.map(at => at[1]),
-      text: events.map(event => `${name}, ${fixed(event[3], 1)} ${unit}`), hoverinfo: "text",
-      marker: {symbol, size: 10, color: "#1c2530", line: {color: "#fff", width: 1}},
+      name: label, mode: "markers", x: places.map(at => at[0]), y: places.map(at => at[1]),
+      text: events.map(event => `${label}, peak ${peakOf(event)}`), hoverinfo: "text",
+      marker: {symbol, size: 10, color: reported ? "#fff" : "#1c2530", line: {color: reported ? "#1c2530" : "#fff", width: 1.2}},
     };
-  }).filter(marks => marks.x.length);
+  })).filter(marks => marks.x.length);
 }
 
 function plot(id, traces, layout) {

@@ -35,12 +35,13 @@ function showEvents(trip) {
   byId("events").replaceChildren(make("h3", {}, "Events"), table([
     {title: "Kind", cell: kind => make("div", {}, KINDS[kind].name, make("small", {}, causes[kind] && `Cannot be seen: ${causes[kind]}`))},
     {title: "Count", className: "number", cell: kind => fixed(trip[kind])},
-  ], Object.keys(KINDS)), list);
+  ], Object.keys(KINDS)), list,
+  make("small", {}, trip.events.length < trip.event_count ? `The first ${fixed(trip.events.length)} are shown. The rest are in events.csv.` : null));
   if (!trip.events.length) return;
   pagedTable(list, [
     {title: "At (min)", cell: event => clock(event[1])},
-    {title: "Event", cell: event => KINDS[event[0]].name},
-    {title: "Peak", className: "number", cell: event => `${fixed(event[3], 1)} ${KINDS[event[0]].unit}`},
+    {title: "Event", cell: event => make("div", {}, KINDS[event[0]].name, make("small", {}, fromTracker(event) ? "Reported by the tracker" : null))},
+    {title: "Peak", className: "number", cell: peakOf},
   ], {size: 5})(trip.events);
 }
 
@@ -74,9 +75,10 @@ function showTrip(trip) {
   const scored = trip.score != null, explained = trip.why != null, hasSpeed = trip.max_speed_kmh != null;
   byId("trip-name").textContent = trip.trip;
   byId("trip-facts").textContent = [
-    trip.driver && `Driver ${trip.driver}`, trip.vehicle && `vehicle ${trip.vehicle}`,
+    trip.driver && `Driver ${trip.driver}`, trip.vehicle && `vehicle ${trip.vehicle}`, trip.vehicle_type,
     trip.start_time?.replace("T", " "), `${fixed(trip.duration_s / 60)} min`, hasSpeed && `${fixed(trip.distance_km, 1)} km`,
     hasSpeed ? `top speed ${fixed(trip.max_speed_kmh)} km/h` : "no speed", explained && `${fixed(100 * trip.scored_share)}% of the distance scored`,
+    coarseness(trip), trip.counted_for == null && "a copy, not counted",
   ].filter(Boolean).join(" · ");
   byId("trip-verdict").replaceChildren(
     make("b", {}, badge(trip.style), scored ? `, score ${fixed(trip.score, 1)}` : null),
@@ -86,7 +88,7 @@ function showTrip(trip) {
   for (const id of ["trace", "events", "dynamics"]) byId(id).hidden = !hasSpeed;
   showBehaviours(trip);
   byId("causes").hidden = !explained;
-  byId("causes").replaceChildren(make("h3", {}, DATA.cutOffs ? "What made the score" : "Against ordinary driving"), causesOf(trip));
+  byId("causes").replaceChildren(make("h3", {}, DATA.learntScores ? "Against ordinary driving" : "What made the score"), causesOf(trip));
   byId("route-box").hidden = !trip.sketch.route;
   showEvents(trip);
   byId("dynamics").replaceChildren(make("h3", {}, "EU trip dynamics"), dynamicsOf(trip),

@@ -1,0 +1,159 @@
+"""A page for each driver, or vehicle, that may be handed to them.
+
+Names of trips and files, notes and a model's summary can hold anyone's name, so the template is
+never given them. Other text from the user passes through :class:`Names`.
+"""
+
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from drivestyle.features.events import COARSEST_STEP_S, KINDS
+from drivestyle.report import DRIVER_TITLE, drawing
+from drivestyle.report.highlights import (
+    STRETCH,
+    Row,
+    candidate_moments,
+    moments,
+    shortlist,
+)
+from drivestyle.report.names import Names, page_file
+from drivestyle.report.rendering import render
+from drivestyle.report.results import Results
+from drivestyle.report.sketch import Sketch
+from drivestyle.style.verdicts import CUT_OFFS, STYLES, UNKNOWN
+
+Shown = Callable[[str | None], str | None]
+
+PAGES_AT_ONCE = 200
+FEWEST_PEERS = 5
+"""Among fewer, the others' average or spread would give away someone's score."""
+TREND_DAYS = 365
+EVENT_REACH_S = 30
+STRETCH_REACH_S = 60
+STANDING = (
+    *("rank", "rank_low", "rank_high", "peers", "score", "score_low", "score_high", "why"),
+    *("distance_km", "scored_km", "logged_step_s"),
+)
+
+
+def write_driver_pages(folder: Path, results: Results) -> None:
+    """Write a page for each named driver and each ranked or listed vehicle."""
+    drivers = results.drivers.drop_nulls("kind")
+    if drivers.is_empty():
+        return
+    folder.mkdir(exist_ok=True)
+    names, peers, candidates = Names.of(results), _peers(results), candidate_moments(results)
+    spans = results.trips.group_by(driver="counted_for").agg(
+        first_start=pl.col("start_time").min(), last_start=pl.col("start_time").max()
+    )
+    dated = results.weeks.drop_nulls("week").sort("week")
+    for batch in drivers.join(spans, on="driver", how="left").iter_slices(PAGES_AT_ONCE):
+        rows = _of_each(results.ranking, "driver", batch)
+        weeks = _of_each(dated, "driver", batch)
+        lists = {
+            name: shortlist(own) for name, own in _of_each(candidates, "counted_for", batch).items()
+        }
+        sketches = results.sketches(sorted({row["trip"] for own in lists.values() for row in own}))
+        for driver in batch.iter_rows(named=True):
+            name, kind = driver["driver"], driver["kind"]
+            shown = partial(names.shown, reader=name if kind == "driver" else None)
+            page = render(
+                "driver.html",
+                title=DRIVER_TITLE,
+                name=name if kind == "driver" else shown(name),
+                person=kind == "driver",
+                trips=driver["trips"],
+                distance_km=driver["distance_km"],
+                days=[_day(driver["first_start"]), _day(driver["last_start"])],
+                advice=driver["advice"],
+                standings=[
+                    _standing(row, weeks[name], peers[row["vehicle_type"]], shown)
+                    for row in sorted(rows[name], key=lambda row: -row["distance_km"])
+                ],
+                moments=[
+                    _moment(moment, sketches[moment["trip"]], shown)
+                    for moment in moments(lists[name], sketches)
+                ],
+                learnt_styles=results.learnt_styles,
+                learnt_scores=results.learnt_scores,
+                cut_offs=CUT_OFFS,
+                coarse_s=COARSEST_STEP_S,
+            )
+            (folder / page_file(name, kind)).write_text(page, encoding="utf-8")
+
+
+def _of_each(table: pl.DataFrame, key: str, batch: pl.DataFrame) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {name: [] for name in batch["driver"]}
+    for row in table.filter(pl.col(key).is_in(batch["driver"].implode())).iter_rows(named=True):
+        rows[row[key]].append(row)
+    return rows
+
+
+def _peers(results: Results) -> dict[str | None, Row]:
+    """For each vehicle type, what a driver may know of the others."""
+    weeks = results.fleet_weeks().filter(pl.col("scored_drivers") >= FEWEST_PEERS)
+    by_type = weeks.drop_nulls("score").rows_by_key("vehicle_type", named=True)
+    peers = {}
+    for (vehicle_type,), rows in results.ranking.group_by("vehicle_type"):
+        ranked = rows.drop_nulls("rank")
+        rates = {kind: ranked[f"{kind}_per_100km"].drop_nulls() for kind in KINDS}
+        peers[vehicle_type] = {
+            "bars": ranked.height >= FEWEST_PEERS
+            and drawing.peer_bars(ranked["score"].to_list(), height=36),
+            "kinds": set(ranked["kind"]),
+            "rates": {k: own.mean() for k, own in rates.items() if len(own) >= FEWEST_PEERS},
+            "weeks": {week["week"]: week["score"] for week in by_type.get(vehicle_type, ())},
+        }
+    return peers
+
+
+def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:
+    """How someone drove one type of vehicle."""
+    weeks = [week for week in weeks if week["vehicle_type"] == row["vehicle_type"]]
+    scored = [week for week in weeks if week["score"] is not None]
+    scored = [week for week in scored if (scored[-1]["week"] - week["week"]).days < TREND_DAYS]
+    style = row["style"] if row["style"] in (*STYLES, UNKNOWN) else shown(row["style"])
+    return {column: row[column] for column in STANDING} | {
+        "typed": row["vehicle_type"] is not None,
+        "vehicle_type": shown(row["vehicle_type"]),
+        "style": None if style == UNKNOWN else style,
+        "peer_bars": peers["bars"],
+        "peer_kinds": peers["kinds"],
+        "rates": [
+            (kind, rate, peers["rates"].get(kind))
+            for kind in KINDS
+            if (rate := row[f"{kind}_per_100km"]) is not None
+        ],
+        "tags": [
+            (tag, share)
+            for column, share in row.items()
+            if column.startswith("tag_") and share is not None and (tag := shown(column[4:]))
+        ],
+        "weeks": weeks,
+        "scored_weeks": scored,
+        "trend": drawing.trend(scored, peers["weeks"]) if len(scored) > 1 else None,
+    }
+
+
+def _moment(moment: Row, sketch: Sketch, shown: Shown) -> Row:
+    start_s, end_s, step_s = moment["start_s"], moment["end_s"], moment["logged_step_s"] or 0
+    reach_s = max(STRETCH_REACH_S if moment["kind"] == STRETCH else EVENT_REACH_S, 4 * step_s)
+    started = moment["start_time"] and datetime.fromisoformat(moment["start_time"])
+    return {
+        **{key: moment[key] for key in ("kind", "peak", "origin", "duration_s", "distance_km")},
+        "score": moment.get("score"),
+        "when": started and started + timedelta(seconds=start_s),
+        "start_s": start_s,
+        "lasted_s": end_s - start_s,
+        "step_s": step_s,
+        "vehicle": shown(moment["vehicle"]),
+        "trace": drawing.trace(sketch, start_s, end_s, reach_s),
+    }
+
+
+def _day(start_time: str | None) -> date | None:
+    return datetime.fromisoformat(start_time).date() if start_time else None
