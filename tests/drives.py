@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import numpy as np
 import polars as pl
+from polars.testing import assert_frame_equal
 
 from drivestyle import analyze, read_trips
 
@@ -70,3 +71,22 @@ def small_fleet(drivers=9, first=0):
             logs.append(log_of(speed, driver=driver, trip=f"{driver}-{run}"))
             labels.append({"driver": driver, "trip": f"{driver}-{run}", "style": style})
     return pl.concat(logs), pl.DataFrame(labels)
+
+
+def dated(log, start):
+    """A log with calendar times, from an ISO time, in place of its seconds."""
+    since = pl.duration(milliseconds=1000 * pl.col("time_s"))
+    return log.with_columns(time_s=pl.lit(start).str.to_datetime() + since).rename(
+        {"time_s": "timestamp"}
+    )
+
+
+def drive(mps2, start, seconds=900, seed=0, **columns):
+    """A dated stop-and-go log."""
+    return dated(log_of(stop_and_go(mps2, seconds, seed=seed), **columns), start)
+
+
+def assert_same_tables(found, expected, ignoring=()):
+    for name in "trips", "drivers", "ranking", "weeks", "events", "windows":
+        pair = (getattr(each, name).drop(ignoring, strict=False) for each in (found, expected))
+        assert_frame_equal(*pair)

@@ -53,9 +53,9 @@ def test_one_bad_file_is_named_and_the_rest_are_done(command, logs, tmp_path):
 def test_a_failed_run_keeps_earlier_results(command, logs, tmp_path):
     out = tmp_path / "out"
     command("analyze", logs, "--out", out)
-    before = {path.name: path.read_bytes() for path in out.iterdir()}
+    before = {path.name: path.read_bytes() for path in out.rglob("*.*")}
     assert command("analyze", tmp_path / "missing.csv", "--out", out).status == 1
-    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+    assert {path.name: path.read_bytes() for path in out.rglob("*.*")} == before
 
 
 def test_results_among_the_logs_are_not_read_back(command, logs):

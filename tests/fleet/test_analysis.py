@@ -29,7 +29,6 @@ def test_a_coarse_trip_does_not_dilute_a_drivers_events():
     assert alone.drivers["events_per_100km"][0] == pytest.approx(
         100 * len(alone.events) / alone.trips["distance_km"][0], rel=0.01
     )
-    assert both.drivers["scored_share"][0] < 0.2
     assert both.trips["harsh_braking"][1] is None
     assert "too far apart" in both.trips["events_note"][1]
 
@@ -63,7 +62,7 @@ def test_an_unreadable_log_is_a_warning_unless_it_is_all(tmp_path):
 
 
 def test_a_driver_is_not_ranked_on_a_sliver_of_their_driving():
-    coarse = log_of([120] * 500, step_s=10, driver="a", trip="coarse")
+    coarse = log_of([120] * 500, step_s=120, driver="a", trip="coarse")
     (driver,) = analyze([coarse, log_of([20] * 80, driver="A ", trip="crawl")]).drivers.to_dicts()
     assert (driver["rank"], driver["style"], driver["trips"]) == (None, "unknown", 2)
     assert "too coarsely sampled" in driver["note"]

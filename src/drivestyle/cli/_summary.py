@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drivestyle.cli._terminal import printable, show_table, warn
+from drivestyle.report import REPORT
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,6 +28,8 @@ def show_scores(table: "pl.DataFrame") -> None:
     import polars as pl
 
     names = ["driver", "rank"] if "rank" in table.columns else ["trip"]
+    if "rank" in names and table["vehicle_type"].count():
+        names.insert(1, "vehicle_type")
     shown = table.sort("score", descending=True, nulls_last=True, maintain_order=True).head(
         MOST_ROWS
     )
@@ -48,8 +51,9 @@ def show_scores(table: "pl.DataFrame") -> None:
         print(f"The {MOST_ROWS} highest scores of {len(table):,} {names[0]}s.")
 
 
-def show_outcome(result: "Analysis", out: Path) -> None:
+def show_outcome(result: "Analysis", out: str | Path) -> None:
     """Print how many trips have each style, and where the results are."""
     counts = result.trips["style"].value_counts().sort("style").rows()
     print(printable(f"\nTrips: {', '.join(f'{count:,} {style}' for style, count in counts)}."))
-    print(f"Report: {out / 'report.html'}" if result.method.report else f"Tables: {out}")
+    report = f"{str(out).rstrip('/')}/{REPORT}"
+    print(f"Report: {report}" if result.method.report else f"Tables: {out}")

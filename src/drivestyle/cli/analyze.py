@@ -10,7 +10,6 @@ from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
     LogsArgument,
-    OutFolder,
     RateOption,
     UnitOption,
     pairs,
@@ -20,9 +19,15 @@ from drivestyle.cli._options import (
 
 def run(
     logs: LogsArgument,
-    out: OutFolder,
+    out: Annotated[
+        str, typer.Option("--out", metavar="DIR", help="The folder or address to write into.")
+    ],
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A model from `train`.")
+    ] = None,
+    roster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
     ] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write only the tables.")] = False,
     threshold: Annotated[
@@ -34,7 +39,10 @@ def run(
         typer.Option("--show-locations", help="Put whole routes and coordinates in the report."),
     ] = False,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes for a large folder.")
+        int | None, typer.Option(metavar="N", help="Processes to use on this machine.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
     ] = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
@@ -45,18 +53,28 @@ def run(
     # The cores go to logs. Idle BLAS threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drivestyle.cli._summary import name_unread, show_outcome, show_scores
-    from drivestyle.cli._terminal import progress_bar
-    from drivestyle.features.events import Thresholds
-    from drivestyle.fleet import Method, run_analysis
+    from drivestyle.cli._terminal import progress_bar, warn
+    from drivestyle.features.events import ThresholdRules
+    from drivestyle.fleet import Method, analysis_in
+    from drivestyle.fleet.roster import Roster, read_roster
+    from drivestyle.logs import Workers
     from drivestyle.style.model import load_model
 
-    options = read_options(column, unit, rate, dbc)
-    thresholds = Thresholds.of(pairs("--threshold", threshold))
-    method = Method(thresholds, load_model(model) if model else None, not no_report, show_locations)
-    with progress_bar("Reading logs") as progress:
-        result = run_analysis(logs, options, method, jobs=jobs, progress=progress)
-    name_unread(result.skipped, result.failed)
-    result.write(out)
-    show_scores(result.drivers if result.drivers["rank"].count() > 1 else result.trips)
+    options, workers = read_options(column, unit, rate, dbc), Workers(jobs, scheduler)
+    method = Method(
+        ThresholdRules.of(pairs("--threshold", threshold)),
+        load_model(model) if model else None,
+        read_roster(roster) if roster else Roster(),
+        not no_report,
+        show_locations,
+    )
+    with (
+        progress_bar("Reading logs") as progress,
+        analysis_in(out, logs, options, method, workers, progress) as result,
+    ):
+        name_unread(result.skipped, result.failed)
+    for note in result.notes:
+        warn(note)
+    show_scores(result.drivers if result.drivers["score"].count() > 1 else result.trips)
     show_outcome(result, out)
     raise typer.Exit(1 if result.failed else 0)

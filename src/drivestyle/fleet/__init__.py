@@ -1,6 +1,7 @@
 """Many logs to tables."""
 
-from drivestyle.fleet.analysis import Analysis, analyze, run_analysis
-from drivestyle.fleet.assessment import Method
+from drivestyle.fleet.analysis import Analysis
+from drivestyle.fleet.method import Method
+from drivestyle.fleet.running import analysis_in, analyze, run_analysis
 
-__all__ = ["Analysis", "Method", "analyze", "run_analysis"]
+__all__ = ["Analysis", "Method", "analysis_in", "analyze", "run_analysis"]

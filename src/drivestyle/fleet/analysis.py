@@ -1,27 +1,27 @@
-"""The main job: logs in, tables and a report out."""
+"""The results of a run, and the files that hold them."""
 
 import os
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from drivestyle.errors import LogError
-from drivestyle.features.events import Thresholds
-from drivestyle.files import outline, staged, write_csv
-from drivestyle.fleet.assessment import Method, assess
-from drivestyle.fleet.drivers import driver_table
-from drivestyle.fleet.tables import event_table, trip_table, window_table
-from drivestyle.logs import Logs, Progress, ReadOptions, map_trips
-from drivestyle.report import REPORT_TITLE
-from drivestyle.report.sketch import Sketch
-from drivestyle.style.model import StyleModel, load_model
-from drivestyle.style.verdicts import STYLES
+from drivestyle.features.windows import WINDOW_S
+from drivestyle.files import staged, write_csv
+from drivestyle.fleet.collecting import Collected
+from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
+from drivestyle.fleet.folder import remove_pages
+from drivestyle.fleet.method import Method
+from drivestyle.fleet.notes import run_notes
+from drivestyle.fleet.store import Store
+from drivestyle.fleet.tables import event_table, trip_table
+from drivestyle.fleet.windows import window_table
+from drivestyle.trip import SETTINGS
 
-REPORT = "report.html"
+WINDOWS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,131 +30,101 @@ class Analysis:
 
     Attributes
     ----------
-    trips, drivers, events, windows : polars.DataFrame
-        The tables that ``drivestyle analyze`` writes.
+    trips, drivers, ranking, weeks, events, windows : polars.DataFrame
+        The tables that ``drivestyle analyze`` writes. ``windows`` is loaded when first used.
     failed, skipped : dict
         The cause for each file that could not be read, and for each that is not a log.
+    notes : list of str
+        What a reader of the tables should know, such as how much driving was logged twice.
     """
 
     trips: pl.DataFrame
     drivers: pl.DataFrame
+    ranking: pl.DataFrame = field(repr=False)
+    weeks: pl.DataFrame = field(repr=False)
     events: pl.DataFrame
-    windows: pl.DataFrame = field(repr=False)
     failed: dict[str, str]
     skipped: dict[str, str]
+    notes: list[str]
     method: Method = field(repr=False)
-    sketches: list[Sketch] = field(repr=False)
+    store: Store = field(repr=False)
+    ids: pl.Series = field(repr=False)
+
+    @classmethod
+    def of(cls, collected: Collected, method: Method, store: Store) -> "Analysis":
+        """Build the tables."""
+        ledger = with_owners(collected.ledger)
+        ranking, weeks = driver_tables(ledger, method)
+        return cls(
+            trips=trip_table(ledger, method),
+            drivers=one_row_each(ranking),
+            ranking=ranking,
+            weeks=weeks,
+            events=event_table(ledger),
+            failed=collected.failed,
+            skipped=collected.skipped,
+            notes=list(run_notes(collected, ledger, ranking, method.roster)),
+            method=method,
+            store=store,
+            ids=ledger["id"],
+        )
+
+    @cached_property
+    def windows(self) -> pl.DataFrame:
+        """One row for every 6 s."""
+        return pl.concat(self._window_parts())
 
     def write(self, out: str | os.PathLike[str], *, remark: str | None = None) -> None:
-        """Write the tables and the report, with ``remark`` under its title, into a folder.
+        """Write the tables and the pages, with ``remark`` under the report's title, into a folder.
 
         Earlier results there are replaced only once all the new ones are complete.
         """
-        with staged(Path(out), only_over_its_like=True) as folder:
-            write_csv(self.trips, folder / "trips.csv")
-            write_csv(self.drivers, folder / "drivers.csv")
-            write_csv(self.events, folder / "events.csv")
-            self.windows.write_parquet(folder / "windows.parquet")
+        with staged(os.fspath(out), only_over_its_like=True) as folder:
+            for name in "trips", "drivers", "ranking", "weeks", "events":
+                write_csv(getattr(self, name), folder / f"{name}.csv")
+            self._write_windows(folder / "windows.parquet")
             if self.method.report:
-                from drivestyle.report.fleet import fleet_report
+                self._write_pages(folder, remark)
+        if not self.method.report:
+            remove_pages(os.fspath(out))
 
-                page = fleet_report(
-                    self.trips,
-                    self.drivers,
-                    self.events,
-                    self.sketches,
-                    thresholds=self.method.thresholds,
-                    model=self.method.model,
-                    failed=self.failed,
-                    remark=remark,
-                )
-                (folder / REPORT).write_text(page, encoding="utf-8")
-        if not self.method.report and outline(Path(out, REPORT)) == {REPORT_TITLE}:
-            # An earlier run's report would contradict the tables beside it.
-            Path(out, REPORT).unlink()
+    def _window_parts(self) -> Iterator[pl.DataFrame]:
+        settings = [key for key in SETTINGS if key in self.trips.columns]
+        part = np.cumsum(self.trips["duration_s"].to_numpy()) // (WINDOWS_AT_ONCE * WINDOW_S)
+        trips = self.trips.select("trip", id=self.ids, part=part)
+        for some in trips.partition_by("part"):
+            packed = [self.store.windows(trip) for trip in some["id"]]
+            yield window_table(some["trip"].to_list(), packed, self.method, settings)
 
+    def _write_windows(self, path: Path) -> None:
+        parts = []
+        for number, table in enumerate(self._window_parts()):
+            parts.append(path.with_suffix(f".{number}"))
+            table.write_parquet(parts[-1])
+        if len(parts) == 1:
+            parts.pop().rename(path)
+        else:
+            pl.scan_parquet(parts, glob=False, low_memory=True).sink_parquet(path)
+        for part in parts:
+            part.unlink()
 
-def run_analysis(
-    logs: Logs,
-    options: ReadOptions,
-    method: Method,
-    *,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-) -> Analysis:
-    """Assess every trip and build the tables. Raises ``LogError`` if nothing can be read."""
-    options = method.model.read_options(options) if method.model else options
-    batch = map_trips(partial(assess, method=method), logs, options, jobs=jobs, progress=progress)
-    if not batch.results:
-        raise LogError(batch.why_incomplete())
-    trips = batch.results
-    table = trip_table(trips)
-    return Analysis(
-        trips=table,
-        drivers=driver_table(trips.values(), table["style"]),
-        events=event_table(trips),
-        windows=window_table(trips, method.model.styles if method.model else STYLES),
-        failed=batch.failed,
-        skipped=batch.skipped,
-        method=method,
-        sketches=[trip.sketch for trip in trips.values() if trip.sketch],
-    )
+    def _write_pages(self, folder: Path, remark: str | None) -> None:
+        from drivestyle.report.fleet import write_report
+        from drivestyle.report.results import Results
 
-
-def analyze(
-    logs: Logs,
-    out: str | os.PathLike[str] | None = None,
-    *,
-    model: StyleModel | str | os.PathLike[str] | None = None,
-    thresholds: Mapping[str, float] | None = None,
-    report: bool = True,
-    show_locations: bool = False,
-    jobs: int | None = None,
-    columns: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
-    rate_hz: float | None = None,
-    dbc: str | os.PathLike[str] | None = None,
-) -> Analysis:
-    """Tell how each trip and driver drove, and why.
-
-    Parameters
-    ----------
-    logs : path, glob, Polars or pandas frame, or a list of these
-    out : path, optional
-        A folder to write the tables and the report into.
-    model : StyleModel or path, optional
-        A trained model, in place of the built-in scorer.
-    thresholds : mapping, optional
-        Event thresholds to change, such as ``{"harsh_braking": 3.5}``.
-    report : bool, default=True
-        Whether the results include ``report.html``.
-    show_locations : bool, default=False
-        Whether the report draws whole routes with their coordinates.
-    jobs : int, optional
-        How many processes work on a large folder. By default one a core, up to four.
-    columns, units, rate_hz, dbc
-        As in :func:`~drivestyle.read_trips`.
-
-    Returns
-    -------
-    Analysis
-        A log that cannot be read is listed in its ``failed``, with a warning.
-
-    Raises
-    ------
-    LogError
-        If no log can be read.
-    """
-    if isinstance(model, str | os.PathLike):
-        model = load_model(model)
-    result = run_analysis(
-        logs,
-        ReadOptions(columns or {}, units or {}, rate_hz, dbc),
-        Method(Thresholds.of(thresholds or {}), model, report, show_locations),
-        jobs=jobs,
-    )
-    for label, cause in result.failed.items():
-        warnings.warn(f"{label}: {cause}", stacklevel=2)
-    if out is not None:
-        result.write(out)
-    return result
+        ids = dict(zip(self.trips["trip"], self.ids, strict=True))
+        types = self.trips["vehicle_type"].unique().sort()
+        results = Results(
+            trips=self.trips,
+            ranking=self.ranking,
+            drivers=self.drivers,
+            weeks=self.weeks,
+            events=self.events,
+            sketches=lambda names: {name: self.store.sketch(ids[name]) for name in names},
+            thresholds={name: self.method.thresholds.for_type(name) for name in types},
+            model=self.method.model,
+            failed=self.failed,
+            remark=remark,
+            notes=self.notes,
+        )
+        write_report(folder, results)

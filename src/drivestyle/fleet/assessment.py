@@ -1,131 +1,154 @@
 """Everything that is worked out from one trip alone. Nothing here sees another trip."""
 
-from dataclasses import dataclass
-from typing import Any
+import json
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from drivestyle.features.dynamics import trip_dynamics
-from drivestyle.features.events import Sighting, Thresholds, find_events
-from drivestyle.features.phone import phone_only
-from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.report.sketch import Sketch, sketch_trip
-from drivestyle.style.builtin import BuiltinScorer
-from drivestyle.style.model import TAG_SCORE, StyleModel, why_not_judged
-from drivestyle.style.verdicts import (
-    Estimate,
-    Judgement,
-    style_codes,
-    trip_estimate,
-    why_unknown,
-)
-from drivestyle.trip import KMH, Floats, Trip
-
-WINDOW_NOTES = (
-    None,
-    "no speed",
-    "gap",
-    "standing",
-    "too coarsely sampled",
-    "the trip has no style",
-)
-"""What the codes in a window's ``note`` stand for: the first that applies to it."""
+from drivestyle.features.events import Sighting, find_events
+from drivestyle.features.windows import WINDOW_S
+from drivestyle.fleet.attribution import Claim, Turn, turns
+from drivestyle.fleet.method import Method
+from drivestyle.fleet.overlaps import identifying_marks
+from drivestyle.fleet.verdict import verdict_columns
+from drivestyle.fleet.windows import packed_windows, scored_windows
+from drivestyle.report.sketch import sketch_trip
+from drivestyle.style.judging import Judged, judge_trip
+from drivestyle.style.model import TAG_SCORE
+from drivestyle.style.verdicts import UNKNOWN, style_codes
+from drivestyle.trip import Floats, Trip
 
 
-@dataclass(frozen=True)
-class Method:
-    """The choices that a run's results depend on."""
+class Assessment(NamedTuple):
+    """The results of one driver's part of a trip, packed by the worker as they are stored.
 
-    thresholds: Thresholds
-    model: StyleModel | None = None
-    report: bool = True
-    show_locations: bool = False
+    ``row`` and ``attribution`` are JSON. The row has the columns of ``tables.ledger_schema``.
+    """
 
-
-@dataclass(frozen=True)
-class Assessment:
-    """One trip's results. ``estimate`` is None where its style is unknown."""
-
-    facts: dict[str, Any]
-    estimate: Estimate | None
-    scored_s: float
-    scored_km: float
-    driven_km: float
-    points: dict[str, float]
-    probabilities: dict[str, float]
-    ordered: bool
-    sightings: dict[str, Sighting]
-    windows: dict[str, np.ndarray]
-    sketch: Sketch | None
-    tags: dict[str, Floats]
+    from_s: float
+    attribution: str
+    row: str
+    marks: bytes
+    windows: bytes
+    window_text: str | None
+    sketch: bytes | None
 
 
-def assess(trip: Trip, method: Method) -> Assessment:
-    """Score a trip and find its events."""
-    windows = Windows.of(trip)
-    cause = (why_not_judged if method.model else why_unknown)(trip, windows)
-    built_in = None if cause or phone_only(trip) else BuiltinScorer().points(windows)
-    score = built_in.score if built_in else np.full(len(windows), np.nan)
-    judgement = Judgement(score, note=cause)
-    if method.model and not cause:
-        judgement = method.model.judge(trip, windows, score)
-    # Without a speed, styles that have no order have probabilities and no score.
-    judged = next(iter(judgement.probabilities.values()), judgement.score)
-    scored = np.isfinite(judged)
+def assess_turns(trip: Trip, method: Method, done: Collection[str] = ()) -> list[Assessment]:
+    """Assess each driver's turn in a trip, unless a killed run has ``done`` so."""
+    if trip.name in done:
+        return []
+    return [_assess(trip, turn, end_s, said, method) for turn, end_s, said in _turns(trip, method)]
+
+
+def assess_rests(
+    trip: Trip, method: Method, starts_s: Mapping[str, Collection[float]]
+) -> list[Assessment]:
+    """Assess what is left of some turns from given times, up to which another log covers them."""
+    return [
+        _assess(trip, turn._replace(from_s=from_s), end_s, said, method)
+        for from_s in starts_s.get(trip.name, ())
+        for turn, end_s, said in _turns(trip, method)
+        if turn.from_s < from_s < end_s
+    ]
+
+
+def _turns(trip: Trip, method: Method) -> Iterator[tuple[Turn, float, str]]:
+    claim = Claim.of(trip)
+    found = turns(claim, method.roster)
+    ends_s = [turn.from_s for turn in found[1:]] + [trip.duration_s]
+    for turn, end_s in zip(found, ends_s, strict=True):
+        yield turn, end_s, json.dumps([claim, found])
+
+
+def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Method) -> Assessment:
+    trip = replace(
+        whole.part(turn.from_s, end_s) if turn.from_s or end_s < whole.duration_s else whole,
+        driver=turn.driver,
+        vehicle=turn.vehicle,
+        vehicle_type=turn.vehicle_type,
+    )
+    judged = judge_trip(trip, method.model)
+    judgement, scored = judged.judgement, scored_windows(judged)
+    # A trip too short for a style counts toward its driver, but shows no verdict of its own.
+    shown = scored & (judged.cause is None)
+    codes = style_codes(
+        np.where(shown, np.nan_to_num(judgement.score), np.nan), judgement.probabilities
+    )
     tags = {
         name.removeprefix(TAG_SCORE): np.heaviside(scores, 0)
         for name, scores in judgement.extras.items()
         if name.startswith(TAG_SCORE)
     }
-
-    estimate, points, probabilities, figures = None, {}, {}, {}
-    if built_in and scored.any():
-        figures = built_in.figures
-        points = {cause: float(np.nanmean(p)) for cause, p in built_in.by_cause.items()}
-    if scored.any():
-        has_score = np.isfinite(judgement.score).any()
-        estimate = trip_estimate(judgement.score) if has_score else Estimate(np.nan, np.nan)
-        probabilities = {s: float(p[scored].mean()) for s, p in judgement.probabilities.items()}
-    codes = style_codes(judged, judgement.probabilities)
-    middles = ((windows.start_s + WINDOW_S / 2) * trip.rate_hz).astype(int)
-    conditions: list[Any] = [
-        scored,
-        phone_only(trip),
-        ~windows.complete,
-        ~windows.moving,
-        windows.coarse,
-    ]
+    marks, identity = identifying_marks(trip)
+    row = {
+        **trip.describe(),
+        **identity,
+        "vehicle_type": trip.vehicle_type,
+        "note": judged.cause or judgement.note,
+        **_scores(judged),
+        **_tag_shares(tags),
+        **_events(find_events(trip, method.thresholds.for_type(trip.vehicle_type))),
+        **trip_dynamics(trip),
+        **{key: _in_turn(names) for key, names in trip.settings.items()},
+    }
+    row |= verdict_columns(row, method) if shown.any() else {"style": UNKNOWN}
     sketch = None
     if method.report:
-        sketch = sketch_trip(trip, codes, figures, show_locations=method.show_locations, tags=tags)
-    return Assessment(
-        facts={
-            **trip.describe(),
-            "note": judgement.note,
-            **trip_dynamics(trip),
-            **{key: _in_turn(names) for key, names in trip.settings.items()},
-        },
-        estimate=estimate,
-        scored_s=float(scored.sum() * WINDOW_S),
-        scored_km=float(np.nansum(windows.mean_speed_mps[scored])) * WINDOW_S / 1000,
-        driven_km=windows.driven_km,
-        points=points,
-        probabilities=probabilities,
-        ordered=judgement.ordered,
-        sightings=find_events(trip, method.thresholds),
-        windows={
-            "start_s": windows.start_s,
-            "speed_kmh": windows.mean_speed_mps / KMH,
-            "style": codes,
-            "score": judgement.score,
-            "note": np.argmax(np.broadcast_arrays(*conditions, True), axis=0),
-            **{f"p_{style}": p for style, p in judgement.probabilities.items()},
-            **judgement.extras,
-            **{key: names[middles] for key, names in trip.settings.items()},
-        },
-        sketch=sketch,
-        tags=tags,
-    )
+        drawn = sketch_trip(
+            trip,
+            codes,
+            judged.built_in.figures if judged.built_in and shown.any() else {},
+            show_locations=method.show_locations,
+            tags=tags,
+            scores=np.where(shown, judgement.score, np.nan),
+        )
+        sketch = zlib.compress(json.dumps(vars(drawn)).encode(), 1)
+    del row["used"], row["unused"], row["repairs"]
+    text = json.dumps({name: value for name, value in row.items() if value == value})
+    windows = packed_windows(trip, judged, codes, method)
+    return Assessment(turn.from_s, attribution, text, marks, *windows, sketch)
+
+
+def _scores(judged: Judged) -> dict[str, Any]:
+    windows, scored = judged.windows, scored_windows(judged)
+    found = {
+        "scored_s": float(scored.sum() * WINDOW_S),
+        "scored_km": float(np.nansum(windows.mean_speed_mps[scored])) * WINDOW_S / 1000,
+        "driven_km": windows.driven_km,
+    }
+    if judged.estimate:
+        found |= zip(("mean_score", "error", "bias"), judged.estimate, strict=True)
+    if scored.any():
+        points = judged.built_in.by_cause if judged.built_in else {}
+        probabilities = judged.judgement.probabilities
+        found |= {f"{cause}_points": float(np.nanmean(each)) for cause, each in points.items()}
+        found |= {f"p_{style}": float(p[scored].mean()) for style, p in probabilities.items()}
+    return found
+
+
+def _tag_shares(tags: Mapping[str, Floats]) -> dict[str, float]:
+    tagged = np.isfinite(next(iter(tags.values()), []))
+    shares = {f"tag_{tag}": float(has[tagged].mean()) for tag, has in tags.items() if tagged.any()}
+    return {"tagged_windows": float(tagged.sum()), **shares}
+
+
+def _events(sightings: Mapping[str, Sighting]) -> dict[str, Any]:
+    events = [event for seen in sightings.values() for event in seen.events or ()]
+    causes = [f"{kind}: {seen.cause}" for kind, seen in sightings.items() if seen.cause]
+    return {
+        "events": [
+            {name: value for name, value in event._asdict().items() if value == value}
+            for event in sorted(events, key=lambda event: event.start_s)
+        ],
+        "events_note": "; ".join(causes) or None,
+        **{kind: len(seen.events) for kind, seen in sightings.items() if seen.events is not None},
+        **{f"{kind}_km": seen.seen_km for kind, seen in sightings.items()},
+    }
 
 
 def _in_turn(names: np.ndarray) -> str | None:

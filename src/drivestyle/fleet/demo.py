@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import polars as pl
 
-from drivestyle.fleet.analysis import Analysis, analyze
+from drivestyle.fleet import Analysis, analyze
 from drivestyle.simulate import simulate_study
 
 CYCLES = ("udds", "hwfet", "us06")

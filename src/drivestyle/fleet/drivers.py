@@ -1,80 +1,180 @@
-"""Assessed trips to the ranking of drivers."""
+"""The ledger to the tables of drivers: their verdicts, by vehicle type and by week."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from drivestyle.features.events import KINDS
-from drivestyle.fleet.assessment import Assessment
-from drivestyle.fleet.pooling import event_rates, verdict_columns
-from drivestyle.fleet.tables import REASONS, SCORE, Schema, table_of
-from drivestyle.style.verdicts import UNKNOWN
+from drivestyle.fleet.method import Method
+from drivestyle.fleet.overlaps import find_copies
+from drivestyle.fleet.pooling import pooled
+from drivestyle.fleet.ranks import ranked
+from drivestyle.fleet.tables import (
+    DAY,
+    REASONS,
+    SCORE,
+    Schema,
+    learnt_columns,
+    numbers,
+    rounded,
+    texts,
+)
+from drivestyle.fleet.verdict import Figures, event_rates, score_columns, verdict_columns
+from drivestyle.style.verdicts import LEAST_SCORED_SHARE, SHORTEST_S, UNKNOWN
 from drivestyle.trip import name_key
 
 NO_DRIVER = "(not named)"
+ENOUGH_SCORED_S = 3600
 DRIVERS: Schema = {
-    "driver": pl.String,
-    "rank": pl.Int64,
-    "trips": pl.Int64,
-    **dict.fromkeys(("distance_km", "scored_share", "events_per_100km"), pl.Float64),
-    "style": pl.String,
+    **texts("driver"),
+    **dict.fromkeys(("rank", "trips"), pl.Int64),
+    **numbers("distance_km", "scored_share", "events_per_100km"),
+    **texts("style"),
     **SCORE,
-    "note": pl.String,
-    "trip_styles": pl.String,
-    **{f"{kind}_per_100km": pl.Float64 for kind in KINDS},
+    **texts("note", "trip_styles"),
+    **numbers(*(f"{kind}_per_100km" for kind in KINDS)),
     **REASONS,
+    **texts("vehicle_type", "kind"),
+    **dict.fromkeys(("peers", "rank_low", "rank_high"), pl.Int64),
+    **numbers("scored_km", "logged_step_s"),
+}
+WEEKS: Schema = {
+    **texts("driver", "vehicle_type"),
+    "week": pl.Date,
+    "trips": pl.Int64,
+    **numbers("distance_km", "scored_km", "events_per_100km"),
+    **SCORE,
 }
 
 
-def driver_table(trips: Iterable[Assessment], styles: Iterable[str]) -> pl.DataFrame:
-    """One row a driver. Rank 1 is the gentlest; trips with no driver share an unranked row."""
-    by_driver = defaultdict(list)
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for trip, style in zip(trips, styles, strict=True):
-        key = name_key(trip.facts["driver"] or "")
-        by_driver[key].append(trip)
-        counts[key][style] += 1
-    rates = [event_rates(own) for own in by_driver.values()]
-    # A total of whatever each logger can show would count against the better logger.
-    named = [own for key, own in zip(by_driver, rates, strict=True) if key and own]
-    shared = [kind for kind in KINDS if all(kind in own for own in named)]
-    rows = [
-        _row(*driver, shared)
-        for driver in zip(by_driver.values(), counts.values(), rates, strict=True)
-    ]
-    return (
-        table_of(rows, DRIVERS)
-        .with_columns(
-            rank=pl.when(pl.col("driver").is_not_null()).then("score").rank("min").cast(pl.Int64),
-            driver=pl.col("driver").fill_null(NO_DRIVER),
-        )
-        .sort("rank", "driver", nulls_last=True)
+def with_owners(ledger: pl.DataFrame) -> pl.DataFrame:
+    """Add each trip's ``week``, whom it is ``counted_for``, and whether that ``kind`` is a driver.
+
+    A trip with no driver counts for its vehicle. A copy counts for nobody.
+    """
+    drivers = _spellings(ledger["driver"])
+    people = set(map(name_key, drivers))
+    vehicles = {
+        name: f"{usual} (vehicle)" if name_key(name) in people else usual
+        for name, usual in _spellings(ledger["vehicle"]).items()
+    }
+
+    def looked_up(column: str, table: dict[Any, str]) -> pl.Expr:
+        return pl.col(column).replace_strict(table, default=None, return_dtype=pl.String)
+
+    original = looked_up("id", find_copies(ledger))
+    owner = pl.coalesce(
+        looked_up("driver", drivers), looked_up("vehicle", vehicles), pl.lit(NO_DRIVER)
+    )
+    return ledger.with_columns(
+        counted_for=pl.when(original.is_null()).then(owner),
+        kind=pl.coalesce(
+            pl.when(pl.col(kind).is_not_null()).then(pl.lit(kind)) for kind in ("driver", "vehicle")
+        ),
+        note=pl.coalesce(pl.format("a copy of {}, so not counted again", original), "note"),
+        week=DAY.dt.truncate("1w"),
     )
 
 
-def _row(
-    trips: Sequence[Assessment], styles: Counter[str], rates: dict[str, float], shared: list[str]
-) -> dict[str, Any]:
-    driver, verdict = trips[0].facts["driver"], verdict_columns(trips)
-    notes = [] if driver else ["the logs name no driver, so these trips are pooled and not ranked"]
-    if verdict["style"] == UNKNOWN:
-        cause = max((t for t in trips if not t.estimate), key=lambda t: t.driven_km).facts["note"]
-        notes = [f"{verdict['scored_share']:.0%} of the distance has a style ({cause})"]
+def _spellings(names: pl.Series) -> dict[str, str]:
+    """For each name, the first of those that differ from it only in how they were typed."""
+    first: dict[str, str] = {}
+    distinct = names.drop_nulls().unique(maintain_order=True)
+    return {name: first.setdefault(name_key(name), name) for name in distinct}
+
+
+def driver_tables(ledger: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One row for each driver and vehicle type, and one for each of their weeks."""
+    counted = ledger.drop_nulls("counted_for").with_columns(driver="counted_for")
+    unscored, note = pl.col("scored_s") == 0, pl.col("note")
+    groups = pooled(
+        counted,
+        ["driver", "vehicle_type"],
+        method,
+        kind=pl.col("kind").first(),
+        styles=pl.col("style"),
+        caveats=note.filter(pl.col("style") != UNKNOWN).drop_nulls(),
+        cause=note.filter(unscored).sort_by(pl.col("driven_km").filter(unscored)).last(),
+    )
+    shared = _shared_kinds(groups.drop_nulls("kind"))
+    rows = [_driver(group, shared, method) for group in groups.iter_rows(named=True)]
+    schema = DRIVERS | learnt_columns(method)
+    ranking = ranked(rounded(pl.DataFrame(rows, schema))).select(*schema)
+    weeks = [
+        {**week, "events_per_100km": _event_total(week, shared)}
+        | (score_columns(week) if _has_verdict(week) else {})
+        for week in pooled(
+            counted.drop_nulls("week"),
+            ["driver", "vehicle_type", "week"],
+            method,
+            cause=note.filter(unscored).first(),
+        ).iter_rows(named=True)
+    ]
+    return ranking, rounded(pl.DataFrame(weeks, WEEKS)).sort("driver", "vehicle_type", "week")
+
+
+def one_row_each(ranking: pl.DataFrame) -> pl.DataFrame:
+    """Each driver's row for the type in which most was scored, with their totals over all types."""
+    several = pl.len().over("driver") > 1
+    also = pl.format(
+        "judged on {} km in type {}; ranking.csv has the other types",
+        pl.col("distance_km").round().cast(pl.Int64),
+        pl.col("vehicle_type").fill_null("(not given)"),
+    )
+    main = pl.struct("scored_km", "distance_km").rank("ordinal", descending=True).over("driver")
+    return rounded(
+        ranking.with_columns(
+            pl.col("trips", "distance_km").sum().over("driver"),
+            note=pl.when(several)
+            .then(pl.concat_str("note", also, separator="; ", ignore_nulls=True))
+            .otherwise("note"),
+            is_main=main == 1,
+        )
+        .filter("is_main")
+        .drop("is_main")
+    )
+
+
+def _shared_kinds(groups: pl.DataFrame) -> list[str]:
+    """The kinds of event in the total. Whatever each logger can show would count against the best.
+
+    Logs that cannot even show braking do not take the total away from all the others.
+    """
+    seen = groups.select(**{kind: pl.col(f"{kind}_km") > 0 for kind in KINDS})
+    seen = seen.filter("harsh_braking" if seen["harsh_braking"].any() else pl.any_horizontal(KINDS))
+    return [kind for kind in KINDS if len(seen) and seen[kind].all()]
+
+
+def _event_total(figures: Figures, shared: Sequence[str]) -> float | None:
+    rates = event_rates(figures)
+    kinds = shared or list(rates)
+    return sum(rates[kind] for kind in kinds) if rates and set(kinds) <= rates.keys() else None
+
+
+def _has_verdict(figures: Figures) -> bool:
+    """Not on under a minute, nor on a sliver of driving of which most has no score."""
+    sliver = figures["scored_share"] < LEAST_SCORED_SHARE and figures["scored_s"] < ENOUGH_SCORED_S
+    return figures["scored_s"] >= SHORTEST_S and not (sliver and figures["cause"])
+
+
+def _driver(group: Figures, shared: Sequence[str], method: Method) -> dict[str, Any]:
+    row = dict(group)
+    caveats = Counter[str](group["caveats"]).most_common(2)
+    notes = [f"{count} of {group['trips']} trips: {note}" for note, count in caveats]
+    if _has_verdict(group):
+        row |= verdict_columns(group, method)
     else:
-        caveats = Counter(t.facts["note"] for t in trips if t.estimate and t.facts["note"])
-        notes += [
-            f"{count} of {len(trips)} trips: {note}" for note, count in caveats.most_common(2)
-        ]
-    counted = [rates[kind] for kind in shared if kind in rates]
+        row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in method.learnt_styles)])
+        row["style"] = UNKNOWN
+        cause = group["cause"] or f"too short: {group['scored_s']:.0f} s of driving in all"
+        notes = [f"{group['scored_share']:.0%} of the distance has a score ({cause})"]
+    styles = Counter[str](group["styles"]).most_common()
     return {
-        "driver": driver,
-        "trips": len(trips),
-        "distance_km": sum(trip.facts["distance_km"] for trip in trips),
-        "events_per_100km": sum(counted) if counted else None,
-        **{f"{kind}_per_100km": rate for kind, rate in rates.items()},
-        **verdict,
+        **row,
+        "events_per_100km": _event_total(group, shared),
+        **{f"{kind}_per_100km": rate for kind, rate in event_rates(group).items()},
         "note": "; ".join(notes) or None,
-        "trip_styles": ", ".join(f"{count} {style}" for style, count in styles.most_common()),
+        "trip_styles": ", ".join(f"{count} {style}" for style, count in styles),
     }

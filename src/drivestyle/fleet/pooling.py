@@ -1,60 +1,58 @@
-"""The verdict on one trip, or on several taken together."""
+"""The figures of several trips taken together."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
+import polars as pl
 
 from drivestyle.features.events import KINDS
-from drivestyle.filters import row_means
-from drivestyle.fleet.assessment import Assessment
-from drivestyle.style import reasons
-from drivestyle.style.verdicts import LEAST_SCORED_SHARE, UNKNOWN, pooled_estimate, style_of
-
-ENOUGH_SCORED_S = 3600
+from drivestyle.fleet.method import Method
+from drivestyle.fleet.tables import DAY, POINTS, SCORED_SHARE
 
 
-def event_rates(trips: Sequence[Assessment]) -> dict[str, float]:
-    """Events of each kind per 100 km of the distance on which that kind could be seen."""
-    return {
-        kind: 100 * sum(len(trip.sightings[kind].events or ()) for trip in trips) / seen
-        for kind in KINDS
-        if (seen := sum(trip.sightings[kind].seen_km for trip in trips))
-    }
+def pooled(
+    ledger: pl.DataFrame, keys: Sequence[str], method: Method, **more: pl.Expr
+) -> pl.DataFrame:
+    """One row for each group of trips, with the ledger's columns. Trips count by scored time.
+
+    The score's variance is the largest of three: what the trips' own errors add up to, what
+    their spread implies, and what the spread of whole days implies. A day's trips share its
+    weather, load and hurry, so many short hops are not many independent looks at a driver.
+    """
+    score, weight = pl.col("mean_score"), pl.col("weight")
+    day = [*keys, "day"]
+    trips = ledger.with_columns(
+        weight=pl.col("scored_s") * score.is_not_null(),
+        day=DAY.cast(pl.Int64).fill_null(-1_000_000 - pl.col("id")),
+    ).with_columns(day_weight=weight.sum().over(day), day_score=_mean(score, weight).over(day))
+    variance = pl.max_horizontal(
+        ((weight * pl.col("error")) ** 2).sum() / weight.sum() ** 2,
+        _variance_from_spread(score, weight),
+        _variance_from_spread(pl.col("day_score"), pl.col("day_weight")),
+    )
+    averaged = [*POINTS, *(f"p_{style}" for style in method.learnt_styles)]
+    groups = trips.group_by(keys, maintain_order=True).agg(
+        pl.col("distance_km", "scored_km", "driven_km", "scored_s").sum(),
+        pl.col(*KINDS, *(f"{kind}_km" for kind in KINDS)).sum(),
+        *(_mean(pl.col(name), pl.col("scored_s")) for name in averaged),
+        *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in method.tags),
+        _mean(score, weight),
+        _mean(pl.col("bias"), weight),
+        pl.col("logged_step_s").median(),
+        error=variance.sqrt(),
+        trips=pl.len().cast(pl.Int64),
+        **more,
+    )
+    return groups.with_columns(scored_share=SCORED_SHARE)
 
 
-def tag_shares(trips: Sequence[Assessment]) -> dict[str, float]:
-    """For each behaviour, the share of the judged windows that have it."""
-    tagged = [trip.tags for trip in trips if trip.tags]
-    joined = {tag: np.concatenate([own[tag] for own in tagged]) for tag in (tagged or [{}])[0]}
-    return {f"tag_{tag}": float(row_means(has[None])[0]) for tag, has in joined.items()}
+def _mean(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
+    """A missing value counts as 0, as a cause does that a logger cannot show. None if all are."""
+    return pl.when(values.count() > 0).then((values * weight).sum() / weight.sum())
 
 
-def verdict_columns(trips: Sequence[Assessment]) -> dict[str, Any]:
-    """Style, score, interval and reasons. Trips count by their scored time."""
-    driven = sum(trip.driven_km for trip in trips)
-    share = min(1.0, sum(trip.scored_km for trip in trips) / driven) if driven else 0.0
-    scored = [trip for trip in trips if trip.estimate]
-    sliver = 0 < share < LEAST_SCORED_SHARE and sum(t.scored_s for t in scored) < ENOUGH_SCORED_S
-    if not scored or (sliver and len(scored) < len(trips)):
-        return {"style": UNKNOWN, "scored_share": share, **tag_shares(trips)}
-    weights = np.array([trip.scored_s for trip in scored])
-    weights /= weights.sum()
-
-    def mean(each: list[dict[str, float]]) -> dict[str, float]:
-        names = dict.fromkeys(name for values in each for name in values)
-        return {name: float(weights @ [values.get(name, 0) for values in each]) for name in names}
-
-    estimate = pooled_estimate([trip.estimate for trip in scored if trip.estimate], weights)
-    points = mean([trip.points for trip in scored])
-    probabilities = mean([trip.probabilities for trip in scored])
-    return {
-        "style": style_of(estimate.score, probabilities, ordered=scored[0].ordered),
-        "scored_share": share,
-        **estimate.columns(),
-        "why": reasons.why(points, by_model=bool(probabilities)) if points else None,
-        "advice": reasons.advice(points, event_rates(trips)) if points else None,
-        **{f"{cause}_points": value for cause, value in points.items()},
-        **{f"p_{style}": value for style, value in probabilities.items()},
-        **tag_shares(trips),
-    }
+def _variance_from_spread(cluster_score: pl.Expr, cluster_weight: pl.Expr) -> pl.Expr:
+    """The variance of the weighted mean, if clusters of trips were drawn independently."""
+    weight = pl.col("weight")
+    spread = _mean(cluster_score**2, weight) - _mean(cluster_score, weight) ** 2
+    concentration = _mean(cluster_weight, weight) / weight.sum()
+    return pl.when(concentration < 1 - 1e-9).then(spread * concentration / (1 - concentration))

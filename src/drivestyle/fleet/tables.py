@@ -1,113 +1,102 @@
-"""Assessed trips to the tables of trips, events and windows."""
+"""The ledger, which holds every figure of each trip, and the tables of trips and events."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from drivestyle.features.dynamics import BINS_KMH
 from drivestyle.features.events import KINDS
-from drivestyle.features.windows import WINDOW_S
-from drivestyle.fleet.assessment import WINDOW_NOTES, Assessment
-from drivestyle.fleet.pooling import verdict_columns
+from drivestyle.fleet.method import Method
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.trip import SETTINGS
 
 Schema = dict[str, Any]
 
-SCORE: Schema = dict.fromkeys(("score", "score_low", "score_high"), pl.Float64)
-REASONS: Schema = {
-    "why": pl.String,
-    "advice": pl.String,
-    **{f"{cause}_points": pl.Float64 for cause in CAUSES},
-}
+
+def numbers(*names: str) -> Schema:
+    """A schema of floats."""
+    return dict.fromkeys(names, pl.Float64)
+
+
+def texts(*names: str) -> Schema:
+    """A schema of strings."""
+    return dict.fromkeys(names, pl.String)
+
+
+SCORE = numbers("score", "score_low", "score_high")
+POINTS = numbers(*(f"{cause}_points" for cause in CAUSES))
+REASONS = texts("why", "advice") | POINTS
+EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
 TRIPS: Schema = {
-    **dict.fromkeys(("trip", "driver", "vehicle", "source", "start_time"), pl.String),
-    **dict.fromkeys(("duration_s", "distance_km", "max_speed_kmh"), pl.Float64),
-    "style": pl.String,
+    **texts("trip", "driver", "vehicle", "source", "start_time"),
+    **numbers("duration_s", "distance_km", "max_speed_kmh"),
+    **texts("style"),
     **SCORE,
-    "note": pl.String,
-    "scored_share": pl.Float64,
+    **texts("note"),
+    **numbers("scored_share"),
     **dict.fromkeys(KINDS, pl.Int64),
-    "events_note": pl.String,
+    **texts("events_note"),
     **REASONS,
     **{
         f"{name}_{figure}": kind
         for name in BINS_KMH
         for figure, kind in (("va95", pl.Float64), ("rpa", pl.Float64), ("dynamics", pl.String))
     },
+    **texts("vehicle_type", "counted_for"),
+    **numbers("scored_km", "logged_step_s"),
+    "week": pl.Date,
 }
-EVENTS: Schema = {
-    "trip": pl.String,
-    "kind": pl.String,
-    **dict.fromkeys(("start_s", "end_s", "peak"), pl.Float64),
-}
+SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
+DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
+"""By the log's own clock."""
 
 
-def table_of(rows: Sequence[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
-    """Rows under a fixed schema, then a model's own columns, rounded for reading."""
-    extra = {name: pl.Float64 for row in rows for name in row if name.startswith(("p_", "tag_"))}
-    table = pl.DataFrame(
-        {name: [row.get(name) for row in rows] for name in schema | extra}, schema | extra
-    )
-    tenths = pl.col(r"^(score|score_low|score_high|.*_kmh|.*_points)$")
-    return table.with_columns(pl.col(pl.Float64).fill_nan(None).round(3)).with_columns(
-        tenths.round(1) + 0.0
-    )
+def learnt_columns(method: Method) -> Schema:
+    """A model's probabilities and shares of behaviours."""
+    return numbers(*(f"p_{s}" for s in method.learnt_styles), *(f"tag_{t}" for t in method.tags))
 
 
-def trip_table(trips: Mapping[str, Assessment]) -> pl.DataFrame:
-    """One row a trip. An event kind that a log cannot show is null, with the cause."""
-    rows = [
-        {
-            **trip.facts,
-            "trip": name,
-            **verdict_columns([trip]),
-            **{
-                k: len(seen.events) for k, seen in trip.sightings.items() if seen.events is not None
-            },
-            "events_note": "; ".join(
-                f"{kind}: {seen.cause}" for kind, seen in trip.sightings.items() if seen.cause
-            )
-            or None,
-        }
-        for name, trip in trips.items()
-    ]
-    settings = {key: pl.String for key in SETTINGS if any(key in row for row in rows)}
-    return table_of(rows, TRIPS | settings)
+def ledger_schema(method: Method) -> Schema:
+    """The trips' own columns, and those that pooling and the search for overlaps need.
 
-
-def event_table(trips: Mapping[str, Assessment]) -> pl.DataFrame:
-    """One row an event, in time order within each trip."""
-    rows = [
-        (name, *event)
-        for name, trip in trips.items()
-        for event in sorted(
-            (event for seen in trip.sightings.values() for event in seen.events or ()),
-            key=lambda event: event.start_s,
-        )
-    ]
-    return pl.DataFrame(rows, schema=EVENTS, orient="row")
-
-
-def _windows_of(trip: Assessment) -> pl.DataFrame:
-    text = {
-        k: pl.Series(v.tolist(), dtype=pl.String) for k, v in trip.windows.items() if k in SETTINGS
+    ``mean_score`` is there also for a trip too short to show a score. ``KIND_km`` is the distance
+    on which a kind of event could be seen, and ``samples`` a hash of the speeds.
+    """
+    later = ("trip", "scored_share", "counted_for", "week")
+    return {
+        **{name: kind for name, kind in TRIPS.items() if name not in later},
+        **learnt_columns(method),
+        **texts(*SETTINGS, "samples"),
+        **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
+        **numbers("start_epoch_s", *(f"{kind}_km" for kind in KINDS)),
+        "events": pl.List(pl.Struct(EVENT)),
     }
-    return pl.DataFrame(trip.windows | text)
 
 
-def window_table(trips: Mapping[str, Assessment], styles: Sequence[str]) -> pl.DataFrame:
-    """One row a window."""
-    table = pl.concat([_windows_of(trip) for trip in trips.values()], how="diagonal")
-    owner = np.repeat(np.arange(len(trips)), [len(t.windows["score"]) for t in trips.values()])
-    return table.with_columns(
-        pl.col(pl.Float64).fill_nan(None),
-        pl.col("^behaviours$").fill_null(UNKNOWN),
-        trip=pl.Series(list(trips), dtype=pl.String).gather(owner),
-        end_s=pl.col("start_s") + WINDOW_S,
-        style=pl.Series([*styles, UNKNOWN]).gather(table["style"]),
-        note=pl.Series(WINDOW_NOTES).gather(table["note"]),
-    ).select("trip", "start_s", "end_s", pl.exclude("trip", "start_s", "end_s"))
+def settings_in(ledger: pl.DataFrame) -> list[str]:
+    """Those of a study's settings that some trip has."""
+    return [key for key in SETTINGS if ledger[key].count()]
+
+
+def rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """Numbers as they are worth reading."""
+    tenths = [name for name in (*SCORE, *POINTS, "max_speed_kmh") if name in table.columns]
+    table = table.with_columns(pl.col(pl.Float64).fill_nan(None).round(3))
+    return table.with_columns(pl.col(tenths).round(1) + 0.0)
+
+
+def trip_table(ledger: pl.DataFrame, method: Method) -> pl.DataFrame:
+    """One row a trip. An event kind that a log cannot show is null, with the cause."""
+    verdict = [*POINTS, *(f"p_{style}" for style in method.learnt_styles)]
+    table = ledger.with_columns(
+        pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),
+        scored_share=SCORED_SHARE,
+    )
+    return rounded(table.select(*TRIPS, *settings_in(ledger), *learnt_columns(method)))
+
+
+def event_table(ledger: pl.DataFrame) -> pl.DataFrame:
+    """One row an event, in time order within each trip."""
+    eventful = ledger.select("trip", "events").filter(pl.col("events").list.len() > 0)
+    return eventful.explode("events", empty_as_null=False).unnest("events")

@@ -6,11 +6,10 @@ from threading import Lock
 from typing import Any
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.features.events import Thresholds
 from drivestyle.fleet import Method, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.traces import Trace
-from drivestyle.logs import Logs, Progress, ReadOptions, map_trips
+from drivestyle.logs import Logs, Progress, ReadOptions, Workers, map_trips
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.training import train_on
@@ -89,8 +88,7 @@ class Desk:
             model, warnings = train_on(
                 session.corpus, session.labels, DEFAULT_RECIPE, None, session.order
             )
-            method = Method(Thresholds.of({}), model)
-            run_analysis(self._logs, self._options, method).write(self.out)
+            run_analysis(self._logs, self._options, Method(model=model), Workers()).write(self.out)
             model.save(self.out / MODEL)
         return {"model": str(self.out / MODEL), "warnings": warnings}
 

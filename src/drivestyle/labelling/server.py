@@ -15,9 +15,9 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 
 from drivestyle.errors import DrivestyleError, UsageError
-from drivestyle.fleet.analysis import REPORT
 from drivestyle.labelling.desk import Desk, View
 from drivestyle.labelling.session import Answer, checked_tags
+from drivestyle.report import REPORT
 from drivestyle.report.rendering import render
 
 LOOPBACK = "127.0.0.1"

@@ -1,0 +1,73 @@
+"""The choices that a run's results depend on."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from drivestyle.features.events import ThresholdRules
+from drivestyle.fleet.roster import Roster
+from drivestyle.logs import ReadOptions
+from drivestyle.style.model import StyleModel
+from drivestyle.style.plain_data import to_plain
+from drivestyle.style.verdicts import STYLES
+
+PACKAGE = Path(__file__).parents[1]
+CODE = ("*.*", *(f"{floor}/**/*.*" for floor in ("features", "fleet", "logs", "report", "style")))
+
+
+@dataclass(frozen=True)
+class Method:
+    """How trips are judged, and whose they are."""
+
+    thresholds: ThresholdRules = field(default_factory=lambda: ThresholdRules.of({}))
+    model: StyleModel | None = None
+    roster: Roster = field(default_factory=Roster)
+    report: bool = True
+    show_locations: bool = False
+
+    @property
+    def styles(self) -> tuple[str, ...]:
+        """The styles that a window's code counts among."""
+        return tuple(self.model.styles) if self.model else STYLES
+
+    @property
+    def learnt_styles(self) -> tuple[str, ...]:
+        """The styles that have probabilities."""
+        return self.styles if self.model and self.model.classifiers else ()
+
+    @property
+    def ordered(self) -> bool:
+        """Whether a model's styles run from gentlest to most aggressive."""
+        classifiers = self.model.classifiers if self.model else ()
+        return bool(classifiers) and classifiers[0].to_score is not None
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The behaviours that windows are tagged with."""
+        return tuple(self.model.tags) if self.model else ()
+
+    def digest(self, options: ReadOptions) -> str:
+        """Changes with all that can change one log's results, but for the log and the roster.
+
+        The code itself stands for the version, so an edited checkout is never served old results.
+        """
+        code = [*CODE, "learn/**/*.py"] if self.model else CODE
+        files = sorted(path for pattern in code for path in PACKAGE.glob(pattern))
+        files = [path for path in files if path.suffix != ".pyc"]
+        return digest_of(
+            [digest_of(path.read_bytes()) for path in files],
+            [np.__version__, pl.__version__],
+            [repr(self.thresholds), self.report, self.show_locations],
+            self.model and to_plain(vars(self.model)),
+            [repr(options), options.dbc and digest_of(Path(options.dbc).read_bytes())],
+        )
+
+
+def digest_of(*things: object) -> str:
+    """A short hash of some bytes, or of plain data."""
+    data = things[0] if isinstance(things[0], bytes) else json.dumps(things).encode()
+    return hashlib.blake2b(data, digest_size=12).hexdigest()
