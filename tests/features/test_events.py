@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from drivestyle.errors import UsageError
-from drivestyle.features.events import Thresholds, find_events
+from drivestyle.features.events import ThresholdRules, Thresholds, find_events
 from tests.drives import cycle, log_of, trip_of, with_positions
 
 STOP = [*[90] * 40, 72, 54, 36, 18, *[0] * 20]
 
 
 def events(log, kind, **thresholds):
-    return find_events(trip_of(log), Thresholds.of(thresholds))[kind].events
+    return find_events(trip_of(log), Thresholds(**thresholds))[kind].events
 
 
 @pytest.mark.parametrize("step_s", [1, 0.1])
@@ -25,7 +25,7 @@ def test_thresholds_can_be_set():
     assert len(events(cycle("udds"), "harsh_acceleration", harsh_acceleration=1.4)) > 10
     for wrong in {"braking": 3}, {"speeding": "fast"}, {"speeding": -1}:
         with pytest.raises(UsageError):
-            Thresholds.of(wrong)
+            ThresholdRules.of(wrong)
 
 
 def test_held_whole_speeds_invent_no_event():

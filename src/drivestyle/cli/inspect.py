@@ -1,10 +1,13 @@
 """``drivestyle inspect``."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from drivestyle.cli._options import ColumnOption, DbcOption, RateOption, UnitOption, read_options
+
+if TYPE_CHECKING:
+    from drivestyle.trip import Trip
 
 
 def run(
@@ -22,9 +25,8 @@ def run(
     from drivestyle.cli._terminal import printable
     from drivestyle.errors import LogError
     from drivestyle.logs import map_trips
-    from drivestyle.trip import Trip
 
-    batch = map_trips(Trip.describe, log, read_options(column, unit, rate, dbc))
+    batch = map_trips(_described, log, read_options(column, unit, rate, dbc))
     if not batch.results:
         raise LogError(batch.why_incomplete())
     name_unread(batch.skipped, batch.failed)
@@ -36,6 +38,14 @@ def run(
     else:
         print(printable("\n\n".join(map(_as_text, trips))))
     raise typer.Exit(1 if batch.failed else 0)
+
+
+def _described(trip: "Trip") -> dict[str, Any]:
+    from drivestyle.features.events import Thresholds, find_events
+
+    sightings = find_events(trip, Thresholds())
+    unseen = {kind: seen.cause for kind, seen in sightings.items() if seen.cause}
+    return trip.describe() | {"unseen_events": unseen}
 
 
 def _as_text(trip: dict[str, Any]) -> str:
@@ -50,6 +60,7 @@ def _as_text(trip: dict[str, Any]) -> str:
     for title, entries in (
         ("Used", [f"{signal}: {origin}" for signal, origin in trip["used"].items()]),
         ("Not used", [f"{signal}: {cause}" for signal, cause in trip["unused"].items()]),
+        ("Events it cannot show", [": ".join(pair) for pair in trip["unseen_events"].items()]),
         ("Repaired", trip["repairs"] or ["nothing"]),
     ):
         if entries:

@@ -18,11 +18,18 @@ from drivestyle.trip import KMH, Flags, Floats, Trip
 HARSH_KINDS = ("harsh_braking", "harsh_acceleration", "harsh_cornering")
 KINDS = (*HARSH_KINDS, "speeding")
 COARSEST_STEP_S = 1.7
+LONGEST_TURN_STEP_S = 2.5
+"""A bend is still followed across one missed reading."""
+COARSEST_SPEEDING_STEP_S = 12.0
 MOST_NOISE_MPS = 0.35
 LEAST_SEEN_SHARE = 0.5
+LEAST_SEEN_KM = 1.0
+SAME_EVENT_S = 5.0
+"""A tracker's report this near to a measured event of its kind is that event."""
 RELEASE = 0.7
 """An event lasts while its signal stays above this share of the threshold."""
 BEYOND_A_CAR_MPS2 = 15
+TOO_FAR_APART = "the speed readings are too far apart, or have too many gaps"
 
 
 @dataclass(frozen=True)
@@ -117,42 +124,69 @@ class Event(NamedTuple):
     start_s: float
     end_s: float
     peak: float
+    origin: str = "measured"
 
 
 class Sighting(NamedTuple):
     """The events of one kind, and the distance on which the log could have shown them.
 
-    ``events`` is None where the log cannot show the kind; ``cause`` then says why.
+    ``events`` is None where the log cannot show the kind on most of the trip; ``cause`` then says
+    why. ``silent_km`` is the further distance on which a tracker had a column for the kind and
+    never used it. It counts as seen once another log shows that this tracker reports the kind.
     """
 
     events: list[Event] | None
     seen_km: float
     cause: str | None
+    silent_km: float = 0.0
+
+
+class _View(NamedTuple):
+    """A signal at the common rate, NaN where it shows nothing, and why that might be."""
+
+    values: Floats
+    coarse: Flags
+    cause: str
 
 
 def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
-    """Look for each kind of event."""
+    """Look for each kind of event, and add those that the tracker reported."""
     speed = at_common_rate(trip.speed_mps, trip)
-    step = trip.logged_step_s[:: trip.rate_hz // RATE_HZ]
-    derived = np.where(step <= COARSEST_STEP_S, slope(speed, RATE_HZ), np.nan)
+    ahead = _longitudinal(trip, speed)
+    forces = ahead._replace(values=-ahead.values), ahead, _lateral(trip)
+    found = {
+        kind: _with_reported(kind, _harsh(kind, force, speed, thresholds), trip)
+        for kind, force in zip(HARSH_KINDS, forces, strict=True)
+    }
+    return found | {"speeding": _speeding(trip, speed, thresholds)}
+
+
+def _sampled(values: Floats, trip: Trip) -> Floats:
+    """At the common rate, with no smoothing: for values that go in steps."""
+    return values[:: trip.rate_hz // RATE_HZ]
+
+
+def _longitudinal(trip: Trip, speed: Floats) -> _View:
+    coarse = _sampled(trip.logged_step_s, trip) > COARSEST_STEP_S
+    derived = np.where(coarse, np.nan, slope(speed, RATE_HZ))
+    if not coarse.all() and excess_noise_mps(trip) > MOST_NOISE_MPS:
+        return _View(np.full(len(speed), np.nan), coarse, "the speed is too noisy")
     if "acceleration_mps2" in trip.signals:
         derived = _confirmed(derived, at_common_rate(trip.signals["acceleration_mps2"], trip))
-    unseen = "the speed readings are too far apart, or have too many gaps"
-    if excess_noise_mps(trip) > MOST_NOISE_MPS:
-        derived, unseen = np.full(len(speed), np.nan), "the speed is too noisy"
-    found = {
-        "harsh_braking": _harsh("harsh_braking", -derived, speed, thresholds, unseen),
-        "harsh_acceleration": _harsh("harsh_acceleration", derived, speed, thresholds, unseen),
-    }
-    lateral = np.full(len(speed), np.nan)
-    cause = trip.provenance.unused.get("lateral_acceleration")
-    if "lateral_mps2" in trip.signals:
-        lateral = np.abs(smooth(at_common_rate(trip.signals["lateral_mps2"], trip), 0.7))
-        cause = "the sideways acceleration is mostly missing"
-    cause = cause or "the log has no lateral acceleration, heading or positions"
-    found["harsh_cornering"] = _harsh("harsh_cornering", lateral, speed, thresholds, cause)
-    found["speeding"] = _speeding(trip, speed, thresholds)
-    return found
+    return _View(derived, coarse, TOO_FAR_APART)
+
+
+def _lateral(trip: Trip) -> _View:
+    step = _sampled(trip.signals.get("lateral_step_s", trip.logged_step_s), trip)
+    coarse = step > COARSEST_STEP_S
+    if "lateral_mps2" not in trip.signals:
+        cause = trip.provenance.unused.get(
+            "lateral_acceleration", "the log has no lateral acceleration, heading or positions"
+        )
+        return _View(np.full(len(step), np.nan), coarse, cause)
+    lateral = np.abs(smooth(at_common_rate(trip.signals["lateral_mps2"], trip), 0.7))
+    cause = "the readings of sideways acceleration are too far apart, or mostly missing"
+    return _View(np.where(step > LONGEST_TURN_STEP_S, np.nan, lateral), coarse, cause)
 
 
 def _confirmed(derived: Floats, measured: Floats) -> Floats:
@@ -165,8 +199,8 @@ def _confirmed(derived: Floats, measured: Floats) -> Floats:
     return np.where(np.isfinite(low), np.clip(derived, low, high), derived)
 
 
-def _harsh(kind: str, force: Floats, speed: Floats, thresholds: Thresholds, cause: str) -> Sighting:
-    threshold = getattr(thresholds, kind)
+def _harsh(kind: str, view: _View, speed: Floats, thresholds: Thresholds) -> Sighting:
+    force, threshold = view.values, getattr(thresholds, kind)
     starts, stops = runs(force > RELEASE * threshold)
     peaks = reduce_runs(np.fmax, force, starts, stops)
     # The slope at a sample spans its neighbours, so the speeds it came from reach one further.
@@ -177,35 +211,80 @@ def _harsh(kind: str, force: Floats, speed: Floats, thresholds: Thresholds, caus
         & (stops - starts >= thresholds.harsh_duration * RATE_HZ)
         & (fastest >= thresholds.harsh_speed * KMH)
     )
-    sign = -1 if kind == "harsh_braking" else 1
-    spans = np.column_stack([starts, stops, sign * peaks])[real]
-    return _sighting(kind, spans, np.isfinite(force), speed, cause)
+    spans = np.column_stack([starts, stops, _sign(kind) * peaks])[real]
+    return _sighting(kind, spans, view, speed)
+
+
+def _sign(kind: str) -> int:
+    return -1 if kind == "harsh_braking" else 1
+
+
+def _with_reported(kind: str, measured: Sighting, trip: Trip) -> Sighting:
+    """Add the tracker's own events. It watches the whole trip, however seldom it writes a row."""
+    reported = trip.signals.get(f"tracker_{kind}")
+    if reported is None:
+        return measured
+    if np.isnan(reported[0]):
+        return measured._replace(silent_km=max(trip.distance_km - measured.seen_km, 0.0))
+    events = measured.events or []
+    # A part of a trip shares its first sample with the part before it.
+    samples = np.flatnonzero(reported[1:]) + 1
+    times = samples / trip.rate_hz
+    ends = np.array([event.end_s for event in events])
+    next_starts = np.array([*(event.start_s for event in events), np.inf])
+    own = next_starts[np.searchsorted(ends, times - SAME_EVENT_S)] > times + SAME_EVENT_S
+    events = events + [
+        Event(kind, at, at, round(_sign(kind) * peak, 2) if peak > 0 else math.nan, "tracker")
+        for at, peak in zip(times[own].tolist(), reported[samples[own]].tolist(), strict=True)
+    ]
+    return Sighting(sorted(events, key=lambda event: event.start_s), trip.distance_km, None)
 
 
 def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
+    step = _sampled(trip.logged_step_s, trip)
     limit = np.full(len(speed), (thresholds.speed_limit or np.nan) * KMH)
     cause = "the log has no speed limit"
     if "speed_limit_mps" in trip.signals:
-        limit = np.fmin(limit, trip.signals["speed_limit_mps"][:: trip.rate_hz // RATE_HZ])
+        limit = np.fmin(limit, _raised_early(_sampled(trip.signals["speed_limit_mps"], trip), step))
         cause = "the speed limit is mostly missing"
-    over = speed - limit
+    coarse = step > COARSEST_SPEEDING_STEP_S
+    over = np.where(coarse, np.nan, speed - limit)
+    if np.isfinite(limit).mean() >= LEAST_SEEN_SHARE:
+        cause = TOO_FAR_APART
     margin = thresholds.speeding * KMH
-    starts, stops = runs(over > RELEASE * margin)
+    # One long step within a spell of speeding does not make it two.
+    starts, stops = runs(speed - limit > RELEASE * margin)
     lasted = reduce_runs(np.add, (over > margin).astype(float), starts, stops) / RATE_HZ
     peaks = reduce_runs(np.fmax, speed, starts, stops) / KMH
     real = (lasted > 0) & (lasted >= thresholds.speeding_duration)
     spans = np.column_stack([starts, stops, peaks])[real]
-    return _sighting("speeding", spans, np.isfinite(over), speed, cause)
+    return _sighting("speeding", spans, _View(over, coarse, cause), speed)
 
 
-def _sighting(kind: str, spans: Floats, visible: Flags, speed: Floats, cause: str) -> Sighting:
-    last_s = (len(speed) - 1) / RATE_HZ
+def _raised_early(limit: Floats, step_s: Floats) -> Floats:
+    """A limit that rose or ended between two coarse rows may have done so just after the first."""
+    raised = limit.copy()
+    rises = np.isfinite(limit[:-1]) & ~(limit[1:] <= limit[:-1]) & (step_s[:-1] > COARSEST_STEP_S)
+    for at in (np.flatnonzero(rises) + 1).tolist():
+        since = slice(int(max(at - step_s[at - 1] * RATE_HZ + 1, 0)), at)
+        raised[since] = np.maximum(raised[since], limit[at])
+    return raised
+
+
+def _sighting(kind: str, spans: Floats, view: _View, speed: Floats) -> Sighting:
+    moving = bridged(speed) > MOVING_MPS
+    counted = moving if moving.any() else np.ones(len(speed), dtype=bool)
+    logged = counted & np.isfinite(speed)
+    # A coarse tracker hurries when something happens, so its few short steps are no fair sample.
+    if view.coarse[logged].sum() > LEAST_SEEN_SHARE * logged.sum():
+        return Sighting(None, 0.0, view.cause)
+    visible, last_s = np.isfinite(view.values), (len(speed) - 1) / RATE_HZ
     events = [
         Event(kind, start / RATE_HZ, min(stop / RATE_HZ, last_s), round(peak, 2))
         for start, stop, peak in spans.tolist()
     ]
-    moving = bridged(speed) > MOVING_MPS
-    counted = moving if moving.any() else np.ones(len(speed), dtype=bool)
+    seen_km = float(np.nansum(speed[visible])) / RATE_HZ / 1000
     if not events and visible[counted].mean() < LEAST_SEEN_SHARE:
-        return Sighting(None, 0.0, cause)
-    return Sighting(events, float(np.nansum(speed[visible])) / RATE_HZ / 1000, None)
+        # The distance still counts: leaving out only the trips with no event would raise the rate.
+        return Sighting(None, seen_km if seen_km >= LEAST_SEEN_KM else 0.0, view.cause)
+    return Sighting(events, seen_km, None)

@@ -12,6 +12,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.cells import as_numbers
 from drivestyle.logs.positions import Fixes
 from drivestyle.logs.readings import Readings
+from drivestyle.logs.reports import Reports
 from drivestyle.logs.table import Column, Table
 from drivestyle.logs.timeline import Stretch, taken
 from drivestyle.logs.vocabulary import Unit
@@ -42,6 +43,11 @@ class Channels:
             if (cells := table.cells[column.position]).dtype == pl.String:
                 # SUMO names a lane after its road: "edge7_1".
                 table.cells[column.position] = cells.str.replace(r"^.*[_ ](\d+)$", "$1")
+
+    @cached_property
+    def reports(self) -> Reports:
+        """The harsh events that the table's trackers report themselves."""
+        return Reports(self._table)
 
     def numbers(self, column: Column) -> Floats:
         """Every row of a column, in its logged unit."""

@@ -34,6 +34,7 @@ class SignalReader:
         self._accelerometer_unit: Unit | None = None
         self._accelerometer_misscaled = False
         self._lateral_from_gps: Floats | None = None
+        self._lateral_readings: Readings | None = None
 
     def read(self) -> dict[str, Floats]:
         """The signals that hold up, under their names in :class:`~drivestyle.trip.Trip`."""
@@ -51,7 +52,23 @@ class SignalReader:
             signals = self._from_axes(signals.keys()) | signals
         if "lateral_mps2" not in signals and self._lateral_from_gps is not None:
             signals["lateral_mps2"] = self._lateral_from_gps
-        return signals
+        if "lateral_mps2" in signals:
+            signals |= self._lateral_step()
+        return signals | self._channels.reports.signals(self._trip, self._speed.grid_s)
+
+    def _lateral_step(self) -> dict[str, Floats]:
+        """How far apart its readings usually are, where the speed's step would mislead."""
+        readings, speed = self._lateral_readings, self._speed
+        if readings is None or len(readings) < 2:
+            return {}
+        own = max(np.median(readings.steps_s), 1)
+        # Where both come in the same rows, the speed's step tells more: it is known at each sample.
+        speeds = speed.logged_step_s[
+            np.searchsorted(speed.grid_s, readings.time_s[:-1], "right") - 1
+        ]
+        if abs(own - max(np.median(speeds), 1)) < 0.2 * own:
+            return {}
+        return {"lateral_step_s": np.broadcast_to(float(own), len(speed.grid_s))}
 
     def _from_axes(self, known: Collection[str]) -> dict[str, Floats]:
         """The vehicle's accelerations from a sensor that may be mounted any way round."""
@@ -73,6 +90,10 @@ class SignalReader:
             if name not in known and not self._mostly_missing(values):
                 signals[name], self._record.used[signal] = _possible(values), origin
                 self._record.unused.pop(signal, None)
+                if name == "lateral_mps2" and (
+                    axis := self._channels.first(f"accel_{sensor.names[0]}")
+                ):
+                    self._lateral_readings = self._channels.readings(axis, self._trip)
         return signals
 
     def _first_sound(self, signal: str, check: Callable[[Column], Checked]) -> Floats | None:
@@ -118,7 +139,7 @@ class SignalReader:
         for origin, heading in headings:
             lateral = lateral_from(heading, speed)
             if not isinstance(lateral, str):
-                self._lateral_from_gps = lateral
+                self._lateral_from_gps, self._lateral_readings = lateral, heading
                 self._record.used["lateral_acceleration"] = f"speed and the heading from {origin}"
                 self._record.unused.pop("lateral_acceleration", None)
                 break
@@ -191,6 +212,7 @@ class SignalReader:
         standing = values[(self._speed.mps < 0.1) & np.isfinite(values)]
         if len(standing) > 5 * self._speed.rate_hz:
             values -= np.median(standing)
+        self._lateral_readings = self._channels.readings(column, self._trip)
         return _possible(values), f"in {unit.name}"
 
     def _pedal(self, column: Column) -> Checked:

@@ -88,11 +88,23 @@ def units_of(signal: str, *, rare: bool = False) -> list[Unit]:
     return [Unit(name, u["size"]) for name, u in _units(signal) if rare or not u.get("rare")]
 
 
+def _spelt_out(names: list[str]) -> list[str]:
+    """Names with each word in turn that their "{harsh}" or the like stands for."""
+    for key, words in TABLE["choices"].items():
+        mark = f"{{{key}}}"
+        names = [
+            name.replace(mark, word)
+            for name in names
+            for word in (entries(words) if mark in name else [""])
+        ]
+    return names
+
+
 @cache
 def _names() -> dict[str, list[Meaning]]:
     names: dict[str, list[Meaning]] = {}
     for signal, entry in SIGNALS.items():
-        for rank, text in enumerate(entries(entry["names"])):
+        for rank, text in enumerate(_spelt_out(entries(entry["names"]))):
             name, _, unit = text.partition("=")
             implied = unit_named(unit, signal) if unit else None
             names.setdefault(plain(name), []).append(Meaning(signal, implied, rank))
