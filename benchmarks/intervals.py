@@ -7,6 +7,7 @@ half-widths. Honest intervals give 95%, and 68% at one standard error.
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from drivestyle.fleet.pooling import pooled
 from drivestyle.fleet.store import Store
 from drivestyle.logs import ReadOptions, Workers, find_sources
 
-SPLITS = 200
+SPLITS = 100
 
 
 def logs_of(trips, step_s=1, hop_s=None):
@@ -39,8 +40,10 @@ def agreement(logs):
     ledger = collector.collect(find_sources(logs), lasting=False).ledger.drop_nulls("mean_score")
     apart = []
     for _ in range(SPLITS):
-        half = pl.lit(pl.Series(rng.random(len(ledger)))).rank("ordinal").over("driver") % 2
-        halves = pooled(ledger.with_columns(half=half), ["driver", "half"], method)
+        half = pl.int_range(pl.len()).over("driver") % 2
+        halves = pooled(
+            ledger[rng.permutation(len(ledger))].with_columns(half=half), ["driver", "half"], method
+        )
         pairs = halves.group_by("driver").agg(
             count=pl.len(),
             z=(pl.max("mean_score") - pl.min("mean_score"))
@@ -57,6 +60,7 @@ def main(drives):
     kit, quito = read_trips(drives / "kit"), read_trips(drives / "polidriving")
     sumo = read_trips(drives / "sumo")
     mafalda = read_trips(drives / "mafalda", rate_hz=1, units={"speed": "km/h"})
+    mafalda = [replace(trip, driver=trip.name.partition("_")[0]) for trip in mafalda]
     print("KIT, as logged:", agreement(drives / "kit"))
     print("POLIDriving, as logged:", agreement(drives / "polidriving"))
     for name, trips in {"KIT": kit, "POLIDriving": quito, "Mafalda": mafalda, "SUMO": sumo}.items():

@@ -44,10 +44,11 @@ class Store:
         self.close = weakref.finalize(self, self._db.close)
         self._committed = monotonic()
         self._db.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF"
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;"
+            "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF"
         )
         if self._db.execute("PRAGMA page_count").fetchone() == (0,):
-            self._db.execute("PRAGMA auto_vacuum = FULL")
+            self._db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL")
         self._db.executescript(f"BEGIN EXCLUSIVE; {SCHEMA} COMMIT;")
 
     def private_copy(self) -> "Store":
