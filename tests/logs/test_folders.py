@@ -38,7 +38,7 @@ def test_what_is_no_log_is_named_and_fails_nothing(tmp_path):
         save(tmp_path / name, content)
     batch = load_trips(tmp_path, ReadOptions())
     assert (list(batch.results), batch.failed) == (["ann/monday"], {})
-    files = {str(path) for path in tmp_path.rglob("*") if path.is_file()}
+    files = {str(path) for path in tmp_path.rglob("[!.]*") if path.is_file()}
     assert set(batch.skipped) == files - {str(tmp_path / "ann" / "monday.csv")}
 
 

@@ -91,6 +91,8 @@ def load_columns(raw: RawTable, columns: Columns, others: bool = False) -> Table
         raise LogError(f"it has over {MAX_ROWS:,} rows. Split it.")
     for signal, found in columns.items():
         for at, column in enumerate(found if spellings(signal) else ()):
+            if signal == "time" and ":" in str(cells[column.position].first()):
+                continue
             if stated := without_units(cells[column.position], column, signal):
                 cells[column.position], found[at] = stated[0], replace(column, unit=stated[1])
     return Table(columns, cells, rest, raw.start, raw.provenance)

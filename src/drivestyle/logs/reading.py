@@ -11,10 +11,12 @@ from drivestyle.errors import LogError
 from drivestyle.logs.assembly import Omission, assemble_trips
 from drivestyle.logs.columns import tabulate
 from drivestyle.logs.formats import UNREAD_SUFFIXES, frames, read_tables, recordings, suffix_of
-from drivestyle.logs.formats.content import damage_explained, open_zip
+from drivestyle.logs.formats.content import damage_explained, read_whole
+from drivestyle.logs.limits import MAX_BYTES
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import RawTable
-from drivestyle.logs.sources import File, Source
+from drivestyle.logs.sources import Source
+from drivestyle.logs.storage import File
 from drivestyle.logs.table import NotALogError
 from drivestyle.trip import Trip
 
@@ -52,24 +54,34 @@ def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:
         return [recordings.read(parts, options)]
     if not isinstance(content, File):
         return [frames.from_pandas(content)]
-    if content.path.is_dir():
-        os.listdir(content.path)  # noqa: PTH208 - it raises if the folder is closed to us
+    _refuse_by_name(content, source.asked_for)
+    return _file_tables(content, options)
+
+
+def _refuse_by_name(file: File, asked_for: bool) -> None:
+    if file.is_local and not file.member and os.path.isdir(file.address):  # noqa: PTH112
+        os.listdir(file.address)  # noqa: PTH208 - it raises if the folder is closed to us
         raise LogError("the folder is empty.")
-    if content.path.suffix.lower() == ".dbc":
+    ending = file.name.suffix.lower()
+    if ending == ".dbc":
         raise NotALogError("it is a DBC file, not a log. Give it with --dbc, beside a CAN log")
-    if (ending := content.path.suffix.lower()) in UNREAD_SUFFIXES.split():
+    if ending in UNREAD_SUFFIXES.split():
         raise LogError(f"{ending} logs are not read. Export it as CSV or GPX.")
-    if not (source.asked_for or suffix_of(content.path)):
+    if not (asked_for or suffix_of(file.name)):
         raise NotALogError("its name does not end as a log's does")
-    if content.path.suffix.lower() == ".zip":
-        if content.member:
+    if ending == ".zip":
+        if file.member:
             raise LogError("it is an archive inside an archive. Unpack the outer one.")
-        with damage_explained(ValueError, NotImplementedError):
-            open_zip(content.disk).close()
+        file.archive()
         raise NotALogError("the archive is empty")
-    return read_tables(content.read(), content.path, options)
+
+
+def _file_tables(file: File, options: ReadOptions, most: int = MAX_BYTES) -> list[RawTable]:
+    with damage_explained():
+        with file.open() as stream:
+            content = read_whole(stream, file.stored_bytes(), most)
+        return read_tables(content, file.name, options)
 
 
 def _first_table(file: File, options: ReadOptions) -> RawTable:
-    with damage_explained():
-        return read_tables(file.read(), file.path, options)[0]
+    return _file_tables(file, options)[0]

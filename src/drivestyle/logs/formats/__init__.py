@@ -43,14 +43,21 @@ LOG_SUFFIXES = f".csv .tsv .tab .parquet .pq .jsonl .ndjson {LOGGER_SUFFIXES}"
 """A file in a folder that ends so is meant as a log, and it is a failure if it holds nothing."""
 SHARED_SUFFIXES = ".txt .log .dat .asc .json .geojson .xml .xlsx .xlsm .xls .ods .zip"
 """Files that end so are looked into, but many are something else."""
+_SUFFIXES = frozenset(f"{LOG_SUFFIXES} {SHARED_SUFFIXES}".split())
 
 
-def suffix_of(path: PurePath) -> str | None:
+def last_suffix(path: str) -> str:
+    """As ``Path.suffix``, which is too slow for a fleet's folder."""
+    name = path.rpartition("/")[2]
+    return name[dot:] if 0 < (dot := name.rfind(".")) < len(name) - 1 else ""
+
+
+def suffix_of(path: PurePath | str) -> str | None:
     """The ending that marks a file as a possible log, whatever other dots its name has."""
-    name = path.name.lower()
+    name = (path if isinstance(path, str) else path.name).lower()
     packed = ".gz" if name.endswith(".gz") else ""
-    suffix = PurePath(name.removesuffix(packed)).suffix
-    return suffix + packed if suffix in f"{LOG_SUFFIXES} {SHARED_SUFFIXES}".split() else None
+    suffix = last_suffix(name.removesuffix(packed))
+    return suffix + packed if suffix in _SUFFIXES else None
 
 
 def read_tables(content: bytes, path: PurePath, options: ReadOptions) -> list[RawTable]:
@@ -77,6 +84,18 @@ def _tables(content: bytes, options: ReadOptions) -> list[RawTable]:
         return delimited.read(content, options)
     module, function = reader.split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)(content, options)
+
+
+def is_text_in_rows(start: bytes) -> bool:
+    """Whether a file that starts so, in UTF-8, is delimited text or JSON Lines."""
+    if start.startswith(WORKBOOK_MAGIC):
+        return False
+    reader = _reader(BINARY, start) or _reader(TEXT, start)
+    if reader == "records.read":
+        from drivestyle.logs.formats.records import TWO_LINES
+
+        return bool(TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
+    return reader is None or (reader == "nmea.read" and _begins_with_header(start))
 
 
 def _reader(signs: dict[bytes, str], content: bytes) -> str | None:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import charset_normalizer
 import polars as pl
@@ -20,6 +21,7 @@ from drivestyle.logs.table import BlankError
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 ENCODINGS += ["cp1252", "cp1250", "cp1251", "gb18030"]
 TELLING_BYTES = 8_000_000
+BLOCK_BYTES = 1 << 20
 DAMAGE: tuple[type[BaseException], ...] = (
     OSError,
     EOFError,
@@ -45,52 +47,75 @@ def damage_explained(*kinds: type[BaseException]) -> Iterator[None]:
         raise LogError(f"cannot be read ({cause}). Check the file, or export it again.") from error
 
 
-def read_content(path: Path) -> bytes:
-    """The bytes of a file, unpacked if it is gzipped."""
+class TooLargeError(LogError):
+    """A file holds more than is read at once."""
+
+
+def open_regular(path: Path) -> IO[bytes]:
+    """Open a file, but not a pipe or a device, whose end may never come."""
     if not path.is_file() and path.exists():
         raise LogError("it is not a regular file.")
-    _refuse_size(path.stat().st_size, MAX_BYTES)
-    return unpacked(path.read_bytes())
+    return path.open("rb")
 
 
-def unpacked(content: bytes) -> bytes:
-    """Bytes as they were before any gzip."""
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    most, parts, size = _most_expanded(len(content)), [], 0
-    with gzip.open(io.BytesIO(content)) as file:
-        while part := file.read(1 << 24):
-            _refuse_size(size := size + len(part), most)
-            parts.append(part)
-    return b"".join(parts)
+def read_content(path: Path) -> bytes:
+    """The bytes of a file, unpacked if it is gzipped."""
+    with open_regular(path) as file:
+        return read_whole(file, path.stat().st_size)
 
 
-def open_zip(source: Path | bytes) -> zipfile.ZipFile:
+def read_whole(file: IO[bytes], size: int, most: int = MAX_BYTES) -> bytes:
+    """All of a stream of some stored size, unpacked. Past ``most`` it is a ``TooLargeError``."""
+    _refuse_size(size, most)
+    return b"".join(blocks(file, size, max(size + 1, BLOCK_BYTES), most))
+
+
+def blocks(file: IO[bytes], size: int, block_bytes: int, most: int) -> Iterator[bytes]:
+    """A stream's bytes as they were before any gzip, a block at a time."""
+    packed, total = file.read(2) == b"\x1f\x8b", 0
+    file.seek(0)
+    stream = gzip.GzipFile(fileobj=file) if packed else file
+    while block := stream.read(block_bytes):
+        total += len(block)
+        if packed:
+            _refuse_expansion(total, size or file.tell())
+        _refuse_size(total, most)
+        yield block
+
+
+def open_zip(source: Path | bytes | IO[bytes], most: int = MAX_BYTES) -> zipfile.ZipFile:
     """An archive or workbook whose members together stay within the limits."""
-    size = source.stat().st_size if isinstance(source, Path) else len(source)
-    archive = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source))
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    size = file.stat().st_size if isinstance(file, Path) else file.seek(0, io.SEEK_END)
+    archive = zipfile.ZipFile(file)
     members = archive.infolist()
     if len(members) > MAX_ARCHIVE_MEMBERS:
         raise LogError(f"it holds over {MAX_ARCHIVE_MEMBERS:,} files. Unpack it first.")
-    _refuse_size(sum(member.file_size for member in members), _most_expanded(size))
+    expanded = sum(member.file_size for member in members)
+    _refuse_expansion(expanded, size)
+    _refuse_size(expanded, most)
     return archive
 
 
-def _most_expanded(packed_size: int) -> int:
-    return min(MAX_BYTES, max(SMALL_BYTES, MAX_EXPANSION * packed_size))
+def _refuse_expansion(size: int, packed_size: int) -> None:
+    if size > max(SMALL_BYTES, MAX_EXPANSION * packed_size):
+        raise LogError(f"it expands to over {MAX_EXPANSION} times its size, as no log does.")
 
 
 def _refuse_size(size: int, most: int) -> None:
     if size > most:
-        raise LogError(
-            f"it holds over {MAX_BYTES / 1e9:g} GB. Split it, or use Parquet."
-            if most == MAX_BYTES
-            else f"it expands to over {MAX_EXPANSION} times its size, as no log does."
-        )
+        advice = ", or export it as one CSV or Parquet table" if most == MAX_BYTES else ""
+        raise TooLargeError(f"it holds over {most / 1e9:g} GB. Split it{advice}.")
 
 
 def as_utf8(content: bytes) -> bytes:
     """Text in any usual encoding, as UTF-8. Its first 8 MB tell which."""
+    encoding = encoding_of(content)
+    return content if encoding == "utf_8" else content.decode(encoding, "replace").encode()
+
+
+def encoding_of(content: bytes) -> str:
+    """The encoding of text that starts so."""
     ends = range(TELLING_BYTES, len(content), 4)
     start = content[
         : next((end for end in ends[:10_000] if content[end - 4 : end].isascii()), None)
@@ -102,9 +127,7 @@ def as_utf8(content: bytes) -> bytes:
     )
     if text is None or (text.chaos > 0.5 and text.encoding != "utf_8"):
         raise BlankError("it is not text, nor in any other format that drivestyle reads.")
-    if text.encoding in ("ascii", "utf_8"):
-        return content
-    return content.decode(text.encoding, "replace").encode()
+    return "utf_8" if text.encoding == "ascii" else text.encoding
 
 
 def whole_lines(text: bytes) -> bytes:
