@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from drivestyle.fleet import analyze
+    from drivestyle.live import Watcher
     from drivestyle.logs import read_trips
     from drivestyle.style.model import load_model
     from drivestyle.training import train
 
 # Names are imported on first use, so that the command starts quickly.
 _HOMES = {
+    "Watcher": "live",
     "analyze": "fleet",
     "load_model": "style.model",
     "read_trips": "logs",
     "train": "training",
 }
 
-__all__ = ["analyze", "load_model", "read_trips", "train"]
+__all__ = ["Watcher", "analyze", "load_model", "read_trips", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,253 @@
+"""Samples in, verdicts out."""
+
+import math
+import os
+import warnings
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from drivestyle.errors import LogError, UsageError
+from drivestyle.features.events import ThresholdRules
+from drivestyle.features.reference import builtin_reference
+from drivestyle.features.windows import WINDOW_S
+from drivestyle.live.layout import Layout, Owner, Row
+from drivestyle.live.shapes import Reshaper
+from drivestyle.live.spellings import Sample
+from drivestyle.live.track import Method, Track
+from drivestyle.live.verdict import Verdict
+from drivestyle.logs.limits import MAX_COLUMNS
+from drivestyle.logs.options import ReadOptions
+from drivestyle.style.model import StyleModel, load_model
+
+CONTEXT_S = 600
+CONTEXTS_S = (120, 7200)
+IDLE_S = 3600
+"""A trip is over, and its buffer freed, once others have driven on for this long without it."""
+MOST_OPENING = 20_000
+PATIENT_SAMPLES = 70
+MOST_HEADERS = 2000
+"""Past this many, the keys that later samples bring are not looked at."""
+MOST_NAMES = 100_000
+MOST_COMPLAINTS = 20
+
+
+def next_attempt(count: int) -> int:
+    """At which count of rows to try an opening again. All tries cost five times the last."""
+    return count + 1 + min(count // 4, MOST_OPENING // 10)
+
+
+class Watcher:
+    """Judges a drive as it goes on, from past samples only.
+
+    Each 6 s window gets what ``analyze`` would say of it if the log held only the last
+    ``context_s`` seconds, up to the sample that completes the window.
+
+    Parameters
+    ----------
+    model : StyleModel or path, optional
+        A trained model, in place of the built-in scorer.
+    columns, units, rate_hz
+        As for :func:`drivestyle.read_trips`.
+    thresholds : mapping, optional
+        Event thresholds, such as ``{"harsh_braking": 3.5}``.
+    vehicle_type : str, optional
+        Such as ``van``. It sets the default thresholds.
+    context_s : float, default=600
+        How much of the past is kept, from 120 s to 2 hours. It is rounded up to whole windows.
+    name : str, default="live"
+        The trip's name, if the samples give none.
+    warn : callable, optional
+        Takes each message about bad samples. By default they are Python warnings.
+
+    Attributes
+    ----------
+    fault : LogError or None
+        What has most lately kept the samples from being judged, if none has been yet.
+
+    Examples
+    --------
+    >>> watcher = Watcher()
+    >>> for second in range(121):
+    ...     verdicts = watcher.feed(time_s=second, speed_kmh=160)
+    >>> verdicts[0].end_s, verdicts[0].style
+    (120.0, 'aggressive')
+    """
+
+    def __init__(
+        self,
+        model: StyleModel | str | os.PathLike[str] | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        rate_hz: float | None = None,
+        thresholds: Mapping[str, float | str] | None = None,
+        vehicle_type: str | None = None,
+        context_s: float = CONTEXT_S,
+        name: str = "live",
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
+        if not CONTEXTS_S[0] <= context_s <= CONTEXTS_S[1]:
+            raise UsageError(
+                f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
+            )
+        options = ReadOptions(columns or {}, units or {}, rate_hz)
+        limits = ThresholdRules.of(thresholds or {}).for_type(vehicle_type)
+        model = model if model is None or isinstance(model, StyleModel) else load_model(model)
+        self.options = model.read_options(options) if model else options
+        context_s = math.ceil(context_s / WINDOW_S) * WINDOW_S
+        self._method = Method(self.options, limits, model, context_s, self._complain)
+        self._name, self._reshape = name, Reshaper(self.options)
+        self._warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
+        self._layout: Layout | None = None
+        self._opening: list[Sample] | None = []
+        self._attempt_at = 3
+        self._untimed: list[Sample] = []
+        self._tracks: OrderedDict[Owner, tuple[Track, float]] = OrderedDict()
+        self._numbers: dict[Owner, int] = {}
+        self._progress_s = 0.0
+        self._skipped: Counter[str] = Counter()
+        self._told: set[str] = set()
+        self._judged = False
+        self.fault: LogError | None = None
+        builtin_reference()
+
+    def feed(self, sample: Sample | None = None, /, **cells: Any) -> list[Verdict]:
+        """Take one sample, as a mapping or as keywords, named as a log's columns are.
+
+        Returns
+        -------
+        list of Verdict
+            The windows that it completes. Most samples complete none.
+        """
+        if sample is not None and not hasattr(sample, "keys"):
+            raise UsageError('A sample is a mapping, such as {"time_s": 0, "speed_kmh": 50}.')
+        if sample is not None:
+            cells = {**sample, **cells}
+        if not all(type(header) is str for header in cells):
+            cells = {str(header): cell for header, cell in cells.items()}
+        if len(cells) > MAX_COLUMNS:
+            self.skip("rows with too many cells")
+            return []
+        return self._take(self._reshape(cells))
+
+    def new_header(self) -> list[Verdict]:
+        """Say that the samples to come have other columns. Trips carry on."""
+        verdicts = self._settle(last=True) if self._opening else []
+        self._opening, self._attempt_at = [], 3
+        return verdicts
+
+    def close(self) -> list[Verdict]:
+        """End every trip, and return what still waited for later samples.
+
+        Raises
+        ------
+        LogError
+            If there were samples, and they never made a log.
+        """
+        verdicts = self.drain()
+        if self.fault and not self._layout:
+            raise self.fault
+        for owner in list(self._tracks):
+            verdicts += self._end(owner)
+        return verdicts
+
+    def drain(self) -> list[Verdict]:
+        """Read the samples that were held in the hope of more, since there will be none."""
+        return self._settle(last=True) if self._opening else []
+
+    def skip(self, what: str) -> None:
+        """Count something that was left out, and say so at the 1st, 10th, 100th and so on."""
+        self._skipped[what] += 1
+        if str(count := self._skipped[what]).rstrip("0") == "1":
+            self._warn(f"Left out so far: {what}: {count:,}")
+
+    def _take(self, sample: Sample) -> list[Verdict]:
+        if self._opening is None:
+            return self._route(sample)
+        self._opening.append(sample)
+        return self._settle(last=False) if len(self._opening) >= self._attempt_at else []
+
+    def _settle(self, *, last: bool) -> list[Verdict]:
+        opening = self._opening or []
+        try:
+            for_model = self._method.model is not None
+            layout = Layout(opening, self.options, for_model=for_model, last=last)
+        except LogError as error:
+            self.fault = error.with_traceback(None)
+            if len(opening) >= PATIENT_SAMPLES and "hardly" not in str(error) and not last:
+                self._complain(error)
+            if len(opening) >= MOST_OPENING:
+                self._complain(error)
+                del opening[: MOST_OPENING // 2]
+            self._attempt_at = next_attempt(len(opening))
+            return []
+        if self._layout:
+            layout.inherit(self._layout)
+        self._layout, self._opening, self.fault = layout, None, None
+        return [verdict for sample in opening for verdict in self._route(sample, anew=False)]
+
+    def _route(self, sample: Sample, *, anew: bool = True) -> list[Verdict]:
+        layout = self._layout
+        assert layout is not None
+        if not sample.keys() <= layout.headers.keys() and len(layout.headers) < MOST_HEADERS:
+            layout = self._layout = layout.extended(sample)
+        row = layout.row(sample)
+        if math.isnan(row.time_s):
+            self.skip("rows with no readable time")
+            return self._without_time(sample) if anew else []
+        self._untimed.clear()
+        verdicts = self._to_track(layout.owner(sample), row)
+        if not self._judged and any(verdict.speed_kmh is not None for verdict in verdicts):
+            self._judged, self.fault = True, None
+        return verdicts
+
+    def _without_time(self, sample: Sample) -> list[Verdict]:
+        """Many such rows in a row may have another clock. If they make a log, it takes over."""
+        self._untimed.append(sample)
+        if len(self._untimed) % PATIENT_SAMPLES:
+            return []
+        self._opening, self._untimed = self._untimed, self._untimed[-MOST_OPENING // 20 :]
+        verdicts = self._settle(last=False)
+        self._opening, self.fault = None, None if self._judged else self.fault
+        return verdicts
+
+    def _to_track(self, owner: Owner, row: Row) -> list[Verdict]:
+        if owner in self._tracks:
+            track, seen_s = self._tracks[owner]
+            self._tracks.move_to_end(owner)
+        else:
+            track, seen_s = self._new_track(owner, row), self._progress_s
+        before_s = track.driven_s
+        verdicts = track.feed(row)
+        seen_s += track.driven_s - before_s
+        self._progress_s = max(self._progress_s, seen_s)
+        self._tracks[owner] = track, max(seen_s, self._progress_s - IDLE_S / 2)
+        oldest = next(iter(self._tracks))
+        if self._progress_s - self._tracks[oldest][1] > IDLE_S or len(self._tracks) > MOST_NAMES:
+            verdicts += self._end(oldest)
+        return verdicts
+
+    def _new_track(self, owner: Owner, row: Row) -> Track:
+        vehicle, driver, run, trip = owner
+        name = trip or self._name
+        if not trip:
+            name = "/".join(filter(None, [name, vehicle, driver]))
+        track = Track(f"{name}/run{run}" if run else name, driver, vehicle, row, self._method)
+        track.number = self._numbers.pop(owner, 1)
+        return track
+
+    def _end(self, owner: Owner) -> list[Verdict]:
+        track, _ = self._tracks.pop(owner)
+        verdicts = track.finish()
+        self._numbers[owner] = track.number
+        if len(self._numbers) > MOST_NAMES:
+            del self._numbers[next(iter(self._numbers))]
+        return verdicts
+
+    def _complain(self, error: LogError) -> None:
+        if not self._judged:
+            self.fault = error.with_traceback(None)
+        if (key := str(error)[:40]) not in self._told and len(self._told) < MOST_COMPLAINTS:
+            self._told.add(key)
+            self._warn(f"Waiting for more rows: {error}")

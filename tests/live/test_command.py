@@ -1,0 +1,101 @@
+"""``drivestyle watch`` on files and pipes."""
+
+import json
+import signal
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+from drivestyle.live.following import NEW_FILE, follow
+from tests.live.streams import fed, lively
+
+LINES = lively(120).write_csv().splitlines(keepends=True)
+
+
+def expected(name):
+    return [verdict.as_dict() for verdict in fed(lively(120), name=name)]
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def run(*arguments):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        words = [sys.executable, "-m", "drivestyle", "watch", *map(str, arguments)]
+        started.append(subprocess.Popen(words, text=True, **pipes))
+        return started[-1]
+
+    # A watcher that never answers must fail the test, not hang it.
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("no answer"))
+    signal.alarm(120)
+    yield run
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, before)
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_a_pipe_is_answered_at_once_and_may_close(start):
+    process = start()
+    process.stdin.write("".join(LINES[:62]))
+    process.stdin.flush()
+    assert [json.loads(line) for line in islice(process.stdout, 10)] == expected("stdin")[:10]
+    process.stdout.close()
+    process.stdin.write("".join(LINES[62:]))
+    process.stdin.close()
+    assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_file_appears_grows_rotates_and_is_cut_back(start, tmp_path, stop):
+    path, found = tmp_path / "car.csv", []
+    process = start(path)
+    assert "Waiting" in process.stderr.readline()
+
+    def write(text, windows):
+        with path.open("a") as file:
+            file.write(text)
+        found.extend(map(json.loads, islice(process.stdout, windows)))
+
+    write("".join(LINES[:32]) + LINES[32][:-3], 5)
+    write(LINES[32][-3:] + "".join(LINES[33:62]) + "61.0,1", 5)
+    path.rename(tmp_path / "car.csv.1")
+    write("".join(LINES[:1] + LINES[62:92]), 5)
+    path.write_text("")
+    write("".join(LINES[92:]), 5)
+    assert found == expected("car")
+    process.send_signal(stop)
+    assert process.wait() == 0
+    assert "Traceback" not in process.stderr.read()
+
+
+def test_a_file_that_is_rewritten_longer_is_read_anew(tmp_path):
+    (path := tmp_path / "log").write_bytes(b"one\n")
+    blocks = follow(path, pytest.fail)
+    assert next(blocks) == b"one\n"
+    path.write_bytes(b"two\nthree\n")
+    assert list(islice(blocks, 2)) == [NEW_FILE, b"two\nthree\n"]
+
+
+def test_it_can_stop_at_the_end_and_tells_of_late_events(command, tmp_path):
+    (path := tmp_path / "car.csv").write_text("".join(LINES[:10]))
+    done = command("watch", path, "--no-follow")
+    assert (done.status, [json.loads(done.out)]) == (0, expected("car")[:1])
+    assert "harsh_acceleration" in done.err
+
+
+def test_wrong_usage_and_bad_input(command, tmp_path):
+    (path := tmp_path / "car.csv").write_text("".join(LINES).replace("_kmh", ""))
+    for arguments, status, cause in (
+        ([path], 1, "--unit speed"),
+        ([tmp_path / "none.csv"], 1, "no such file"),
+        ([tmp_path], 2, "folder"),
+        ([path, "--dbc", path], 2, "CAN frames"),
+        ([path, "--threshold", "x=1"], 2, "not a threshold"),
+    ):
+        done = command("watch", *arguments, "--no-follow")
+        assert (done.status, cause in done.err) == (status, True)

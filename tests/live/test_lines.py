@@ -1,0 +1,167 @@
+"""Logs as they are written, broken and cut, give what clean samples do."""
+
+import json
+from functools import cache, reduce
+from operator import xor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from drivestyle import read_trips
+from drivestyle.errors import LogError
+from tests.drives import with_positions
+from tests.live.streams import fed, gist, lively, read
+
+LOG = lively(100)
+ROWS = LOG.rows()
+CLEAN = LOG.write_csv()
+
+
+@cache
+def expected():
+    return gist(fed(LOG))
+
+
+def written(header, row, rows=ROWS):
+    return header + "".join(row.format(t=time, v=speed, n=int(time)) for time, speed in rows)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "title": "Fleet export\nDate: 2024-03-01\n\n" + CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": written("time_s;speed_kmh\n", '"{t}";"{v}"\n')
+    .replace(".", ",")
+    .replace(";", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "crlf and bom": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "cp1252": written("Zeit [s];Öl °C;Geschwindigkeit [km/h]\n", "{t};90;{v}\n").encode("cp1252"),
+    "row of units": written("time,speed\ns,km/h\n", "{t},{v}\n"),
+    "units in cells": written("time_s,speed\n", "{t},{v} km/h\n"),
+    "column of units": written("time_s,speed,unit\n", "{t},{v},km/h\n"),
+    "long table": written(
+        "SECONDS;PID;VALUE;UNITS\n", "{t};Vehicle speed;{v};km/h\n{t};Engine RPM;900;rpm\n"
+    ),
+    "repeated header": CLEAN.replace("\n50.0,", "\ntime_s,speed_kmh\n50.0,"),
+    "repeated header, no units": written("time,speed\ns,km/h\n", "{t},{v}\n", ROWS[:50])
+    + written("time,speed\n", "{t},{v}\n", ROWS[50:]),
+    "columns swapped": written("time_s,speed_kmh\n", "{t},{v}\n", ROWS[:50])
+    + written("speed_kmh;time_s\n", "{v};{t}\n", ROWS[50:]),
+    "bad lines": CLEAN.replace("\n50.0,", '\nGPS lost\n\n,,\n"\n\xff\0\nerror 17\n{"a":\n50.0,'),
+    "vast line": CLEAN.replace("\n50.0,", "\n" + "x" * 2_000_000 + "\n50.0,"),
+    "json": written("", '{{"time_s": {t}, "speed_kmh": {v}}}\n'),
+    "nested json among other lines": written(
+        "starting\n", '{{"time_s": {t}, "speed": {{"value": {v}, "unit": "km/h"}}}}\n{{"time\n'
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_however_it_is_saved(name):
+    assert gist(read(SAVED[name])) == expected()
+
+
+def test_named_columns_and_a_rate():
+    text = written("a,b\n", "7,{v}\n")
+    options = {"columns": {"speed": "b"}, "units": {"speed": "km/h"}, "rate_hz": 1}
+    assert gist(read(text, **options)) == expected()
+
+
+def test_a_later_header_brings_its_own_unit():
+    miles = [(time, speed / 1.609344) for time, speed in ROWS[48:]]
+    text = written("time_s,speed_kmh\n", "{t},{v}\n", ROWS[:48])
+    verdicts = read(text + written("time_s,speed_mph\n", "{t},{v}\n", miles))
+    assert [v.speed_kmh for v in verdicts[9:]] == [window[1] for window in expected()[9:]]
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from(["title", "semicolons and decimal commas", "json"]),
+    st.floats(0.1, 1),
+    st.integers(1, 300),
+)
+def test_a_prefix_in_any_blocks_gives_a_prefix(name, share, block):
+    text = SAVED[name][: int(share * len(SAVED[name]))]
+    found = gist(read(text, block=block))
+    assert found == expected()[: len(found)]
+    assert len(found) >= (text.count("\n") - 5) // 6
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 101), st.binary(max_size=30)), max_size=8))
+def test_no_line_stops_it(junk):
+    lines = CLEAN.encode().splitlines()
+    for at, line in junk:
+        lines.insert(1 + at, line)
+    verdicts = read(b"\n".join([*lines, b""]))
+    assert verdicts[-1].style == "aggressive"
+    assert all(json.loads(verdict.as_json()) for verdict in verdicts)
+
+
+def test_bad_lines_are_counted_without_a_flood():
+    told = []
+    read(CLEAN + "oops\n" * 150, told=told)
+    assert [message.rpartition(" ")[2] for message in told] == ["1", "10", "100"]
+
+
+def sentence(body):
+    return f"${body}*{reduce(xor, body.encode()):02X}\n"
+
+
+@pytest.mark.parametrize("kinds", ["RMC GGA", "GGA VTG"])
+def test_nmea(kinds, tmp_path):
+    text = ""
+    for time, kmh, north, _ in with_positions(LOG).rows():
+        clock, knots = f"12{int(time) // 60:02}{int(time) % 60:02}.00", f"{kmh / 1.852:.3f}"
+        place = f"48{north % 1 * 60:08.5f},N,01139.00000,E"
+        bodies = {
+            "RMC": f"GPRMC,{clock},A,{place},{knots},0.0,130324,,,A",
+            "GGA": f"GPGGA,{clock},{place},1,08,0.9,500,M,47,M,,",
+            "VTG": f"GPVTG,0.0,T,,M,{knots},N,{kmh},K",
+        }
+        text += "".join(sentence(bodies[kind]) for kind in kinds.split())
+        text += sentence(bodies["RMC"]).replace(",A,", ",A,1") * (time == 50)
+    found = read(text)
+    assert found == read(text, block=777)
+    assert [v.speed_kmh for v in found] == pytest.approx([w[1] for w in expected()], abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("time_s,speed_kmh\n", "no rows"),
+        (CLEAN.replace("speed_kmh", "ch3"), "--column speed"),
+        ('<?xml version="1.0"?>\n<gpx>\n', "line by line"),
+        (b"PAR1\x15\x04\n", "line by line"),
+        ("(1600000000.000000) can0 7E8#03410D32\n", "CAN frames"),
+    ],
+)
+def test_what_is_no_log_is_refused_with_the_cause(text, cause):
+    with pytest.raises(LogError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "carscanner_long/2021-11-19 16-45-25.csv",
+        "nmea/2019_03_30__1433_17.txt",
+        "obdlink/CSVLog_20241207_143529.csv",
+        "torque/trackLog-2022-Mar-31_21-24-53.csv",
+    ],
+)
+def test_real_loggers_give_the_speeds_of_the_batch_reader(name, data, tmp_path):
+    lines = (data / "loggers" / name).read_bytes().splitlines(keepends=True)[:1200]
+    (path := tmp_path / "log.txt").write_bytes(b"".join(lines))
+    trip = read_trips(path)[0]
+    known = [v for v in read(path.read_bytes()) if v.speed_kmh is not None and "#" not in v.trip]
+    assert known
+    for verdict in known:
+        speeds = trip.part(verdict.start_s, verdict.end_s).speed_mps * 3.6
+        speeds = speeds[speeds == speeds]
+        assert not len(speeds) or speeds.min() - 1 <= verdict.speed_kmh <= speeds.max() + 1
