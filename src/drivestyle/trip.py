@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+STYLES = ("cautious", "normal", "aggressive")
 KMH = 1 / 3.6
 """One km/h in m/s."""
 METRES_PER_DEGREE = 111_195

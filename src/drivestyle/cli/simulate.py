@@ -11,12 +11,15 @@ def run(
     drivers: Annotated[int, typer.Option(help="Cautious, normal and aggressive in turn.")] = 20,
     runs: Annotated[int, typer.Option(help="How often each driver drives each scene.")] = 10,
     seed: Annotated[int, typer.Option(help="The same seed gives the same study.")] = 0,
+    vehicle: Annotated[
+        str, typer.Option(metavar="car|van", help="The van has little power.")
+    ] = "car",
 ) -> None:
     """Write a simulated driving study: logs and their true styles."""
     from drivestyle.cli._terminal import printable
     from drivestyle.simulate import simulate_study, write_study
 
-    study = simulate_study(drivers=drivers, runs=runs, seed=seed)
+    study = simulate_study(drivers=drivers, runs=runs, seed=seed, vehicle=vehicle)
     write_study(study, out)
     print(
         printable(

@@ -24,6 +24,10 @@ class Observations(NamedTuple):
     value: Floats
     weight: Floats
 
+    def only(self, at: Indices) -> "Observations":
+        """Some of the values."""
+        return Observations(self.window[at], self.speed_mps[at], self.value[at], self.weight[at])
+
 
 def measure(windows: Windows) -> dict[str, Observations]:
     """The measures that a trip has the signals for, in its scorable windows.

@@ -75,15 +75,17 @@ def _sides(place: Floats, count: int) -> list[tuple[Indices, Floats]]:
     return [(low, 1 - (place - low)), (np.minimum(low + 1, count - 1), place - low)]
 
 
-def fit_reference(sources: Sequence[Sequence[Mapping[str, Observations]]]) -> Reference:
+def fit_reference(
+    sources: Sequence[Sequence[Mapping[str, Observations]]], levels: Mapping[str, Floats] = LEVELS
+) -> Reference:
     """Build a reference from the measures of trips, giving each source of trips equal weight."""
     shares = [1 / sum(len(trip["unsteadiness"].window) for trip in trips) for trips in sources]
     weighted = [
         (trip, share) for trips, share in zip(sources, shares, strict=True) for trip in trips
     ]
     return {
-        name: Scale.fit([(trip[name], share) for trip, share in weighted if name in trip], levels)
-        for name, levels in LEVELS.items()
+        name: Scale.fit([(trip[name], share) for trip, share in weighted if name in trip], own)
+        for name, own in levels.items()
     }
 
 

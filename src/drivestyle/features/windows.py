@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivestyle.features.noise import excess_noise_mps
+from drivestyle.features.spans import Spans, usual_step_s
+from drivestyle.features.vehicles import vehicle_type
 from drivestyle.filters import bridged, row_means, slope, smooth
 from drivestyle.trip import KMH, Flags, Floats, Trip
 
@@ -12,7 +14,13 @@ WINDOW_S = 6
 RATE_HZ = 2
 SAMPLES = WINDOW_S * RATE_HZ
 MOVING_MPS = 5 * KMH
-COARSEST_STEP_S = 3.2
+LONGEST_FINE_STEP_S = 3.2
+"""Up to this step a log is fine: it has the common bandwidth, which trained models rely on."""
+COARSEST_MEAN_STEP_S = 25.5
+"""Beyond this a brisk town drive looks ordinary, and an ordinary motorway drive brisk."""
+COARSEST_SPAN_S = 35
+LEAST_COARSE_SHARE = 0.1
+"""A log with less of its driving in long steps is a fine one that faltered."""
 BANDWIDTH_S = 1.4
 SHARPEST_S = 0.5
 
@@ -24,7 +32,9 @@ class Windows:
     ``acceleration_mps2`` always comes from the speed, so that a score does not depend on which
     sensors a logger has. A window is ``complete`` if under a third of it lies in gaps, and
     ``hidden`` if it is not and the vehicle seems to have moved in it. ``driven_km`` includes
-    what the gaps hide.
+    what the gaps hide. A window is ``coarse`` if the readings in or around it lie too far apart
+    for that bandwidth; a log with many such windows has ``spans``. ``power_w_per_kg`` is that of
+    a weak type of vehicle.
     """
 
     speed_mps: Floats
@@ -34,8 +44,11 @@ class Windows:
     step_s: Floats
     complete: Flags
     hidden: Flags
+    coarse: Flags
+    spans: Spans | None
     driven_km: float
     noise_mps: float
+    power_w_per_kg: float | None
 
     @classmethod
     def of(cls, trip: Trip) -> "Windows":
@@ -55,16 +68,26 @@ class Windows:
         }
         complete = np.isfinite(acceleration).sum(axis=1) > 2 * SAMPLES / 3
         likely = row_means(cut(bridged(speed)))
+        step_s = row_means(cut(np.where(np.isfinite(speed), step, np.nan)))
+        coarse, spans, moving = step_s > LONGEST_FINE_STEP_S, None, complete & (likely > MOVING_MPS)
+        if (coarse & moving).sum() > LEAST_COARSE_SHARE * moving.sum():
+            usual = usual_step_s(step_s, likely, WINDOW_S)
+            coarse |= usual > LONGEST_FINE_STEP_S
+            if np.mean(1 / step_s[coarse & moving]) >= 1 / COARSEST_MEAN_STEP_S:
+                spans = _spans(trip, cut(speed).ravel(), cut(step).ravel(), usual)
         return cls(
             speed_mps=cut(speed),
             acceleration_mps2=acceleration,
             signals=signals,
             mean_speed_mps=row_means(cut(speed)),
-            step_s=row_means(cut(np.where(np.isfinite(speed), step, np.nan))),
+            step_s=step_s,
             complete=complete,
             hidden=~complete & (likely > MOVING_MPS),
+            coarse=coarse,
+            spans=spans,
             driven_km=float(np.nansum(likely)) * WINDOW_S / 1000,
             noise_mps=excess_noise_mps(trip),
+            power_w_per_kg=vehicle_type(trip.vehicle_type).power_w_per_kg,
         )
 
     def __len__(self) -> int:
@@ -81,14 +104,21 @@ class Windows:
         return self.mean_speed_mps > MOVING_MPS
 
     @property
-    def coarse(self) -> Flags:
-        """Whether the readings lie too far apart to show how the speed changed."""
-        return self.step_s > COARSEST_STEP_S
+    def scorable(self) -> Flags:
+        """Whether a window shows driving at the common bandwidth."""
+        return self.moving & self.complete & ~self.coarse
 
     @property
-    def scorable(self) -> Flags:
-        """Whether a window can say anything about style."""
-        return self.moving & self.complete & ~self.coarse
+    def spanned(self) -> Flags:
+        """Whether a window shows driving through ``spans``, which no trained model reads."""
+        readable = self.coarse & (self.step_s <= COARSEST_SPAN_S) & (self.spans is not None)
+        return self.moving & self.complete & readable
+
+
+def _spans(trip: Trip, speed: Floats, step_s: Floats, usual_s: Floats) -> Spans:
+    from_positions = trip.provenance.used.get("speed", "").startswith("the positions")
+    cut = Spans.of_means if from_positions else Spans.of
+    return cut(speed, step_s, usual_s.repeat(SAMPLES), RATE_HZ)
 
 
 def per_window(values: Floats, trip: Trip) -> Floats:
@@ -118,5 +148,5 @@ def _acceleration(speed: Floats, step_s: Floats) -> Floats:
     """
     raw = slope(speed, RATE_HZ)
     wide, sharp = smooth(raw, BANDWIDTH_S * RATE_HZ), smooth(raw, SHARPEST_S * RATE_HZ)
-    had = np.minimum(step_s, COARSEST_STEP_S) ** 2 / 6
+    had = np.minimum(step_s, LONGEST_FINE_STEP_S) ** 2 / 6
     return wide + (sharp - wide) * had / (BANDWIDTH_S**2 - SHARPEST_S**2)

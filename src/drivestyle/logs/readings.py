@@ -12,6 +12,8 @@ from drivestyle.trip import Flags, Floats
 LONGEST_BRIDGE_S = 3.5
 GAP_IN_STEPS = 3
 FEWEST_LEAPS = 5
+LONGEST_HEARTBEAT_S = 35
+FEWEST_HEARTBEATS = 4
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class Readings:
         leaps = sizes > 1.5 * np.quantile(sizes, 0.05)
         if leaps.sum() < max(FEWEST_LEAPS, 0.05 * len(leaps)):
             return self
+        # A tracker that waits between rows asks the sensor afresh for each.
+        if (np.diff(changes)[leaps] == 1).mean() > 0.6 and self.heartbeat_s():
+            return self
         period = pl.Series(waits[leaps]).rolling_quantile(
             0.4, window_size=21, center=True, min_samples=1
         )
@@ -91,8 +96,24 @@ class Readings:
         gap = np.zeros(len(steps), dtype=bool)
         if len(long):
             usual = np.median(np.where(around == long[:, None], np.median(steps), steps[around]), 1)
-            gap[long] = steps[long] > GAP_IN_STEPS * usual
+            gap[long] = steps[long] > np.maximum(GAP_IN_STEPS * usual, self.heartbeat_s())
         return gap
+
+    def heartbeat_s(self) -> float:
+        """The longest step of a tracker that often waits between readings; 0 for any other logger.
+
+        Such a tracker may report in bursts, in turns or when the speed changes. A fine logger that
+        drops out now and then has far fewer long steps. Waits at a standstill say nothing.
+        """
+        steps = self.steps_s
+        if np.count_nonzero(steps > LONGEST_BRIDGE_S) < FEWEST_HEARTBEATS:
+            return 0.0
+        active = (self.values[1:] != 0) | (self.values[:-1] != 0)
+        steps = steps[active & (steps <= LONGEST_HEARTBEAT_S)]
+        waits = steps[steps > LONGEST_BRIDGE_S]
+        if len(waits) < max(FEWEST_HEARTBEATS, 0.05 * len(steps)) or waits.sum() < steps.sum() / 4:
+            return 0.0
+        return min(GAP_IN_STEPS * float(np.quantile(waits, 0.9)), LONGEST_HEARTBEAT_S)
 
     def resampled(self, grid_s: Floats, breaks: Flags | None = None) -> Floats:
         """Values on an even clock: NaN in gaps and in steps flagged as ``breaks``.

@@ -6,7 +6,7 @@ import numpy as np
 
 from drivestyle.errors import LogError
 from drivestyle.filters import reduce_runs, within
-from drivestyle.logs.readings import Readings
+from drivestyle.logs.readings import LONGEST_BRIDGE_S, Readings
 from drivestyle.logs.timeline import Stretch
 from drivestyle.logs.vocabulary import Unit
 from drivestyle.trip import KMH, Flags, Floats, Indices
@@ -14,6 +14,7 @@ from drivestyle.trip import KMH, Flags, Floats, Indices
 TOP_SPEED_MPS = 400 * KMH
 MOST_GRIP_MPS2 = 11.0
 SENSOR_NOISE_MPS = 1.5
+MOST_POWER_W_PER_KG = 60
 LONGEST_SPIKE_S = 5
 LONGEST_DROPOUT_S = 120
 FINE_STEP_S = 0.25
@@ -152,7 +153,12 @@ def _spikes(speed: Readings) -> Flags:
     zeros = reduce_runs(np.fmax, speed.values, out + 1, back + 1) == 0
     unreal = impossible[out] | impossible[back] | (rate[back] > 5)
     dropout = zeros & unreal & (lasted < LONGEST_DROPOUT_S)
-    faulty = (change[out] * change[back] < 0) & ((lasted < LONGEST_SPIKE_S) | dropout)
+    # A long step hides the build-up, so there only a rise that few engines could give is a fault.
+    rise = np.where(change[out] > 0, out, back)
+    power = rate[rise] * (speed.values[rise] + speed.values[rise + 1]) / 2
+    sudden = np.maximum(speed.steps_s[out], speed.steps_s[back]) <= LONGEST_BRIDGE_S
+    brief = (lasted < LONGEST_SPIKE_S) & (sudden | unreal | (power > MOST_POWER_W_PER_KG))
+    faulty = (change[out] * change[back] < 0) & (brief | dropout)
     spike = within(out[faulty] + 1, back[faulty] + 1, count)
     spike |= _stuck(speed, jumps[abrupt[jumps]])
     first, last = jumps[0], jumps[-1]

@@ -4,8 +4,8 @@ The paper's recordings are not public. The car, the drivers and whatever the pap
 about the course are our reconstruction; docs/simulator.md gives every figure.
 """
 
-from drivestyle.simulate._drivers import STYLES
 from drivestyle.simulate._study import Study, simulate_study, simulate_style_change
 from drivestyle.simulate._writing import write_study
+from drivestyle.trip import STYLES
 
 __all__ = ["STYLES", "Study", "simulate_study", "simulate_style_change", "write_study"]

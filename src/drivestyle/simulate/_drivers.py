@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.simulate._course import Road
-
-STYLES = ("cautious", "normal", "aggressive")
+from drivestyle.trip import STYLES
 
 
 class Habits(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from drivestyle.simulate._course import LANE_WIDTH_M, Road
 from drivestyle.simulate._drivers import Habits, plan_speed
-from drivestyle.simulate._vehicle import STEP_S, Cars, lag
+from drivestyle.simulate._vehicle import CAR, STEP_S, Build, Cars, lag
 
 _BLOCK_STEPS = 100
 _FOOT_LAG, _HAND_LAG = lag(0.25), lag(0.15)
@@ -44,7 +44,9 @@ class Trace(NamedTuple):
 class Drives:
     """Cars that start from rest, each on its own road and with its own random numbers."""
 
-    def __init__(self, roads: Sequence[Road], rngs: Sequence[np.random.Generator]) -> None:
+    def __init__(
+        self, roads: Sequence[Road], rngs: Sequence[np.random.Generator], build: Build = CAR
+    ) -> None:
         self._roads, self._rngs = roads, rngs
         self._length_m = np.array([len(road) for road in roads])
         # The roads' tables lie end to end, so that one look-up serves every car.
@@ -52,7 +54,7 @@ class Drives:
         self._last = self._first + self._length_m - 1
         self._road_heading = np.concatenate([road.heading_rad for road in roads])
         self._road_curvature = np.concatenate([road.curvature for road in roads])
-        self._cars = Cars(np.zeros(len(roads)))
+        self._cars = Cars(np.zeros(len(roads)), build)
         self._along_m, self._offset_m, self._heading_rad = np.zeros((3, len(roads)))
         self._pedal, self._held_pedal, self._meant_pedal = np.zeros((3, len(roads)))
         self._steering_rad, self._drift = np.zeros(len(roads)), np.zeros((2, len(roads)))
@@ -112,10 +114,12 @@ class Drives:
         wanted = np.minimum(
             plan[self._entry(_PULL_AWAY_S)], plan[self._entry(habits.anticipation_s)]
         )
+        # A driver wants the same pull in any vehicle, and presses a weak one's pedal further.
+        in_a_car = cars.full_mps2 if cars.build is CAR else CAR.limits_mps2(cars.speed_mps)[1]
         needed = cars.pedal_for(
             np.minimum(
                 (wanted - cars.speed_mps) / habits.anticipation_s,
-                habits.throttle_depth * cars.full_mps2,
+                habits.throttle_depth * in_a_car,
             )
         )
         resets = fidgets | (np.abs(needed - self._meant_pedal) > _PEDAL_TOLERANCE)

@@ -9,9 +9,10 @@ import polars as pl
 
 from drivestyle.errors import UsageError
 from drivestyle.simulate._course import SCENES, Road, build_road
-from drivestyle.simulate._drivers import STYLES, draw_character, draw_habits
+from drivestyle.simulate._drivers import draw_character, draw_habits
 from drivestyle.simulate._driving import Drives, Trace
-from drivestyle.simulate._vehicle import STEP_S
+from drivestyle.simulate._vehicle import STEP_S, VEHICLES
+from drivestyle.trip import STYLES
 
 MOST_RUNS = 2000
 _BATCH = 600
@@ -39,7 +40,9 @@ class Study:
     void: tuple[str, ...]
 
 
-def simulate_study(*, drivers: int = 20, runs: int = 10, seed: int = 0) -> Study:
+def simulate_study(
+    *, drivers: int = 20, runs: int = 10, seed: int = 0, vehicle: str = "car"
+) -> Study:
     """Let every driver drive each of the three scenes ``runs`` times.
 
     Parameters
@@ -50,6 +53,8 @@ def simulate_study(*, drivers: int = 20, runs: int = 10, seed: int = 0) -> Study
         A run is one recording of each scene, all with the same habits.
     seed : int, default=0
         With the same seed, a smaller study is a part of a larger one.
+    vehicle : {"car", "van"}, default="car"
+        The van has 20 W/kg to the car's 54. With the same seed, the same people drive either.
 
     Examples
     --------
@@ -59,6 +64,8 @@ def simulate_study(*, drivers: int = 20, runs: int = 10, seed: int = 0) -> Study
     _check_whole("drivers", drivers, least=1)
     _check_whole("runs", runs, least=1)
     _check_whole("seed", seed, least=0)
+    if (build := VEHICLES.get(str(vehicle).strip().lower())) is None:
+        raise UsageError(f"vehicle must be one of {', '.join(VEHICLES)}; got {vehicle!r}.")
     if drivers * runs > MOST_RUNS:
         raise UsageError(
             f"{drivers} drivers with {runs} runs each make {drivers * runs:,} runs, and the most "
@@ -78,7 +85,7 @@ def simulate_study(*, drivers: int = 20, runs: int = 10, seed: int = 0) -> Study
     logs, void = [], []
     for start in range(0, len(labels), _BATCH):
         batch = slice(start, start + _BATCH)
-        drives = Drives(roads[batch], rngs[batch])
+        drives = Drives(roads[batch], rngs[batch], build)
         drives.drive(habits[batch], _LONGEST_RECORDING_S)
         for (name, trip, _), road, trace in zip(
             labels[batch], roads[batch], drives.traces(), strict=True

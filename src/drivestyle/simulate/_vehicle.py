@@ -1,20 +1,38 @@
-"""A compact car with a stepless gearbox and no brake pedal, on a level, dry road."""
+"""A compact car or a laden van, with a stepless gearbox and no brake pedal, on a level road."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 STEP_S = 0.1
 
-MASS_KG = 1400.0
-POWER_W = 75_000.0
-TRACTION_N = 6000.0
-ENGINE_BRAKING_N = 1700.0
-ROLLING_N = 0.012 * MASS_KG * 9.81
-DRAG_KG_PER_M = 0.5 * 1.2 * 0.68
 WHEELBASE_M = 2.7
 STEERING_RATIO = 16.0
 UNDERSTEER_RAD_PER_MPS2 = 0.003
 GRIP_MPS2 = 0.8 * 9.81
 _CLUTCH_MPS = 8.0
+
+
+class Build(NamedTuple):
+    """What sets one kind of vehicle apart. Power and forces are at the wheels."""
+
+    mass_kg: float
+    power_w: float
+    traction_n: float
+    engine_braking_n: float
+    drag_area_m2: float
+
+    def limits_mps2(self, speed_mps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the accelerations with the pedal released and floored."""
+        drag_n = 0.5 * 1.2 * self.drag_area_m2 * (speed_mps * speed_mps)
+        resistance_n = 0.012 * self.mass_kg * 9.81 + drag_n
+        braking_n = self.engine_braking_n * np.minimum(speed_mps / _CLUTCH_MPS, 1.0)
+        drive_n = self.power_w / np.maximum(speed_mps, self.power_w / self.traction_n)
+        return (braking_n + resistance_n) / -self.mass_kg, (drive_n - resistance_n) / self.mass_kg
+
+
+CAR = Build(1400.0, 75_000.0, 6000.0, 1700.0, 0.68)
+VEHICLES = {"car": CAR, "van": Build(3500.0, 70_000.0, 8000.0, 4250.0, 1.8)}
 
 
 def lag(time_constant_s: float) -> float:
@@ -37,7 +55,8 @@ class Cars:
     second line is the single-track (bicycle) model in steady state.
     """
 
-    def __init__(self, speed_mps: np.ndarray) -> None:
+    def __init__(self, speed_mps: np.ndarray, build: Build = CAR) -> None:
+        self.build = build
         self.load = np.zeros_like(speed_mps)
         self.curvature = np.zeros_like(speed_mps)
         self.acceleration_mps2 = np.zeros_like(speed_mps)
@@ -46,11 +65,7 @@ class Cars:
     def _reach(self, speed_mps: np.ndarray) -> None:
         self.speed_mps = speed_mps
         squared = speed_mps * speed_mps
-        resistance_n = ROLLING_N + DRAG_KG_PER_M * squared
-        braking_n = ENGINE_BRAKING_N * np.minimum(speed_mps / _CLUTCH_MPS, 1.0)
-        drive_n = POWER_W / np.maximum(speed_mps, POWER_W / TRACTION_N)
-        self.coasting_mps2 = (braking_n + resistance_n) / -MASS_KG
-        self.full_mps2 = (drive_n - resistance_n) / MASS_KG
+        self.coasting_mps2, self.full_mps2 = self.build.limits_mps2(speed_mps)
         self.steering_per_curvature = STEERING_RATIO * (
             WHEELBASE_M + UNDERSTEER_RAD_PER_MPS2 * squared
         )

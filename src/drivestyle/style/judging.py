@@ -7,8 +7,8 @@ import numpy as np
 from drivestyle.features.phone import phone_only
 from drivestyle.features.windows import Windows
 from drivestyle.style.builtin import BuiltinScorer, Points
-from drivestyle.style.model import StyleModel, why_not_judged
-from drivestyle.style.verdicts import Estimate, Judgement, trip_estimate, why_unknown
+from drivestyle.style.model import StyleModel, obstacle_to_models
+from drivestyle.style.verdicts import Estimate, Judgement, obstacle, trip_estimate
 from drivestyle.trip import Trip
 
 
@@ -32,10 +32,11 @@ def judge_trip(trip: Trip, model: StyleModel | None) -> Judged:
     A trip that is only too short for a style keeps its scores, which count toward its driver.
     """
     windows = Windows.of(trip)
-    cause = (why_not_judged if model else why_unknown)(trip, windows)
-    usable = not cause or (cause.startswith("too short") and windows.scorable.any())
+    found = obstacle_to_models(trip, windows) if model else obstacle(trip, windows)
+    usable = found is None or found.merely_short
     built_in = BuiltinScorer().points(windows) if usable and not phone_only(trip) else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
     judgement = model.judge(trip, windows, score) if model and usable else Judgement(score)
-    estimate = trip_estimate(judgement.score) if np.isfinite(judgement.score).any() else None
-    return Judged(windows, judgement, built_in, cause, estimate)
+    scored = np.isfinite(judgement.score).any()
+    estimate = trip_estimate(judgement.score, windows) if scored else None
+    return Judged(windows, judgement, built_in, found.cause if found else None, estimate)

@@ -23,7 +23,14 @@ from drivestyle.logs import ReadOptions
 from drivestyle.style.classifier import Classifier, stack
 from drivestyle.style.model_file import read_model_file, write_model_file
 from drivestyle.style.tagger import NO_TAGS, Tagger
-from drivestyle.style.verdicts import SHORTEST_S, UNKNOWN, Judgement, score_cut_offs, why_unknown
+from drivestyle.style.verdicts import (
+    SHORTEST_S,
+    UNKNOWN,
+    Judgement,
+    Obstacle,
+    obstacle,
+    score_cut_offs,
+)
 from drivestyle.trip import Flags, Floats, Indices, Trip
 
 TAG_SCORE = "tag_score_"
@@ -221,13 +228,20 @@ def _tag_columns(tags: Sequence[str], scores: Floats) -> dict[str, np.ndarray]:
     }
 
 
-def why_not_judged(trip: Trip, windows: Windows) -> str | None:
-    """The cause, if no model could judge a trip. A phone's sensors may stand in for the speed."""
+def obstacle_to_models(trip: Trip, windows: Windows) -> Obstacle | None:
+    """What keeps any model from judging a trip. A phone's sensors may stand in for the speed."""
     if not phone_only(trip):
-        return why_unknown(trip, windows)
+        return obstacle(trip, windows, fine_only=True)
     if (moved := driving(trip, windows).sum() * WINDOW_S) < SHORTEST_S:
-        return f"too short: the phone moved for {moved} s, and a model needs {SHORTEST_S} s"
+        cause = f"too short: the phone moved for {moved} s, and a model needs {SHORTEST_S} s"
+        return Obstacle(cause, merely_short=bool(moved))
     return None
+
+
+def why_not_judged(trip: Trip, windows: Windows) -> str | None:
+    """The cause, if no model could judge a trip."""
+    found = obstacle_to_models(trip, windows)
+    return found.cause if found else None
 
 
 def load_model(path: str | os.PathLike[str]) -> StyleModel:

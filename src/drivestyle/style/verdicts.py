@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.windows import COARSEST_STEP_S, WINDOW_S, Windows
-from drivestyle.trip import KMH, Floats, Indices, Trip
+from drivestyle.features.windows import COARSEST_MEAN_STEP_S, LONGEST_FINE_STEP_S, WINDOW_S, Windows
+from drivestyle.trip import KMH, STYLES, Flags, Floats, Indices, Trip
 
-STYLES = ("cautious", "normal", "aggressive")
 UNKNOWN = "unknown"
 CUT_OFFS = (40.0, 60.0)
 SHORTEST_S = 60
+LONG_STEP_S = 10.5
 LEAST_SCORED_SHARE = 0.5
 LEAST_MOVING_SHARE = 0.25
 MOST_NOISE_MPS = 0.6
@@ -22,6 +22,11 @@ MOST_NOISE_MPS = 0.6
 USUAL_SPREAD = 8.0
 WINDOWS_PER_LOOK = 100
 Z_95 = 1.96
+# Measured on thinned trips. What a log misses at steps of h seconds is partly luck, 5 h / √T points
+# in T seconds, and partly the same on every trip of one driver on one kind of road.
+LUCK_PER_STEP = 5.0
+MOST_LUCK = 2.5
+STEP_BIAS = {0: 0.0, 3: 1.0, 5: 1.5, 10: 2.5, 30: 4.5}
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class Estimate(NamedTuple):
         reach = Z_95 * float(np.hypot(self.error, self.bias))
         low, high = max(self.score - reach, 0), min(self.score + reach, 100)
         return {"score": self.score, "score_low": low, "score_high": high}
+
+
+class Obstacle(NamedTuple):
+    """Why a trip has no style. One that is ``merely_short`` is sound, and counts for its driver."""
+
+    cause: str
+    merely_short: bool = False
 
 
 def style_codes(score: Floats, probabilities: Mapping[str, Floats]) -> Indices:
@@ -93,49 +105,71 @@ def style_of(score: float, probabilities: Mapping[str, float], *, ordered: bool)
     return max(styles, key=probabilities.__getitem__)
 
 
-def why_unknown(trip: Trip, windows: Windows) -> str | None:
-    """The cause, if a trip cannot be given a style."""
-    known = np.isfinite(trip.speed_mps)
-    moving, scorable = windows.moving, windows.scorable
-    if trip.duration_s < SHORTEST_S:
-        return f"too short: {trip.duration_s:.0f} s, and a style needs {SHORTEST_S} s of driving"
-    if not known.any():
+def obstacle(trip: Trip, windows: Windows, *, fine_only: bool = False) -> Obstacle | None:
+    """What keeps a trip from having a style, if anything. A model reads ``fine_only``."""
+    moving = windows.moving
+    usable = windows.scorable if fine_only else windows.scorable | windows.spanned
+    brief = trip.duration_s < SHORTEST_S
+    short = f"too short: {trip.duration_s:.0f} s, and a style needs {SHORTEST_S} s of driving"
+    if brief and not moving.any():
+        return Obstacle(short)
+    if fault := _fault(trip, windows, usable, fine_only):
+        return Obstacle(fault)
+    if brief:
+        return Obstacle(short, merely_short=True)
+    # Longer steps need so much driving that the luck of the readings stays near its limit.
+    step = windows.step_s[usable].mean()
+    needed = max(SHORTEST_S, (LUCK_PER_STEP / MOST_LUCK) ** 2 * (step**2 - LONG_STEP_S**2))
+    if (driven := usable.sum() * WINDOW_S) < needed:
+        cause = f"too short: {driven} s of driving, and a style needs {needed:.0f} s"
+        if needed > SHORTEST_S:
+            cause += f" with a speed every {step:.0f} s"
+        return Obstacle(cause, merely_short=True)
+    return None
+
+
+def _fault(trip: Trip, windows: Windows, usable: Flags, fine_only: bool) -> str | None:
+    """Why a trip's windows cannot be trusted, however many more there were."""
+    moving = windows.moving
+    if not np.isfinite(trip.speed_mps).any():
         return "no valid speed readings"
     if (
         windows.mean_speed_mps[moving].sum() * WINDOW_S
         <= LEAST_MOVING_SHARE * 1000 * trip.distance_km
     ):
         return "standing: the vehicle hardly ever went above walking pace"
-    too_few = scorable.sum() < LEAST_SCORED_SHARE * (moving | windows.hidden).sum()
-    if too_few and (coarse := moving & windows.coarse).sum() > windows.hidden.sum():
+    too_few = usable.sum() < LEAST_SCORED_SHARE * (moving | windows.hidden).sum()
+    if too_few and (coarse := moving & windows.coarse & ~usable).sum() > windows.hidden.sum():
+        step = windows.step_s[coarse]
+        who, needs = (
+            ("model", LONGEST_FINE_STEP_S) if fine_only else ("style", COARSEST_MEAN_STEP_S)
+        )
+        usual = np.median(
+            step[step > LONGEST_FINE_STEP_S] if step.max() > LONGEST_FINE_STEP_S else step
+        )
         return (
-            f"too coarsely sampled: a speed every {np.median(windows.step_s[coarse]):.2g} s, "
-            f"and a style needs one every {COARSEST_STEP_S:.0f} s"
+            f"too coarsely sampled: a speed every {round(usual, 1):g} s, "
+            f"and a {who} needs one every {int(needs)} s"
         )
     if too_few:
         return "too many gaps: most of the driving has no speed readings"
     if windows.noise_mps > MOST_NOISE_MPS:
         return f"too noisy: the speed jitters by {windows.noise_mps / KMH:.1f} km/h"
-    if (driven := scorable.sum() * WINDOW_S) < SHORTEST_S:
-        return f"too short: {driven} s of driving, and a style needs {SHORTEST_S} s"
     return None
 
 
-def trip_estimate(scores: Floats) -> Estimate:
-    """The mean of the window scores, and how far it may be from the driver's long-run mean."""
-    scores = scores[np.isfinite(scores)]
+def trip_estimate(scores: Floats, windows: Windows | None = None) -> Estimate:
+    """The mean of the window scores, and how far it may be from the driver's long-run mean.
+
+    With the ``windows``, it allows for those that were coarsely logged.
+    """
+    scored = np.isfinite(scores)
+    scores = scores[scored]
     looks = 1 + len(scores) / WINDOWS_PER_LOOK
     variance = (USUAL_SPREAD**2 + (looks - 1) * scores.var()) / looks
-    return Estimate(float(scores.mean()), float(np.sqrt(variance / looks)))
-
-
-def pooled_estimate(trips: Sequence[Estimate], weights: Floats) -> Estimate:
-    """The weighted mean of trips. Trips that differ more than their own errors say widen it."""
-    scores, errors, _ = np.array(trips).T
-    share = weights / weights.sum()
-    mean, concentration = share @ scores, share @ share
-    variance = share**2 @ errors**2
-    if len(trips) > 1:
-        between = share @ (scores - mean) ** 2 / (1 - concentration)
-        variance = max(variance, between * concentration)
-    return Estimate(float(mean), float(np.sqrt(variance)))
+    luck = bias = 0.0
+    if windows is not None and windows.spans is not None:
+        steps = np.where(windows.coarse, np.maximum(windows.step_s, LONGEST_FINE_STEP_S), 0)[scored]
+        luck = (LUCK_PER_STEP * steps.mean()) ** 2 / (len(scores) * WINDOW_S)
+        bias = float(np.interp(steps, list(STEP_BIAS), list(STEP_BIAS.values())).mean())
+    return Estimate(float(scores.mean()), float(np.sqrt(variance / looks + luck)), bias)
