@@ -23,8 +23,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
+from drivestyle.learn.matrices import dense
 from drivestyle.learn.settings import check_choice
 
 _ONE_ERROR, _COVERAGE, _RANKING_LOSS, _PRECISION = range(4)
@@ -117,7 +117,7 @@ def scorers(*, convention: str = "strict") -> dict[str, Any]:
 
 def label_matrix(Y: Any, name: str = "Y") -> NDArray[np.bool_]:
     """Return a matrix of 0 and 1 as booleans, or raise ``ValueError`` naming the first fault."""
-    values = _dense(Y)
+    values = dense(Y)
     if values.ndim != 2 or not values.size:
         raise ValueError(
             f"{name} must have a row per sample and a column per label; got shape {values.shape}."
@@ -133,10 +133,6 @@ def label_matrix(Y: Any, name: str = "Y") -> NDArray[np.bool_]:
     return np.ascontiguousarray(relevant)
 
 
-def _dense(matrix: Any) -> NDArray[Any]:
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
-
-
 def _check_shapes(truth: NDArray[Any], other: NDArray[Any], name: str) -> None:
     if truth.shape != other.shape:
         raise ValueError(f"Y has shape {truth.shape}, but {name} has shape {other.shape}.")
@@ -144,7 +140,7 @@ def _check_shapes(truth: NDArray[Any], other: NDArray[Any], name: str) -> None:
 
 def _measure(Y: ArrayLike, scores: ArrayLike, convention: str, which: int) -> float:
     check_choice("convention", convention, ("strict", "matlab", "sklearn"))
-    truth, values = label_matrix(Y), np.ascontiguousarray(_dense(scores), dtype=np.float64)
+    truth, values = label_matrix(Y), np.ascontiguousarray(dense(scores), dtype=np.float64)
     _check_shapes(truth, values, "scores")
     if np.isnan(values.max()):
         raise ValueError(f"scores has NaN in row {np.argwhere(np.isnan(values))[0, 0]}.")

@@ -40,7 +40,7 @@ def scores(specification, X, Y):
     return fit(specification, X, Y).decision_function(X[150:])
 
 
-@pytest.mark.parametrize("learner", [name for name in ALL if name not in ("MMP", *MIXTURES)])
+@pytest.mark.parametrize("learner", [name for name in ALL if name not in MIXTURES])
 def test_features_far_from_zero(learner):
     X, Y = table()
     expected = average_precision(Y[150:], scores(learner, X, Y))
@@ -78,6 +78,15 @@ def test_constant_labels_beside_a_single_one_change_nothing(learner):
     found = scores(learner, X, np.column_stack([np.ones(len(Y)), Y[:, 0], np.zeros(len(Y))]))
     assert_allclose(found[:, [1]], scores(learner, X, Y[:, :1]))
     assert (np.diff(found) < 0).all()
+
+
+def test_mmp_minds_neither_units_nor_a_running_clock():
+    X, Y = table()
+    expected = scores("MMP", X, Y)
+    assert_allclose(scores("MMP", X * np.geomspace(1e-6, 1e6, 6) + 5, Y), expected, atol=1e-6)
+    clocked = np.insert(X, 0, STAMP + 60 * np.arange(300), axis=1)
+    assert average_precision(Y[150:], scores("MMP", clocked, Y)) > 0.9
+    assert average_precision(Y[150:], scores("MMP(rescale=False)", clocked, Y)) < 0.7
 
 
 def test_a_single_label_in_a_stream():

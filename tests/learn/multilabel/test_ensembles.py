@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
-from sklearn.metrics import f1_score
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.metrics import f1_score, log_loss
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, cross_val_predict
 
 from drivestyle.learn.metrics import average_precision
 from drivestyle.learn.multilabel import (
@@ -23,6 +23,7 @@ from drivestyle.learn.multilabel import (
     _members,
 )
 from drivestyle.learn.multilabel._auto import best_f1_cut
+from drivestyle.learn.multilabel._ridge import ridge_in_folds, ridge_leave_one_out
 
 X, Y = make_multilabel_classification(200, 10, n_classes=5, random_state=0)
 
@@ -110,9 +111,45 @@ def test_held_out_scores_know_nothing_of_random_labels(kind):
 
 def test_ridge_leave_one_out_is_exact():
     rows, labels = X[:20], Y[:20] * 1.0
-    _, found = _members.ridge_leave_one_out(rows, labels, np.array([0.5]))
+    _, found = ridge_leave_one_out(rows, labels, np.array([0.5]))
     expected = cross_val_predict(Ridge(2, fit_intercept=False), rows, labels, cv=LeaveOneOut())
     assert_allclose(found, expected, atol=1e-9)
+
+
+def test_ridge_in_folds_is_refitting():
+    folds = list(KFold(3).split(X))
+    coef, found = ridge_in_folds(X, Y * 1.0, np.array([1e-9, 0.5]), folds)
+    ridge = Ridge(2, fit_intercept=False)
+    assert_allclose(found, cross_val_predict(ridge, X, Y, cv=folds), atol=1e-9)
+    assert_allclose(coef.T, ridge.fit(X, Y).coef_, atol=1e-9)
+
+
+def near_copies(count, noise):
+    """Five windows of each of some trips, whose labels follow three features through noise."""
+    rng = np.random.default_rng(count)
+    trips, groups = rng.normal(size=(count, 8)), np.arange(count).repeat(5)
+    labels = trips[:, :3] + noise * rng.normal(size=(count, 3)) > 0
+    return trips[groups] + 0.02 * rng.normal(size=(5 * count, 8)), labels[groups], groups
+
+
+@pytest.mark.parametrize("kind", ["Kernel", "Forest"])
+def test_near_copies_do_not_vouch_for_each_other_in_groups(kind):
+    rows, labels, groups = near_copies(80, noise=1e6)
+    folds = list(GroupKFold().split(rows, labels, groups))
+    members = (getattr(_members, kind)(grouped=grouped) for grouped in (False, True))
+    outputs = (member.fit_held_out(rows, labels, folds).ravel() for member in members)
+    alone, grouped = (np.corrcoef(found, labels.ravel())[0, 1] for found in outputs)
+    assert alone > 0.9
+    assert grouped < 0.15
+
+
+def test_auto_with_groups_is_not_too_sure_of_new_groups():
+    (rows, labels, groups), (new, truth, _) = near_copies(60, 1), near_copies(200, 1)
+    models = (AutoMultiLabel().fit(rows, labels, given) for given in (None, groups.astype(str)))
+    alone, grouped = (log_loss(truth.ravel(), m.predict_proba(new).ravel()) for m in models)
+    assert grouped < np.log(2) - 0.08 < alone
+    with pytest.raises(ValueError, match="all of one group"):
+        AutoMultiLabel().fit(rows, labels, groups * 0)
 
 
 def test_the_kernel_for_many_rows_agrees_with_the_exact_one(monkeypatch):

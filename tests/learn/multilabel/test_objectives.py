@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
+from drivestyle.learn.matrices import compressed, row_arrays
 from drivestyle.learn.multilabel import (
     CML,
     MLME,
@@ -24,7 +25,6 @@ from drivestyle.learn.multilabel import (
     MFoM,
     StackedSVM,
 )
-from drivestyle.learn.multilabel._base import compressed, row_arrays
 from drivestyle.learn.multilabel._bpmll import descend
 from drivestyle.learn.multilabel._maxent import set_loss
 from drivestyle.learn.multilabel._mfom import smooth_f1_loss
@@ -69,7 +69,7 @@ def test_mmp_follows_its_update_rule(loss, update):
             for p, q in wrong:
                 W[[p, q]] += np.outer([1, -1], x) * size / len(wrong)
         history.append(W.copy())
-    model = MMP(loss=loss, update=update, fit_intercept=False)
+    model = MMP(loss=loss, update=update, fit_intercept=False, rescale=False)
     assert_allclose(model.fit(rows, Y).coef_, np.mean(history, axis=0), atol=1e-9)
     assert_allclose(model.set_params(average=False).fit(rows, Y).coef_, W, atol=1e-9)
     assert_allclose(model.coef_.sum(axis=0), 0, atol=1e-9)

@@ -18,6 +18,7 @@ from drivestyle.learn.semisupervised import (
     BranchAndBoundS3VM,
     LabelledSplit,
 )
+from drivestyle.learn.semisupervised._strays import find_strays
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -160,3 +161,26 @@ def test_a_huge_constant_feature_changes_nothing(learner, form):
 def test_mdassvm_chooses_its_dimension_far_from_the_origin():
     near, far = (MDASSVM().fit(X + origin, Y).predict(X + origin) for origin in (0, 1e10))
     assert np.array_equal(near, far)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("value", [999, -1e9])
+def test_a_stray_unlabelled_row_changes_nothing(learner, form, value):
+    rows = X[:46].copy()
+    rows[-1, 0] = value
+    expected = clone(learner).fit(form(X[:45]), Y[:45]).decision_function(X)
+    assert learner.fit(form(rows), Y[:46]).decision_function(X) == pytest.approx(expected, abs=0.02)
+
+
+def test_a_stray_labelled_row_does_not_set_the_kernel_width():
+    rows = X.copy()
+    rows[0, 0] = 1e6
+    assert TSVM().fit(rows, Y).score(X, TRUTH) > 0.95
+
+
+def test_a_small_class_far_away_is_no_stray():
+    codes = np.repeat([0, 1, -1, -1], [20, 2, 60, 5])
+    rows = np.random.default_rng(0).normal(size=(87, 3))
+    rows[[20, 21, 82, 83, 84, 85]] += 1e3
+    rows[86] = 1e6
+    assert np.flatnonzero(find_strays(rows, codes, np.ones(87))).tolist() == [86]

@@ -1,14 +1,15 @@
 """One multi-label learner that needs no settings."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.model_selection import GroupKFold
+from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
 from drivestyle.learn.multilabel._base import LogOddsClassifier, smoothed_log_odds, varying
@@ -62,8 +63,7 @@ class AutoMultiLabel(LogOddsClassifier):
        log of their mean, the label's frequency, and the row's greatest and summed mean scores,
        which move the threshold from row to row.
 
-    Rows are taken to be independent. Near copies, such as overlapping windows, make the held-out
-    scores too good and the probabilities too sure.
+    Where rows come in near copies, such as the windows of one trip, give ``fit`` their ``groups``.
 
     Parameters
     ----------
@@ -93,7 +93,19 @@ class AutoMultiLabel(LogOddsClassifier):
     def _check_settings(self) -> None:
         check_choice("objective", self.objective, ("hamming", "f1"))
 
-    def _fit(self, X: Any, Y: np.ndarray) -> None:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from features ``X`` and 0/1 labels ``y``.
+
+        With ``groups``, every member holds each group out whole, so that near copies cannot vouch
+        for each other, and the blend is the one that suits new groups.
+        """
+        self._check_settings()
+        X, Y = self._training_data(X, y)
+        check_consistent_length(Y, groups)
+        self._fit(X, Y, groups)
+        return self
+
+    def _fit(self, X: Any, Y: np.ndarray, groups: Any = None) -> None:
         self.fitted_labels_, self.threshold_ = varying(Y), 0.0
         Y, seed = Y[:, self.fitted_labels_], check_random_state(self.random_state).randint(2**31)
         if not Y.size:
@@ -101,12 +113,9 @@ class AutoMultiLabel(LogOddsClassifier):
         text = is_text(X)
         self.views_ = (TextViews() if text else TableViews()).fit(X)
         views, plan = self.views_.transform(X), _FOR_TEXT if text else _FOR_TABLES
-        splitter = IterativeStratifiedKFold(
-            min(len(Y), 5 if len(Y) <= EXACT_ROWS else 3), random_state=seed
-        )
-        folds = list(splitter.split(X, Y))
+        folds, grouped = _folds(Y, groups, seed), groups is not None
         fitted = Parallel(self.n_jobs)(
-            delayed(_fit_member)(kind(view, setting, seed), views[view], Y, folds)
+            delayed(_fit_member)(kind(view, setting, seed, grouped), views[view], Y, folds)
             for kind, view, setting in plan
         )
         self.members_, self.log_odds_ = [member for member, _ in fitted], smoothed_log_odds(Y)
@@ -140,6 +149,15 @@ class AutoMultiLabel(LogOddsClassifier):
     def _label_sets(self, X: Any) -> np.ndarray:
         frequency = self.label_frequency_
         return np.where(frequency % 1, self._scores(X) > self.threshold_, frequency == 1)
+
+
+def _folds(Y: np.ndarray, groups: Any, seed: int) -> list:
+    count = min(len(Y) if groups is None else len(set(groups)), 5 if len(Y) <= EXACT_ROWS else 3)
+    if groups is None:
+        return list(IterativeStratifiedKFold(count, random_state=seed).split(Y, Y))
+    if count < 2:
+        raise ValueError("The rows are all of one group, so none can be held out. Give more.")
+    return list(GroupKFold(count).split(Y, Y, groups))
 
 
 def _fit_member(member: Member, X: Any, Y: np.ndarray, folds: list) -> tuple[Member, np.ndarray]:

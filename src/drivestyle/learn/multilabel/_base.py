@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, log_expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from drivestyle.learn.matrices import dense
 from drivestyle.learn.metrics import label_matrix
-from drivestyle.learn.solvers.kernel_map import far_centre, less_centre
 
 _BARELY = 1e-9
 _SURE = 10.0
@@ -111,7 +111,7 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
-        y = y.toarray() if sparse.issparse(y) else y
+        y = dense(y)
         self.multilabel_ = y.ndim == 2 and (y.shape[1] > 1 or set(y[:, 0]) <= {0, 1})
         if self.multilabel_:
             Y = label_matrix(y)
@@ -160,6 +160,11 @@ def signs(Y: np.ndarray) -> np.ndarray:
     return np.where(Y, 1.0, -1.0)
 
 
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    """Return the logit, which stays finite at 0 and 1."""
+    return logit(np.clip(probability, 1e-15, 1 - 1e-15))
+
+
 def smoothed_log_odds(Y: np.ndarray, smoothing: float = 1.0) -> np.ndarray:
     """Return the log odds of each label, with ``smoothing`` rows added to either side."""
     count = Y.sum(axis=0)
@@ -169,28 +174,6 @@ def smoothed_log_odds(Y: np.ndarray, smoothing: float = 1.0) -> np.ndarray:
 def varying(Y: np.ndarray) -> np.ndarray:
     """Return the columns that some rows have and some do not."""
     return np.flatnonzero(Y.any(axis=0) & ~Y.all(axis=0))
-
-
-def compressed(X: Any) -> sparse.csr_array:
-    """Return a CSR copy with sorted columns and no stored zeros, the same for any form of ``X``."""
-    X = sparse.csr_array(X, dtype=np.float64, copy=True)
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    return X
-
-
-def without_origin(X: Any, origin: np.ndarray | None = None) -> tuple[Any, np.ndarray]:
-    """Return ``X`` less ``origin``, and that: by default the means that dwarf their spread.
-
-    Such a feature, a timestamp say, would drown the others. Moving it costs no sparsity.
-    """
-    origin = far_centre(X) if origin is None else origin
-    return (less_centre(X, origin) if origin.any() else X), origin
-
-
-def row_arrays(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return a CSR matrix's three arrays, in the one set of types that loops are compiled for."""
-    return X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)
 
 
 def warn_unless_settled(settled: bool) -> None:

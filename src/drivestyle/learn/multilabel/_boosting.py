@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from scipy import sparse
 from sklearn.utils import gen_batches
 
+from drivestyle.learn.matrices import dense
 from drivestyle.learn.multilabel._base import LogOddsClassifier
 from drivestyle.learn.multilabel._splits import bin_features, is_above, sum_below
 from drivestyle.learn.settings import check_number
@@ -64,8 +64,7 @@ class _Boosted(LogOddsClassifier):
         return np.vstack([self._log_odds(X[rows]) for rows in gen_batches(X.shape[0], 2048)])
 
     def _log_odds(self, X: Any) -> np.ndarray:
-        values = X[:, self.feature_]
-        above = ((values.toarray() if sparse.issparse(X) else values) > self.threshold_).T
+        above = (dense(X[:, self.feature_]) > self.threshold_).T
         reached = np.ones((len(self.votes_), X.shape[0]), bool)
         for r, parent in enumerate(self.parent_):
             reached[2 * r + 1] = reached[parent] & ~above[r]

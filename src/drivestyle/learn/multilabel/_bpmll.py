@@ -6,12 +6,8 @@ import numpy as np
 from numba import njit
 from sklearn.utils import check_random_state, gen_batches
 
-from drivestyle.learn.multilabel._base import (
-    MultiLabelClassifier,
-    compressed,
-    row_arrays,
-    without_origin,
-)
+from drivestyle.learn.matrices import compressed, row_arrays, without_origin
+from drivestyle.learn.multilabel._base import MultiLabelClassifier
 from drivestyle.learn.multilabel._threshold import apply_threshold, fit_threshold
 from drivestyle.learn.settings import check_number
 

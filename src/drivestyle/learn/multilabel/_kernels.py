@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.utils import gen_batches
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from drivestyle.learn.matrices import moments
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.kernel_map import BATCH, rbf
 
@@ -26,7 +26,7 @@ class KernelRidgeFit(NamedTuple):
 
 def mean_squared_distance(X: Any) -> float:
     """Return the mean of ``|a - b|^2`` over pairs of rows, or 1 if all rows are equal."""
-    spread = (mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)).sum()
+    spread = moments(X)[1].sum()
     return 2 * float(spread) if spread > 0 else 1.0
 
 

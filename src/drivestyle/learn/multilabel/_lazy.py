@@ -14,7 +14,7 @@ from drivestyle.learn.multilabel._base import (
 from drivestyle.learn.multilabel._kernels import check_kernel_elm, fit_kernel_elm
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.kernel_map import rbf_scores
-from drivestyle.learn.solvers.neighbors import nearest_neighbors
+from drivestyle.learn.solvers.neighbors import check_order, nearest_neighbors
 
 
 class _Lazy(MultiLabelClassifier):
@@ -25,8 +25,7 @@ class _Lazy(MultiLabelClassifier):
 
     def _check_settings(self) -> None:
         check_number("n_neighbors", self.n_neighbors, at_least=1, integer=True)
-        if self.p != np.inf:
-            check_number("p", self.p, at_least=1, at_most=20)
+        check_order(self.p)
 
     def _remember(self, X: Any, Y: np.ndarray) -> None:
         if len(Y) < 2:

@@ -15,12 +15,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
-from drivestyle.learn.multilabel._base import (
-    LogOddsClassifier,
-    smoothed_log_odds,
-    varying,
-    without_origin,
-)
+from drivestyle.learn.matrices import without_origin
+from drivestyle.learn.multilabel._base import LogOddsClassifier, smoothed_log_odds, varying
 from drivestyle.learn.settings import check_number
 from drivestyle.learn.solvers.hinge import Rows, Terms, solve_hinge, warn_unless_converged
 from drivestyle.learn.solvers.kernel_map import squared_distances

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import minimize
 
+from drivestyle.learn.matrices import moments
 from drivestyle.learn.multilabel._base import warn_unless_settled
 from drivestyle.learn.solvers.hinge import Rows
 
@@ -30,10 +30,8 @@ def minimise_linear(
     ``bend`` guesses the loss's curvature in each label's scores, summed over rows, and in each
     further parameter. With centring, that makes the steps needed depend little on units.
     """
-    rows = Rows(X, np.asarray(X.mean(axis=0)).ravel())
-    stored = rows.stored
-    squares = (stored.power(2) if sparse.issparse(stored) else stored**2).mean(axis=0)
-    variance = np.maximum(squares - rows.pending**2, 0)
+    mean, variance = moments(X)
+    rows = Rows(X, mean)
     units = np.concatenate([(np.outer(bend[0], variance) + 1 / C).ravel(), *bend]) ** -0.5
     ends = np.cumsum([start.coef.size, start.intercept.size])
 

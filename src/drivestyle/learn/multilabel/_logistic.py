@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logsumexp, softmax
 
-from drivestyle.learn.multilabel._base import without_origin
+from drivestyle.learn.matrices import column_means, without_origin
 from drivestyle.learn.solvers.hinge import Rows, warn_unless_converged
 
 _TOLERANCE = 1e-6
@@ -59,7 +59,7 @@ class _Problem:
     """
 
     def __init__(self, X: Any, Y: np.ndarray, C: float, exclusive: bool) -> None:
-        self.rows = Rows(X, np.asarray(X.mean(axis=0)).ravel())
+        self.rows = Rows(X, column_means(X))
         self.Y, self.exclusive = Y, exclusive
         self.penalty = np.append(np.full(X.shape[1], 1 / C), 0)[:, None]
         self._stored: dict[Any, tuple[Any, Any]] = {

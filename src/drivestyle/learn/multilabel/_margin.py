@@ -7,14 +7,8 @@ from numba import njit
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from drivestyle.learn.multilabel._base import (
-    MultiLabelClassifier,
-    compressed,
-    row_arrays,
-    varying,
-    warn_unless_settled,
-    without_origin,
-)
+from drivestyle.learn.matrices import compressed, row_arrays, without_origin
+from drivestyle.learn.multilabel._base import MultiLabelClassifier, varying, warn_unless_settled
 from drivestyle.learn.settings import check_number
 
 

@@ -3,20 +3,22 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import ExtraTreeRegressor
-from sklearn.utils import gen_batches
 
-from drivestyle.learn.multilabel._base import row_arrays, smoothed_log_odds, varying
+from drivestyle.learn.matrices import moments, row_arrays
+from drivestyle.learn.multilabel._base import smoothed_log_odds, varying
 from drivestyle.learn.multilabel._boosting import BoosTexter
 from drivestyle.learn.multilabel._kernels import fit_kernel_elm, mean_squared_distance
+from drivestyle.learn.multilabel._ridge import ridge_in_folds, ridge_leave_one_out
 from drivestyle.learn.multilabel._splits import LEAF, find_leaves
-from drivestyle.learn.solvers.kernel_map import BATCH, map_rows, rbf_scores
+from drivestyle.learn.solvers.kernel_map import map_rows, rbf_scores
 
 EXACT_ROWS = 2500
+_GROUPED_ROWS = 1000
 _COSTS = 2.0 ** np.arange(-4, 8)
 _TREES = 300
 _TREE_ROWS = 10_000
@@ -24,12 +26,18 @@ _TREE_TARGETS = 16
 
 
 class Member(BaseEstimator):
-    """A learner on one ``view`` of the features, with one ``setting``."""
+    """A learner on one ``view`` of the features, with one ``setting``.
 
-    def __init__(self, view: str = "plain", setting: float = 1.0, seed: int = 0) -> None:
+    If rows are ``grouped``, none may be held out but by the folds that it is given.
+    """
+
+    def __init__(
+        self, view: str = "plain", setting: float = 1.0, seed: int = 0, grouped: bool = False
+    ) -> None:
         self.view = view
         self.setting = setting
         self.seed = seed
+        self.grouped = grouped
 
     def fit(self, X: Any, Y: np.ndarray) -> Self:
         raise NotImplementedError
@@ -47,25 +55,27 @@ class Member(BaseEstimator):
 
 
 class Kernel(Member):
-    """Kernel ridge regression, with the penalty of least leave-one-out error.
+    """Kernel ridge regression, with the penalty of least held-out error.
 
-    The kernel is ``exp(-setting)`` at the mean squared distance. Past ``EXACT_ROWS`` rows it is
-    approximated through a sample of them.
+    The kernel is ``exp(-setting)`` at the mean squared distance. Past ``EXACT_ROWS`` rows, or past
+    ``_GROUPED_ROWS`` grouped ones, it is approximated through a sample of them.
     """
 
     def fit_held_out(self, X: Any, Y: np.ndarray, folds: list) -> np.ndarray:
-        return self._solve(X, Y, _COSTS) + self.mean_
+        return self._solve(X, Y, _COSTS, folds if self.grouped else None) + self.mean_
 
-    def _solve(self, X: Any, Y: np.ndarray, costs: np.ndarray) -> Any:
+    def _solve(self, X: Any, Y: np.ndarray, costs: np.ndarray, folds: list | None = None) -> Any:
         self.gamma_, self.mean_ = self.setting / mean_squared_distance(X), Y.mean(axis=0)
-        if len(Y) <= EXACT_ROWS:
+        if len(Y) <= EXACT_ROWS and not folds:
             fitted = fit_kernel_elm(X, Y - self.mean_, costs, 1 / self.gamma_)
             self.landmarks_, self.dual_coef_ = X, fitted.weights.T
             return fitted.held_out
         count = max(EXACT_ROWS**3 // len(Y), 400**2) ** 0.5  # So that time levels off.
+        count = min(count, len(Y), _GROUPED_ROWS) if folds else count
         chosen = np.random.default_rng(self.seed).choice(len(Y), int(count), replace=False)
         features, kernel_map = map_rows(X, chosen, self.gamma_)
-        coef, held_out = ridge_leave_one_out(features, Y - self.mean_, costs)
+        problem = features, Y - self.mean_, costs
+        coef, held_out = ridge_in_folds(*problem, folds) if folds else ridge_leave_one_out(*problem)
         self.landmarks_, self.dual_coef_ = kernel_map.landmarks, kernel_map.dual_coef(coef.T)
         return held_out
 
@@ -82,8 +92,7 @@ class WeightedKernel(Kernel):
     fit_held_out = Member.fit_held_out
 
     def fit(self, X: Any, Y: np.ndarray) -> Self:
-        squares = X.power(2) if sparse.issparse(X) else X**2
-        variance = np.ravel(squares.mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2
+        variance = moments(X)[1]
         strength = np.square(X.T @ (Y - Y.mean(axis=0))).sum(axis=1)
         self.weights_ = np.sqrt(strength / np.where(variance > 1e-12, variance, np.inf))
         self._solve(X @ sparse.diags(self.weights_), Y, np.array([1.5]))
@@ -126,8 +135,8 @@ class Stumps(Member):
 class Forest(Member):
     """Extremely randomised trees that try a share ``setting`` of the features at each node.
 
-    Each tree sees three quarters of the rows, and judges the others. Many labels are randomly
-    projected to a few targets for splitting.
+    Each tree sees three quarters of the rows, and judges the others or, if they are grouped, a fold
+    that it was kept from. Many labels are randomly projected to a few targets for splitting.
     """
 
     def fit_held_out(self, X: Any, Y: np.ndarray, folds: list) -> np.ndarray:
@@ -137,8 +146,12 @@ class Forest(Member):
         tree.set_params(min_samples_leaf=2 if sparse.issparse(X) or n > EXACT_ROWS else 1)
         truth, totals, judges = sparse.csr_array(Y * 1.0), np.zeros(Y.shape), np.zeros((n, 1))
         nodes, shares = [], []
-        for _ in range(min(_TREES, 2 * n)):
-            seen, unseen = np.split(rng.permutation(n), [size])
+        for at in range(min(_TREES, 2 * n)):
+            if self.grouped:
+                kept, unseen = folds[at % len(folds)]
+                seen = rng.permutation(kept)[:size]
+            else:
+                seen, unseen = np.split(rng.permutation(n), [size])
             targets = Y[seen] * 1.0
             if labels > _TREE_TARGETS:
                 targets = targets @ rng.normal(size=(labels, _TREE_TARGETS))
@@ -167,19 +180,3 @@ class Forest(Member):
         ends = np.arange(0, leaves.size + 1, len(self.roots_))
         votes = np.full(leaves.size, 1 / len(self.roots_)), leaves.ravel(), ends
         return (sparse.csr_array(votes, (len(leaves), shares.shape[0])) @ shares).toarray()
-
-
-def ridge_leave_one_out(features: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> tuple:
-    """Return ridge weights at the best of the inverse penalties, and leave-one-out outputs."""
-    values, vectors = linalg.eigh(features.T @ features, driver="evd")
-    inverses = 1 / (np.maximum(values, 0)[:, None] + 1 / costs)
-    batches = gen_batches(len(features), BATCH)
-    leverage = np.vstack([np.square(features[rows] @ vectors) @ inverses for rows in batches])
-    rotated = vectors.T @ (features.T @ targets)
-
-    def solve(at: int) -> tuple[np.ndarray, np.ndarray]:
-        coef = vectors @ (inverses[:, [at]] * rotated)
-        return coef, (targets - features @ coef) / (1 - leverage[:, [at]])
-
-    coef, residuals = min(map(solve, range(len(costs))), key=lambda fit: np.vdot(fit[1], fit[1]))
-    return coef, targets - residuals

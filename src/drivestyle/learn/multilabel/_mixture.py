@@ -7,10 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
+from drivestyle.learn.matrices import compressed, row_arrays
 from drivestyle.learn.multilabel._base import (
     MultiLabelClassifier,
-    compressed,
-    row_arrays,
     smoothed_log_odds,
     warn_unless_settled,
 )
@@ -56,7 +55,7 @@ class _WordMixture(MultiLabelClassifier):
         words = self._words(X)
         _, first, which = np.unique(set_keys(Y), return_index=True, return_inverse=True)
         rows, mixing = row_arrays(words), self._start(Y[first], np.bincount(which))
-        theta = self._first_words((words.shape[1], mixing.shape[1]))
+        theta = np.full((words.shape[1], mixing.shape[1]), 1 / words.shape[1])
         path: list[float] = []
         for _ in range(self.max_iter):
             likelihood, counts, drawn = expect(rows, which, mixing, theta)
@@ -69,9 +68,6 @@ class _WordMixture(MultiLabelClassifier):
         warn_unless_settled(settled)
         self.word_probabilities_ = np.ascontiguousarray(theta.T)
         self.objective_path_, self.n_iter_ = np.array(path), len(path)
-
-    def _first_words(self, shape: tuple[int, int]) -> np.ndarray:
-        return np.full(shape, 1 / shape[0])
 
     def _pair_bias(self) -> np.ndarray:
         return np.full((len(self.word_probabilities_),) * 2, 0.5)

@@ -7,8 +7,9 @@ from numba import njit
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from drivestyle.learn.matrices import column_means, compressed, dense, row_arrays, without_origin
 from drivestyle.learn.metrics import label_matrix
-from drivestyle.learn.multilabel._base import MultiLabelClassifier, compressed, row_arrays
+from drivestyle.learn.multilabel._base import MultiLabelClassifier
 from drivestyle.learn.multilabel._threshold import apply_threshold, fit_threshold
 from drivestyle.learn.settings import check_choice, check_number
 
@@ -23,8 +24,9 @@ class MMP(MultiLabelClassifier):
     ``w_p . x <= w_q . x``. They share the row's loss, and each adds its share of ``x`` to ``w_p``
     and takes it from ``w_q``. This agrees with MULAN's implementation.
 
-    Ours: the intercept, averaging, and label sets from :func:`fit_threshold` on the latest 1,000
-    rows, which the model keeps. Rows are taken in the order given, so shuffle sorted ones.
+    Ours: the intercept, rescaling, averaging, and label sets from :func:`fit_threshold` on the
+    latest 1,000 rows, which the model keeps. Rows are taken in the order given, so shuffle sorted
+    ones.
 
     Parameters
     ----------
@@ -38,6 +40,10 @@ class MMP(MultiLabelClassifier):
         Predict with the mean of the weights after each row so far.
     fit_intercept : bool, default=True
         Add a feature that is always 1.
+    rescale : bool, default=True
+        Divide each feature by the largest size that it has had so far. With an intercept, first
+        centre those that are mostly non-zero, on their mean over the first 1,000 rows. Units and
+        origins then do not matter.
 
     Attributes
     ----------
@@ -57,12 +63,14 @@ class MMP(MultiLabelClassifier):
         n_epochs: int = 1,
         average: bool = True,
         fit_intercept: bool = True,
+        rescale: bool = True,
     ) -> None:
         self.loss = loss
         self.update = update
         self.n_epochs = n_epochs
         self.average = average
         self.fit_intercept = fit_intercept
+        self.rescale = rescale
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from more rows. Batches of any size give the model that one ``fit`` would.
@@ -88,9 +96,11 @@ class MMP(MultiLabelClassifier):
             raise ValueError(f"y has a class that is not among {self.classes_.tolist()}.")
         if first:
             self.lone_label_ = self._lone_label(Y)
-        Y = self._with_rival(Y)
-        if first:
-            self._start(X.shape[1], Y.shape[1])
+        X, Y = compressed(X), self._with_rival(Y)
+        if first or self.n_seen_ == len(self.recent_labels_) < _RECENT:
+            # The origin is still open, and every row so far is at hand: learn them again.
+            self._start(*(rows := (X, Y) if first else self._after_recent(X, Y)))
+            X, Y = rows
         self._learn(X, Y, 1)
         return self
 
@@ -103,65 +113,99 @@ class MMP(MultiLabelClassifier):
         check_number("n_epochs", self.n_epochs, at_least=1, integer=True)
 
     def _fit(self, X: Any, Y: np.ndarray) -> None:
-        self._start(X.shape[1], Y.shape[1])
+        X = compressed(X)
+        self._start(X, Y)
         self._learn(X, Y, self.n_epochs)
 
-    def _start(self, features: int, labels: int) -> None:
+    def _start(self, X: Any, Y: np.ndarray) -> None:
+        (features, labels), early = (X.shape[1], Y.shape[1]), X[:_RECENT]
+        filled = 2 * np.bincount(early.indices, minlength=features) > early.shape[0]
+        # Means of the differences from one row, so that a constant comes out exactly.
+        shifted, first = without_origin(early, dense(early[:1])[0] * filled)
+        centred = filled * (self.rescale and self.fit_intercept)
+        self.origin_ = (first + column_means(shifted)) * centred
+        self.reach_ = np.zeros(features) if self.rescale else np.ones(features)
         # The weights, and the sum of their changes, each times the rows that came before it.
         self.state_ = np.zeros((2, features + 1, labels))
         self.n_seen_, self.label_counts_ = 0, np.zeros(labels, int)
         self.recent_rows_ = list(row_arrays(sparse.csr_array((0, features))))
         self.recent_labels_ = np.empty((0, labels), bool)
 
+    def _after_recent(self, X: Any, Y: np.ndarray) -> tuple[Any, np.ndarray]:
+        shape = len(self.recent_labels_), X.shape[1]
+        earlier = sparse.csr_array(tuple(self.recent_rows_), shape=shape)
+        return sparse.vstack([earlier, X], format="csr"), np.vstack([self.recent_labels_, Y])
+
     def _learn(self, X: Any, Y: np.ndarray, passes: int) -> None:
-        X, Y = compressed(X), np.ascontiguousarray(Y)
+        rows, Y = row_arrays(without_origin(X, self.origin_)[0]), np.ascontiguousarray(Y)
         rule = _LOSSES.index(self.loss), self.update == "max", float(self.fit_intercept)
         for _ in range(passes):
-            _one_pass(row_arrays(X), Y, self.state_, self.n_seen_, *rule)
+            scaled = _rescaled(rows[0], rows[1], self.reach_) if self.rescale else rows[0]
+            work = np.empty((2, Y.shape[1]))
+            _one_pass((scaled, *rows[1:]), Y, self.state_, work, self.n_seen_, *rule)
             self.n_seen_ += len(Y)
             self.label_counts_ += Y.sum(axis=0)
         self.label_frequency_ = self.label_counts_[: len(self.classes_)] / self.n_seen_
         weights = self.state_[0] - self.state_[1] * (self.average / self.n_seen_)
-        self.coef_, self.intercept_ = weights[:-1].T, weights[-1]
-        shape = len(self.recent_labels_), X.shape[1]
-        earlier = sparse.csr_array(tuple(self.recent_rows_), shape=shape)
-        recent = sparse.vstack([earlier, X[-_RECENT:]], format="csr")[-_RECENT:]
-        self.recent_rows_ = list(row_arrays(recent))
-        self.recent_labels_ = np.vstack([self.recent_labels_, Y[-_RECENT:]])[-_RECENT:]
-        scores = recent @ self.coef_.T + self.intercept_
-        self.threshold_ = fit_threshold(scores, self.recent_labels_)
+        self.coef_ = weights[:-1].T / np.where(self.reach_, self.reach_, 1)
+        self.intercept_ = weights[-1] - self.coef_ @ self.origin_
+        recent, labels = (
+            part[-_RECENT:] for part in self._after_recent(X[-_RECENT:], Y[-_RECENT:])
+        )
+        self.recent_rows_, self.recent_labels_ = list(row_arrays(recent)), labels
+        self.threshold_ = fit_threshold(recent @ self.coef_.T + self.intercept_, labels)
 
     def _scores(self, X: Any) -> np.ndarray:
         return apply_threshold(X @ self.coef_.T + self.intercept_, self.threshold_)
 
 
 @njit(cache=True)
+def _rescaled(data: np.ndarray, indices: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Divide values, none of them 0, by their feature's ``reach``, which grows to hold them."""
+    scaled = np.empty(len(data))
+    for at in range(len(data)):
+        reach[indices[at]] = max(reach[indices[at]], abs(data[at]))
+        scaled[at] = data[at] / reach[indices[at]]
+    return scaled
+
+
+@njit(cache=True)
 def _one_pass(
-    rows: tuple, Y: np.ndarray, state: np.ndarray, seen: int, loss: int, worst: bool, one: float
+    rows: tuple,
+    Y: np.ndarray,
+    state: np.ndarray,
+    work: np.ndarray,
+    seen: int,
+    loss: int,
+    worst: bool,
+    one: float,
 ) -> None:
-    (data, indices, indptr), weights, lagged = rows, state[0], state[1]
+    (data, indices, indptr), labels = rows, Y.shape[1]
+    weights, lagged, scores, shares = state[0], state[1], work[0], work[1]
     for i in range(len(Y)):
-        scores = one * weights[-1]
+        for k in range(labels):
+            scores[k], shares[k] = one * weights[-1, k], 0
         for at in range(indptr[i], indptr[i + 1]):
-            for k in range(len(scores)):
+            for k in range(labels):
                 scores[k] += data[at] * weights[indices[at], k]
-        relevant, others = np.flatnonzero(Y[i]), np.flatnonzero(~Y[i])
-        shares, errors = np.zeros(len(scores)), 0
-        for p in relevant:
-            for q in others:
-                if scores[p] <= scores[q]:
-                    shares[p] += 1
-                    shares[q] -= 1
+        errors, pairs, low, high = 0, 0, -1, -1
+        for p in range(labels):
+            for q in range(labels * Y[i, p]):
+                pairs += not Y[i, q]
+                if not Y[i, q] and scores[p] <= scores[q]:
+                    shares[p] += not worst
+                    shares[q] -= not worst
                     errors += 1
+                    low = p if low < 0 or scores[p] < scores[low] else low
+                    high = q if high < 0 or scores[q] > scores[high] else high
         if not errors:
             continue
         if worst:
-            shares[:] = 0
-            shares[relevant[scores[relevant].argmin()]] = errors
-            shares[others[scores[others].argmax()]] = -errors
-        shares /= (errors, 1, len(relevant) * len(others))[loss]
+            shares[low], shares[high] = errors, -errors
+        for k in range(labels):
+            shares[k] /= (errors, 1, pairs)[loss]
         for at in range(indptr[i], indptr[i + 1] + 1):
             j, x = (indices[at], data[at]) if at < indptr[i + 1] else (len(weights) - 1, one)
-            for k in range(len(scores)):
+            for k in range(labels):
                 weights[j, k] += x * shares[k]
                 lagged[j, k] += (seen + i) * x * shares[k]

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
-from drivestyle.learn.multilabel._base import LogOddsClassifier, varying
+from drivestyle.learn.multilabel._base import LogOddsClassifier, log_odds, varying
 from drivestyle.learn.multilabel._transform import LabelPowerset
 from drivestyle.learn.settings import check_choice, check_number
 
@@ -101,5 +101,4 @@ class RAkEL(LogOddsClassifier):
             soft = self.voting == "soft"
             votes[:, subset] += expit(member.decision_function(X)) if soft else member.predict(X)
         labels, voters = np.unique(self.subsets_, return_counts=True)
-        odds = logit(np.clip(votes[:, labels] / voters, 1e-15, 1 - 1e-15))
-        return self._with_constant_labels(odds, labels)
+        return self._with_constant_labels(log_odds(votes[:, labels] / voters), labels)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from drivestyle.learn.multilabel._base import MultiLabelClassifier, without_origin
+from drivestyle.learn.matrices import column_means, without_origin
+from drivestyle.learn.multilabel._base import MultiLabelClassifier
 from drivestyle.learn.multilabel._kernels import (
     check_kernel_rows,
     mean_squared_distance,
@@ -88,7 +89,7 @@ class RankSVM(MultiLabelClassifier):
 
     def _solve(self, features: Any, Y: np.ndarray) -> np.ndarray:
         """Fit the intercepts and the threshold, and return the weights."""
-        centre = np.asarray(features.mean(axis=0)).ravel()
+        centre = column_means(features)
         terms = Terms.ranking(np.arange(len(Y)), Y, self.C)
         solution = solve_hinge(Rows(features, centre), terms, Y.shape[1], tol=self.tol)
         warn_unless_converged(solution.converged)

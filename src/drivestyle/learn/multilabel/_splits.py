@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from drivestyle.learn.multilabel._base import compressed, row_arrays
+from drivestyle.learn.matrices import compressed, row_arrays
 
 LEAF = -1
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from drivestyle.learn.multilabel._base import MultiLabelClassifier, signs, varying, without_origin
+from drivestyle.learn.matrices import column_means, without_origin
+from drivestyle.learn.multilabel._base import MultiLabelClassifier, signs, varying
 from drivestyle.learn.multilabel._stratify import IterativeStratifiedKFold
 from drivestyle.learn.settings import check_number
 from drivestyle.learn.solvers.hinge import Rows, Terms, solve_hinge, warn_unless_converged
@@ -66,7 +67,7 @@ class StackedSVM(MultiLabelClassifier):
         self.coef_, self.intercept_ = self._svms(self._joined(X, first), Y)
 
     def _svms(self, X: Any, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, converged = Rows(X, np.asarray(X.mean(axis=0)).ravel()), True
+        rows, converged = Rows(X, column_means(X)), True
         coef, intercept = np.zeros((Y.shape[1], X.shape[1])), 2 * signs(Y[0])
         for j in varying(Y):
             svm = solve_hinge(rows, Terms.signed(np.arange(len(Y)), Y[:, j], self.C), tol=self.tol)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils import gen_batches
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
-from drivestyle.learn.multilabel._base import LogOddsClassifier, smoothed_log_odds, varying
+from drivestyle.learn.multilabel._base import (
+    LogOddsClassifier,
+    log_odds,
+    smoothed_log_odds,
+    varying,
+)
 from drivestyle.learn.multilabel._logistic import fit_logistic
 from drivestyle.learn.settings import check_number
 
-_SUREST = 1e-15
 _MOST_CELLS = 60_000_000
-
-
-def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probability, _SUREST, 1 - _SUREST))
 
 
 def _gives_probabilities(wrapper: Any) -> bool:
@@ -108,7 +108,7 @@ class BinaryRelevance(_Transformed):
         scores = np.tile(self.intercept_, (X.shape[0], 1))
         for j, model in zip(self.fitted_labels_, self.estimators_, strict=True):
             scores[:, j] = (
-                _log_odds(model.predict_proba(X)[:, 1])
+                log_odds(model.predict_proba(X)[:, 1])
                 if _gives_probabilities(self)
                 else model.decision_function(X)
             )
@@ -179,7 +179,7 @@ class LabelPowerset(_Transformed):
         return (self._set_probabilities(X[rows]) for rows in gen_batches(X.shape[0], 4096))
 
     def _scores(self, X: Any) -> np.ndarray:
-        return _log_odds(np.vstack([block @ self.label_sets_ for block in self._in_blocks(X)]))
+        return log_odds(np.vstack([block @ self.label_sets_ for block in self._in_blocks(X)]))
 
     def _label_sets(self, X: Any) -> np.ndarray:
         return np.vstack([self.label_sets_[block.argmax(axis=1)] for block in self._in_blocks(X)])

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 
-from drivestyle.learn.multilabel._base import compressed
+from drivestyle.learn.matrices import compressed, dense
 
 _TEXT_DENSITY = 0.15
 _TEXT_FEATURES = 100
@@ -43,7 +43,7 @@ class TableViews(BaseEstimator):
     """
 
     def fit(self, X: Any) -> Self:
-        X = X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X)
+        X = np.ascontiguousarray(dense(X))
         low, high = X.min(axis=0), X.max(axis=0)
         # A rare indicator's deviation is tiny, so two-valued features go by their range.
         two_valued = ((low == X) | (high == X)).all(axis=0)
@@ -53,7 +53,7 @@ class TableViews(BaseEstimator):
         return self
 
     def transform(self, X: Any) -> dict[str, Any]:
-        X = X.toarray() if sparse.issparse(X) else X
+        X = dense(X)
         ranks = np.empty(X.shape)
         for j, quantiles in enumerate(self.quantiles_):
             values, first, count = np.unique(quantiles, return_index=True, return_counts=True)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 
+from drivestyle.learn.matrices import dense
 from drivestyle.learn.solvers.kernel_map import squared_distances
 
 ASSUMPTIONS = ("supervised", "whitened", "cluster", "graph")
@@ -86,7 +87,7 @@ class View:
         """Set ``axes``, all or a few if rows are wide, and return the variances along them."""
         rows = self.embed(self.landmarks)
         if rows.shape[1] <= WIDE:
-            centred = rows.toarray() if sparse.issparse(rows) else rows
+            centred = dense(rows)
             centred = centred - centred.mean(axis=0)
             values, vectors = np.linalg.eigh(centred.T @ centred)
             self.axes = vectors.T[::-1]

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 from sklearn.utils.validation import validate_data
 
+from drivestyle.learn.matrices import moments
 from drivestyle.learn.semisupervised._assumptions import (
     ASSUMPTIONS,
     AXES,
@@ -22,9 +23,9 @@ from drivestyle.learn.semisupervised._base import (
     PartlyLabelledClassifier,
     check_weights,
     encode_classes,
-    moments,
     stratified_order,
 )
+from drivestyle.learn.semisupervised._strays import find_strays
 from drivestyle.learn.settings import check_number
 from drivestyle.learn.solvers.kernel_blend import blend, fit_ridges
 from drivestyle.learn.solvers.kernel_map import BATCH
@@ -99,9 +100,10 @@ class AutoSemiSupervised(PartlyLabelledClassifier):
 
         labelled = stratified_order(codes, rng)
         self.n_labelled_ = count = min(len(labelled), self.n_landmarks // 2)
-        unlabelled = rng.permutation(np.flatnonzero((codes == UNLABELLED) & (weight > 0)))
+        usable = (weight > 0) & ~find_strays(X, codes, weight)
+        unlabelled = rng.permutation(np.flatnonzero((codes == UNLABELLED) & usable))
         landmarks = X[np.r_[labelled[:count], unlabelled[: self.n_landmarks - count]]]
-        mean, variance = moments(landmarks, np.ones(landmarks.shape[0]))
+        mean, variance = moments(landmarks)
         self.mean_ = 0 * mean if sparse.issparse(X) else mean
         self.landmarks_ = self._centred(landmarks)
         views = [View(s, np.empty(0), self.landmarks_, count) for s in _scales(variance)]

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, check_array, gen_batches
+from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -60,22 +59,6 @@ def stratified_order(codes: np.ndarray, rng: np.random.RandomState) -> np.ndarra
         rank = np.arange(np.count_nonzero(codes[rows] == code))
         place[codes[rows] == code] = np.where(rank < 2, rank - 2, rank / len(rank))
     return rows[np.argsort(place, kind="stable")]
-
-
-def weighted_mean(X: Any, weight: np.ndarray) -> np.ndarray:
-    """Return the weighted mean of dense or sparse rows."""
-    return np.asarray(X.T @ weight).ravel() / weight.sum()
-
-
-def moments(X: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each feature's mean and variance; the variance of a constant one is exactly 0."""
-    mean = weighted_mean(X, weight)
-    if sparse.issparse(X):
-        variance, rounding = weighted_mean(X.multiply(X), weight) - mean**2, 1e-13
-    else:
-        parts = (weight[at] @ (X[at] - mean) ** 2 for at in gen_batches(len(X), 1024))
-        variance, rounding = sum(parts) / weight.sum(), 1e-24
-    return mean, np.where(variance > rounding * mean**2, variance, 0)
 
 
 class PartlyLabelledClassifier(ClassifierMixin, BaseEstimator):

@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import validate_data
 
+from drivestyle.learn.matrices import column_means, dense
 from drivestyle.learn.semisupervised._base import (
     UNLABELLED,
     PartlyLabelledClassifier,
     check_weights,
     encode_classes,
     is_labelled,
-    weighted_mean,
 )
+from drivestyle.learn.semisupervised._strays import find_strays
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.hinge import Rows, Terms, warn_unless_converged
 from drivestyle.learn.solvers.imlcu import solve_imlcu
@@ -55,6 +55,7 @@ class IMLCU(PartlyLabelledClassifier):
           get as many labels on average as the labelled ones have. Rankings do not change.
         - The constraint is on the mean of all rows if the unlabelled ones number under 20 and
           fewer than the labelled ones.
+        - Unlabelled rows over ten times as far out as the rest are left out.
         - The convex bound is tighter, with half as many terms.
     tol : float, default=0.01
         Stop when a round lowers the objective by less than this share.
@@ -110,15 +111,19 @@ class IMLCU(PartlyLabelledClassifier):
         check_number("max_iter", self.max_iter, at_least=1, integer=True)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
         weight = check_weights(sample_weight, X.shape[0])
-        known, relevant = self._encode(y.toarray() if sparse.issparse(y) else y, weight)
+        known, relevant = self._encode(dense(y), weight)
+        if safe := self.form == "safe":
+            codes = np.full(len(known), UNLABELLED)
+            codes[known] = relevant.argmax(axis=1)
+            if not (kept := known | ~find_strays(X, codes, weight)).all():
+                X, known, weight = X[kept], known[kept], weight[kept]
         labelled, unlabelled = np.flatnonzero(known), np.flatnonzero(~known & (weight > 0))
 
-        safe = self.form == "safe"
-        C2, share = self.C2, weighted_mean(relevant, weight[labelled])
+        C2, share = self.C2, column_means(relevant, weight[labelled])
         if safe and len(unlabelled):
             C2 = min(C2, _MOST_PULL * self.C1 * weight[labelled].sum() / weight[unlabelled].sum())
         balanced = can_balance(len(labelled), len(unlabelled)) if safe else len(unlabelled)
-        rows = Rows(X, weighted_mean(X, weight * ~known if balanced else weight))
+        rows = Rows(X, column_means(X, weight * ~known if balanced else weight))
         unlabelled = unlabelled if C2 else unlabelled[:0]
         solution, path = solve_imlcu(
             rows,

@@ -3,17 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from drivestyle.learn.semisupervised._base import (
-    UNLABELLED,
-    check_weights,
-    encode_classes,
-    weighted_mean,
-)
+from drivestyle.learn.matrices import column_means, dense
+from drivestyle.learn.semisupervised._base import UNLABELLED, check_weights, encode_classes
 from drivestyle.learn.settings import check_number
 from drivestyle.learn.solvers.kernel_map import squared_distances
 
@@ -110,8 +106,8 @@ class Scatters:
 
     def __init__(self, X: Any, codes: np.ndarray, weight: np.ndarray) -> None:
         weight = weight / weight.sum()
-        self.mean = weighted_mean(X, weight)
-        centred = (X.toarray() if sparse.issparse(X) else X) - self.mean
+        self.mean = column_means(X, weight)
+        centred = dense(X) - self.mean
         _, sizes, axes = linalg.svd(centred, full_matrices=False)
         self.basis = axes[: max(np.count_nonzero(sizes > 1e-10 * sizes[0]), 1)]
         rows = centred @ self.basis.T

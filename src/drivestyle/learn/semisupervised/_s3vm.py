@@ -9,14 +9,14 @@ from scipy.special import betainc
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from drivestyle.learn.matrices import column_means, moments
 from drivestyle.learn.semisupervised._base import (
     UNLABELLED,
     PartlyLabelledClassifier,
     check_weights,
     encode_classes,
-    moments,
-    weighted_mean,
 )
+from drivestyle.learn.semisupervised._strays import find_strays
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.hinge import Rows, Solution, warn_unless_converged
 from drivestyle.learn.solvers.kernel_map import choose_landmarks, map_rows, rbf_scores
@@ -104,19 +104,20 @@ class S3VM(PartlyLabelledClassifier):
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         weight = check_weights(sample_weight, X.shape[0])
         self.classes_, codes = encode_classes(y, weight)
-        if not weight.all():
-            X, codes, weight = X[weight > 0], codes[weight > 0], weight[weight > 0]
+        stray = find_strays(X, codes, weight)
+        if not (kept := (weight > 0) & ~(stray & (codes == UNLABELLED))).all():
+            X, codes, weight, stray = X[kept], codes[kept], weight[kept], stray[kept]
         known = codes != UNLABELLED
         self._check_settings(int((~known).sum()))
         shares = self._shares(np.bincount(codes[known], weight[known]))
         rng = check_random_state(self.random_state)
 
         if self.kernel == "rbf":
-            self.gamma_ = _gamma(self.gamma, X, weight)
+            self.gamma_ = _gamma(self.gamma, X, weight * ~stray)
             count = self.n_landmarks or (_EXACT_ROWS if len(codes) <= _EXACT_ROWS else _LANDMARKS)
             X, kernel_map = map_rows(X, choose_landmarks(known, count, rng), self.gamma_)
 
-        self.C_ = self.C or DEFAULT_COST[self.kernel] / (moments(X, weight)[1].sum() or 1.0)
+        self.C_ = self.C or DEFAULT_COST[self.kernel] / (moments(X, weight * ~stray)[1].sum() or 1)
         members = np.where(known, codes, UNLABELLED if self.Cu == 0 else 0)
         guessed, many = getattr(self, "class_ratio", None) is None, len(self.classes_) > 2
         if self.Cu != 0 and not known.all() and (many or (guessed and np.isclose(*shares))):
@@ -164,7 +165,7 @@ class S3VM(PartlyLabelledClassifier):
             used = (members == first) | (members == second)
             sign = (codes[used] == second).astype(int) - (codes[used] == first)
             part, mass, hidden = X if used.all() else X[used], weight[used], sign == 0
-            rows = Rows(part, weighted_mean(part, mass * hidden if hidden.any() else mass))
+            rows = Rows(part, column_means(part, mass * hidden if hidden.any() else mass))
             cost, ratio = self.C_ * mass, shares[second] / (shares[first] + shares[second])
             if hidden.any():
                 Cu = self.C_ * min(1, mass[~hidden].sum() / mass[hidden].sum()) ** 0.75

@@ -9,6 +9,8 @@ from numba import njit
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from drivestyle.learn.matrices import compressed, dense
+
 NONE = -1
 """In :class:`Terms`, the side of a term that has no score."""
 
@@ -23,12 +25,10 @@ class Rows:
         self.shape: tuple[int, int] = X.shape
         self.centre = np.zeros(X.shape[1]) if centre is None else centre
         if sparse.issparse(X) and X.nnz < 0.2 * X.shape[0] * X.shape[1]:
-            self.stored = sparse.csr_array(X, dtype=np.float64, copy=True)
-            self.stored.sum_duplicates()
+            self.stored = compressed(X)
             self.pending = self.centre
         else:
-            dense = X.toarray() if sparse.issparse(X) else X
-            self.stored = np.subtract(dense, self.centre, dtype=np.float64, order="C")
+            self.stored = np.subtract(dense(X), self.centre, dtype=np.float64, order="C")
             self.pending = np.zeros(X.shape[1])
 
     def scores(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from scipy.linalg import blas, lapack, solve_triangular
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from drivestyle.learn.matrices import without_origin
+
 BATCH = 2048
 """Rows to take at a time wherever each is compared with every landmark."""
 
@@ -19,26 +21,14 @@ def squared_distances(X: Any, landmarks: Any) -> np.ndarray:
         same, centre = X is landmarks, landmarks.mean(axis=0)  # Far from 0, digits would cancel.
         landmarks = landmarks - centre
         X = landmarks if same else X - centre
-    elif (centre := far_centre(landmarks)).any():
-        X, landmarks = less_centre(X, centre), less_centre(landmarks, centre)
+    else:
+        landmarks, origin = without_origin(landmarks)
+        X = without_origin(X, origin)[0]
     found = safe_sparse_dot(X, landmarks.T, dense_output=True)
     found *= -2
     found += row_norms(X, squared=True)[:, None]
     found += row_norms(landmarks, squared=True)
     return np.maximum(found, 0, out=found)
-
-
-def far_centre(rows: Any) -> np.ndarray:
-    """Return the means that dwarf their feature's spread. Removing those costs no sparsity."""
-    mean = np.asarray(rows.mean(axis=0)).ravel()
-    squares = (rows.multiply(rows) if sparse.issparse(rows) else rows**2).mean(axis=0)
-    return np.where(mean**2 > 0.999 * np.asarray(squares).ravel(), mean, 0)
-
-
-def less_centre(X: Any, centre: np.ndarray) -> Any:
-    if not sparse.issparse(X):
-        return X - centre
-    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
 
 
 def rbf(X: Any, landmarks: Any, gamma: float) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from drivestyle.learn.matrices import compressed, dense
 from drivestyle.learn.settings import check_number
 
 # Distances this close, as a share of their size, are tied. Otherwise the order of a sum, which
@@ -50,14 +51,13 @@ def nearest_neighbors(
     own = queries is None
     available = reference.shape[0] - own
     check_number("n_neighbors", n_neighbors, at_least=1, at_most=available, integer=True)
-    if p != np.inf:
-        check_number("p", p, at_least=1, at_most=20)
+    check_order(p)
     if not own and queries.shape[1] != reference.shape[1]:
         raise ValueError(f"queries have {queries.shape[1]} features, not {reference.shape[1]}.")
 
     filled = reference.nnz if sparse.issparse(reference) else np.count_nonzero(reference)
     is_sparse = p != np.inf and filled < _SPARSE_BELOW * np.prod(reference.shape)
-    convert = _as_csr if is_sparse else _as_dense
+    convert = compressed if is_sparse else _as_dense
     reference = convert(reference)
     queries = reference if own else convert(queries)
     shape = (queries.shape[0], n_neighbors)
@@ -75,14 +75,14 @@ def nearest_neighbors(
     return (powers if p == np.inf else powers ** (1 / p)), indices
 
 
+def check_order(p: float) -> None:
+    """Raise ``ValueError`` unless distances can be taken to the power ``p``."""
+    if p != np.inf:
+        check_number("p", p, at_least=1, at_most=20)
+
+
 def _as_dense(X: Any) -> np.ndarray:
-    return np.require(X.toarray() if sparse.issparse(X) else X, np.float64, ["C", "W", "E"])
-
-
-def _as_csr(X: Any) -> Any:
-    X = sparse.csr_array(X, dtype=np.float64, copy=True)
-    X.sum_duplicates()
-    return X
+    return np.require(dense(X), np.float64, ["C", "W", "E"])
 
 
 def _parts(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
