@@ -1,6 +1,7 @@
 """A table to trips: split by identity, then repair clocks, then clean each signal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from drivestyle.logs.studies import VoidRuns, split_at_resets
 from drivestyle.logs.table import NotALogError, Table
 from drivestyle.logs.timeline import Stretch, stretches
 from drivestyle.logs.vocabulary import units_of
-from drivestyle.trip import Floats, Trip
+from drivestyle.trip import Floats, Indices, Trip
 
 
 class Omission(NamedTuple):
@@ -32,14 +33,43 @@ class Omission(NamedTuple):
     cause: LogError
 
 
-def assemble_trips(table: Table, source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
+Owned = Sequence[tuple[str, Identity, Indices]]
+"""Trips whose names are already known, with whose they are and their rows."""
+
+
+class Span(NamedTuple):
+    """A trip's rows, and when it begins and ends. A clock that goes round tells no such times."""
+
+    rows: Indices
+    start_s: float
+    end_s: float
+
+
+def later_name(name: str, number: int) -> str:
+    """The name of a log's part after some pauses, counted from 1."""
+    return name if number == 1 else f"{name}#{number}"
+
+
+def trip_spans(table: Table, rows: Indices, source: Source, options: ReadOptions) -> list[Span]:
+    """The trips into which some rows of one vehicle fall."""
+    builder = _Builder(table, source, options, [("", Identity(), rows)])
+    seconds, goes_round = builder.clock.seconds, builder.clock.period_s
+    return [
+        Span(part.rows, *((inf, -inf) if goes_round else seconds[part.rows[[0, -1]]]))
+        for *_, parts in builder.logs
+        for part in parts
+    ]
+
+
+def assemble_trips(
+    table: Table, source: Source, options: ReadOptions, owned: Owned | None = None
+) -> Iterator[Trip | Omission]:
     """Build the trips of a table one by one, so that one vehicle's fault costs no other."""
-    builder = _Builder(table, source, options)
-    for who, name in trip_names(list(builder.parts), source.name).items():
-        parts = builder.parts[who]
+    builder = _Builder(table, source, options, owned)
+    for name, who, parts in builder.logs:
         whole_run = np.concatenate([part.rows for part in parts]) if who.run or who.trip else None
         for number, part in enumerate(parts, start=1):
-            own_name = name if number == 1 else f"{name}#{number}"
+            own_name = later_name(name, number)
             try:
                 if cause := builder.void.cause(part.rows if whole_run is None else whole_run):
                     raise NotALogError(cause)
@@ -51,7 +81,9 @@ def assemble_trips(table: Table, source: Source, options: ReadOptions) -> Iterat
 class _Builder:
     """Holds what the trips of one table share."""
 
-    def __init__(self, table: Table, source: Source, options: ReadOptions) -> None:
+    def __init__(
+        self, table: Table, source: Source, options: ReadOptions, owned: Owned | None
+    ) -> None:
         self._source = source
         self._sensors_will_do = options.speed_optional and has_motion_sensors(table.columns)
         self._channels = channels = Channels(table)
@@ -65,16 +97,24 @@ class _Builder:
         moves = channels.numbers(motion)
         for other in list(channels.sources("speed"))[1:]:
             moves = np.where(np.isnan(moves), channels.numbers(other), moves)
-        self._clock = read_clock(table, options, channels.numbers(speed) if speed else None)
-        table.provenance.used["time"] = self._clock.origin
+        self.clock = read_clock(table, options, channels.numbers(speed) if speed else None)
+        table.provenance.used["time"] = self.clock.origin
         self._settings = read_settings(table)
         self._others = Others(table, channels) if options.other_signals else None
         self.void = VoidRuns(table, channels)
-        self.parts: dict[Identity, list[Stretch]] = {}
-        for who, rows in group_rows(table, self._clock.seconds, self._settings).items():
-            for whole in stretches(rows, self._clock, moves, table.provenance):
-                self.parts.setdefault(who, []).extend(split_at_resets(whole, channels, moves))
-        parts = [part for found in self.parts.values() for part in found]
+
+        def cut(rows: Indices) -> list[Stretch]:
+            found = stretches(rows, self.clock, moves, table.provenance)
+            return [part for whole in found for part in split_at_resets(whole, channels, moves)]
+
+        if owned is None:
+            groups = group_rows(table, self.clock.seconds, self._settings)
+            found = {who: parts for who, rows in groups.items() if (parts := cut(rows))}
+            names = trip_names(list(found), source.name)
+            self.logs = [(name, who, found[who]) for who, name in names.items()]
+        else:
+            self.logs = [(name, who, parts) for name, who, rows in owned if (parts := cut(rows))]
+        parts = [part for *_, own in self.logs for part in own]
         if len(parts) > MAX_TRIPS or sum(part.time_s[-1] for part in parts) > LONGEST_FILE_S:
             raise LogError(
                 f"it holds over {MAX_TRIPS:,} trips or 5 years of driving. Check --unit time=UNIT, "
@@ -106,7 +146,7 @@ class _Builder:
             source=self._source.label,
             driver=who.driver or self._source.driver,
             vehicle=who.vehicle,
-            start_time=self._clock.moment(float(self._clock.seconds[part.rows[0]])),
+            start_time=self.clock.moment(float(self.clock.seconds[part.rows[0]])),
             duration_s=float(part.time_s[-1]),
             rate_hz=speed.rate_hz,
             speed_mps=speed.mps,

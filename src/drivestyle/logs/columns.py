@@ -78,15 +78,19 @@ def _position_of(name: str, headers: Sequence[str]) -> int | None:
     return None
 
 
+def holding_names(columns: Columns) -> set[int]:
+    """The positions of the columns whose cells are text, even where they look like numbers."""
+    return {c.position for s, found in columns.items() if "text" in SIGNALS[s] for c in found}
+
+
 def load_columns(raw: RawTable, columns: Columns, others: bool = False) -> Table:
     """Load the given columns, or with ``others`` all, and take units out of their cells."""
     columns = {signal: found for signal, found in columns.items() if signal not in LONG_TABLE}
     known = {column.position for found in columns.values() for column in found}
-    names = {c.position for s, found in columns.items() if "text" in SIGNALS[s] for c in found}
     rest = [Column(at, name, None) for at, name in enumerate(raw.headers) if at not in known]
     rest = [column for column in rest if others and column.header]
     positions = sorted(known | {column.position for column in rest})
-    cells = dict(zip(positions, raw.load(positions, names), strict=True))
+    cells = dict(zip(positions, raw.load(positions, holding_names(columns)), strict=True))
     if len(cells[positions[0]]) > MAX_ROWS:
         raise LogError(f"it has over {MAX_ROWS:,} rows. Split it.")
     for signal, found in columns.items():

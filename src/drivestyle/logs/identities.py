@@ -14,6 +14,7 @@ from drivestyle.logs.table import Column, Table
 from drivestyle.logs.vocabulary import plain
 from drivestyle.trip import SETTINGS, Floats, Indices
 
+KEYS = ("vehicle", "driver", "run", "trip")
 VAGUE = {"id", "unit", "device", "car"}
 
 
@@ -44,11 +45,7 @@ def group_rows(
 
     A condition or scene tells runs apart only where the clock starts again with it.
     """
-    keys = {
-        signal: names
-        for signal in ("vehicle", "driver", "run", "trip")
-        if (names := _names_in(table, signal)) is not None
-    }
+    keys = {signal: names for signal in KEYS if (names := _names_in(table, signal)) is not None}
     groups = _grouped(keys, table.height)
     for signal, names in settings.items():
         codes = names.rank("dense").fill_null(0).to_numpy()
@@ -64,12 +61,18 @@ def group_rows(
 
 
 def _names_in(table: Table, signal: str) -> pl.Series | None:
+    found = naming_column(table, signal)
+    return found[1] if found else None
+
+
+def naming_column(table: Table, signal: str) -> tuple[Column, pl.Series] | None:
+    """The best of a signal's columns that names things, and its names."""
     alone = len(table.columns.keys() & set(Identity._fields)) == 1
     for column in table.filled(signal):
         names = as_names(table.cells[column.position])
         if column.chosen or _tells_apart(names, column, signal, alone):
             table.provenance.used[signal] = str(column)
-            return names
+            return column, names
         table.provenance.unused.setdefault(signal, f"{column} holds readings or row numbers")
     return None
 
@@ -96,7 +99,7 @@ def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]
         return {Identity(): np.arange(height)}
     frame = pl.DataFrame(keys).with_row_index("rows")
     if any(names.has_nulls() for names in keys.values()):
-        frame = _continued(frame, list(keys))
+        frame = completed(frame, list(keys))
     grouped = frame.group_by(list(keys), maintain_order=True).agg("rows")
     if len(grouped) > MAX_TRIPS:
         raise LogError(f"it has over {MAX_TRIPS:,} trips. Split it.")
@@ -108,8 +111,8 @@ def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]
     }
 
 
-def _continued(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Names written once, on a trip's first row, for all its rows."""
+def completed(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Names written once, on a trip's first row, for all its rows. ``rows`` numbers them."""
     blank = pl.all_horizontal(pl.col(keys).is_null())
     above = pl.when(~blank).then(pl.col("rows")).forward_fill().backward_fill()
     frame = frame.with_columns(pl.col(keys).gather(above))

@@ -12,10 +12,10 @@ from drivestyle.logs.assembly import Omission, assemble_trips
 from drivestyle.logs.columns import tabulate
 from drivestyle.logs.formats import UNREAD_SUFFIXES, frames, read_tables, recordings, suffix_of
 from drivestyle.logs.formats.content import damage_explained, read_whole
-from drivestyle.logs.limits import MAX_BYTES
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import RawTable
 from drivestyle.logs.sources import Source
+from drivestyle.logs.spill import Part
 from drivestyle.logs.storage import File
 from drivestyle.logs.table import NotALogError
 from drivestyle.trip import Trip
@@ -23,9 +23,14 @@ from drivestyle.trip import Trip
 
 def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
     """Read a source whole, and build its trips one by one."""
+    owned = None
     try:
         with damage_explained():
-            tables = _raw_tables(source, options)
+            if isinstance(source.content, Part):
+                raw, owned = source.content.read()
+                tables = [raw]
+            else:
+                tables = _raw_tables(source, options)
     except LogError as error:
         yield Omission(source.name, error.with_traceback(None))
         return
@@ -40,13 +45,15 @@ def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omissi
     for sheet, table in logs:
         own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
         try:
-            yield from assemble_trips(table, own, options)
+            yield from assemble_trips(table, own, options, owned)
         except LogError as error:
             yield Omission(own.name, error.with_traceback(None))
 
 
 def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:
     content = source.content
+    if isinstance(content, LogError):
+        raise content
     if isinstance(content, pl.DataFrame | pl.LazyFrame):
         return [frames.from_polars(content)]
     if isinstance(content, dict):
@@ -76,10 +83,10 @@ def _refuse_by_name(file: File, asked_for: bool) -> None:
         raise NotALogError("the archive is empty")
 
 
-def _file_tables(file: File, options: ReadOptions, most: int = MAX_BYTES) -> list[RawTable]:
+def _file_tables(file: File, options: ReadOptions) -> list[RawTable]:
     with damage_explained():
         with file.open() as stream:
-            content = read_whole(stream, file.stored_bytes(), most)
+            content = read_whole(stream, file.stored_bytes())
         return read_tables(content, file.name, options)
 
 

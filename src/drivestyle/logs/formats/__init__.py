@@ -86,16 +86,17 @@ def _tables(content: bytes, options: ReadOptions) -> list[RawTable]:
     return getattr(import_module(f"{__name__}.{module}"), function)(content, options)
 
 
-def is_text_in_rows(start: bytes) -> bool:
-    """Whether a file that starts so, in UTF-8, is delimited text or JSON Lines."""
+def reader_of_rows(start: bytes) -> str | None:
+    """The reader of a file that starts so, in UTF-8, if it has a row to each line."""
     if start.startswith(WORKBOOK_MAGIC):
-        return False
+        return None
     reader = _reader(BINARY, start) or _reader(TEXT, start)
     if reader == "records.read":
         from drivestyle.logs.formats.records import TWO_LINES
 
-        return bool(TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
-    return reader is None or (reader == "nmea.read" and _begins_with_header(start))
+        return reader if TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()) else None
+    is_table = reader is None or (reader == "nmea.read" and _begins_with_header(start))
+    return "delimited.read" if is_table else None
 
 
 def _reader(signs: dict[bytes, str], content: bytes) -> str | None:

@@ -47,10 +47,6 @@ def damage_explained(*kinds: type[BaseException]) -> Iterator[None]:
         raise LogError(f"cannot be read ({cause}). Check the file, or export it again.") from error
 
 
-class TooLargeError(LogError):
-    """A file holds more than is read at once."""
-
-
 def open_regular(path: Path) -> IO[bytes]:
     """Open a file, but not a pipe or a device, whose end may never come."""
     if not path.is_file() and path.exists():
@@ -64,10 +60,10 @@ def read_content(path: Path) -> bytes:
         return read_whole(file, path.stat().st_size)
 
 
-def read_whole(file: IO[bytes], size: int, most: int = MAX_BYTES) -> bytes:
-    """All of a stream of some stored size, unpacked. Past ``most`` it is a ``TooLargeError``."""
-    _refuse_size(size, most)
-    return b"".join(blocks(file, size, max(size + 1, BLOCK_BYTES), most))
+def read_whole(file: IO[bytes], size: int) -> bytes:
+    """All of a stream of some stored size, unpacked."""
+    _refuse_size(size, MAX_BYTES)
+    return b"".join(blocks(file, size, max(size + 1, BLOCK_BYTES), MAX_BYTES))
 
 
 def blocks(file: IO[bytes], size: int, block_bytes: int, most: int) -> Iterator[bytes]:
@@ -105,7 +101,7 @@ def _refuse_expansion(size: int, packed_size: int) -> None:
 def _refuse_size(size: int, most: int) -> None:
     if size > most:
         advice = ", or export it as one CSV or Parquet table" if most == MAX_BYTES else ""
-        raise TooLargeError(f"it holds over {most / 1e9:g} GB. Split it{advice}.")
+        raise LogError(f"it holds over {most / 1e9:g} GB. Split it{advice}.")
 
 
 def as_utf8(content: bytes) -> bytes:

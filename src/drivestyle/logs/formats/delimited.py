@@ -7,7 +7,7 @@ from itertools import groupby, islice, pairwise
 
 import polars as pl
 
-from drivestyle.logs.formats.grids import Found, Row, SheetGrid, TextGrid, find_headers
+from drivestyle.logs.formats.grids import Found, Judge, Row, SheetGrid, TextGrid, find_headers
 from drivestyle.logs.formats.sections import HAS_VALUE, Section, read_section, stacked
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import RawTable
@@ -22,6 +22,27 @@ TITLE = re.compile(r"([^:,;\t|]+)[:,;\t|]++\s*+[,;\t|]?([^;\t|,]+)")
 
 def read(content: bytes, options: ReadOptions, *, decoded: bool = False) -> list[RawTable]:
     """The table of a text, or of each sheet of a workbook."""
+    tables = []
+    for found in find_headers(content, _judge(options), decoded=decoded):
+        grid = found.grid
+        tables += (
+            _from_text(found, grid)[0] if isinstance(grid, TextGrid) else [_from_sheet(found, grid)]
+        )
+    return tables
+
+
+def read_on(text: bytes, options: ReadOptions) -> tuple[list[RawTable], bytes | None]:
+    """The tables of a stretch of UTF-8, and the header under which the next stretch goes on.
+
+    There is none if the text had to be respelt, or if its headers have titles that name vehicles.
+    """
+    (found,) = find_headers(text, _judge(options), decoded=True)
+    if not (isinstance(found.grid, TextGrid) and found.grid.content is text):
+        return [], None
+    return _from_text(found, found.grid)
+
+
+def _judge(options: ReadOptions) -> Judge:
     named = {squash(name) for name in options.columns.values()}
 
     def judge(cells: Sequence[str]) -> int:
@@ -33,13 +54,7 @@ def read(content: bytes, options: ReadOptions, *, decoded: bool = False) -> list
         # "Speed,km/h" or "Time,10:15" in a preamble is a remark, and holds a value.
         return merit if not any(map(HAS_VALUE.match, cells[:2])) or merit > 4 else min(merit, 1)
 
-    tables = []
-    for found in find_headers(content, judge, decoded=decoded):
-        grid = found.grid
-        tables += (
-            _from_text(found, grid) if isinstance(grid, TextGrid) else [_from_sheet(found, grid)]
-        )
-    return tables
+    return judge
 
 
 def _from_sheet(found: Found, grid: SheetGrid) -> RawTable:
@@ -48,18 +63,20 @@ def _from_sheet(found: Found, grid: SheetGrid) -> RawTable:
     return RawTable(headers, lambda wanted, _: [rows.to_series(at) for at in wanted], grid.name)
 
 
-def _from_text(found: Found, grid: TextGrid) -> list[RawTable]:
+def _from_text(found: Found, grid: TextGrid) -> tuple[list[RawTable], bytes | None]:
     record = Provenance()
     stream = io.BytesIO(grid.content)
     first = sum(map(len, islice(stream, found.head[found.at].number - 1)))
     end = _end_of_whole_rows(grid, first, record)
     starts = [first, *_later_headers(found, grid, first + len(stream.readline()), end)]
     sections = [read_section(grid, start, stop) for start, stop in pairwise([*starts, end])]
+    titled_later = any(_owner_above(grid, start) for start in starts[1:])
+    last_header = None if titled_later else grid.content[starts[-1] : sections[-1].start]
     # A header with no rows, as when one is written twice, is no log of its own.
     kept = [at for at, section in enumerate(sections) if section.sample] or [0]
     sections, starts = [sections[at] for at in kept], [starts[at] for at in kept]
     if len(sections) == 1:
-        return [RawTable(sections[0].headers, sections[0].load, provenance=record)]
+        return [RawTable(sections[0].headers, sections[0].load, provenance=record)], last_header
     record.repaired(len(sections) - 1, "later headers followed")
     # Where the speed changes its name or unit, or a title names another vehicle, what follows
     # is a log of its own.
@@ -72,7 +89,7 @@ def _from_text(found: Found, grid: TextGrid) -> list[RawTable]:
     for number, ((_, owner), alike) in enumerate(logs, start=1):
         name = owner if owner and owner not in tables else f"{owner} part{number}".strip()
         tables[name] = _joined([section for section, _ in alike], name, record.copy())
-    return list(tables.values())
+    return list(tables.values()), last_header
 
 
 def _owner_above(grid: TextGrid, start: int) -> str:

@@ -124,7 +124,7 @@ def _with_sound_quotes(grid: TextGrid, start: int, stop: int) -> bytes:
     odd = [at for at, line in enumerate(lines) if line.count(b'"') % 2][::-1]
     while odd:
         at = odd.pop()
-        opens = (mark + lines[at]).rpartition(b'"')[0].endswith(mark)
+        opens = (mark + lines[at].replace(b'""', b"")).rpartition(b'"')[0].endswith(mark)
         if opens and odd and odd[-1] - at <= LONGEST_CELL_LINES:
             odd.pop()
         else:

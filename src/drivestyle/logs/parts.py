@@ -1,0 +1,166 @@
+"""One very large file of many trips, as parts that each fit in memory.
+
+A first pass puts the columns that matter on disk and notes whose each row is. A second deals the
+rows out to parts. The trips get the names that reading the file whole would give them.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from itertools import chain
+from math import inf
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.files import scratch_folder
+from drivestyle.logs.assembly import Span, later_name, trip_spans
+from drivestyle.logs.census import Census
+from drivestyle.logs.columns import tabulate
+from drivestyle.logs.formats import suffix_of
+from drivestyle.logs.formats.chunks import NotInChunks, read_chunks
+from drivestyle.logs.formats.content import damage_explained
+from drivestyle.logs.identities import Identity, trip_names
+from drivestyle.logs.limits import MAX_BYTES
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.sources import Source
+from drivestyle.logs.spill import OWNER, Part, append, appended, as_table, joined
+from drivestyle.logs.storage import File
+from drivestyle.trip import Provenance
+
+LARGE_BYTES = 64_000_000
+PACKING = 16
+"""Roughly how much smaller than its text a Parquet or gzip file is."""
+PART_CELLS = 3_000_000
+MOST_WITNESSES = 2000
+
+
+def is_large(source: Source) -> bool:
+    """Whether a source may be worth reading in parts. Nothing is opened to tell."""
+    if not isinstance(file := source.content, File):
+        return False
+    size = file.stored_bytes()
+    if size * PACKING < LARGE_BYTES or not ((ending := suffix_of(file.name)) or source.asked_for):
+        return False
+    return size > LARGE_BYTES or (ending or "").endswith((".gz", ".parquet", ".pq"))
+
+
+@contextmanager
+def in_parts(source: Source, options: ReadOptions) -> Iterator[Iterable[Source]]:
+    """Yield sources that together hold the same trips, and that last as long as the block."""
+    contents: list[object] = [source.content]
+    with ExitStack() as stack:
+        try:
+            if is_large(source):
+                with damage_explained():
+                    folder = stack.enter_context(scratch_folder())
+                    contents = [*_Dealer(source, options, folder).parts()]
+        except NotInChunks:
+            stack.close()
+        except LogError as error:
+            # Read whole, a file gives the same cause, or gets by without the scratch space.
+            stack.close()
+            contents = contents if source.content.stored_bytes() <= MAX_BYTES else [error]
+        yield [replace(source, content=content) for content in contents]
+
+
+def portable(part: Source) -> Source:
+    """A part that another machine can read."""
+    if isinstance(part.content, Part) and isinstance(spill := part.content.spill, Path):
+        return replace(part, content=replace(part.content, spill=spill.read_bytes()))
+    return part
+
+
+class _Dealer:
+    """Deals the rows of one file out to spill files in a folder."""
+
+    def __init__(self, source: Source, options: ReadOptions, folder: Path) -> None:
+        self._source, self._options, self._folder = source, options, folder
+        self._census = Census(options)
+        with closing(read_chunks(source.content, options, folder)) as chunks:
+            for chunk in chunks:
+                append(folder / "all", rows := self._census.count(chunk))
+                append(folder / "some", rows.select(self._census.clocks)[:: len(rows) // 10 + 1])
+        some = joined(list(appended(folder / "some")))
+        self._witnesses = some.gather_every(len(some) // MOST_WITNESSES + 1)
+        self._part_rows = PART_CELLS // rows.width
+
+    def parts(self) -> Iterator[Part]:
+        """In the order in which their first rows stand in the file."""
+        identities, sizes, owner_of = self._census.owners()
+        names = list(trip_names(identities, self._source.name).values())
+        hands: list[list[int]] = []
+        held = self._part_rows
+        for owner, size in enumerate(sizes):
+            if held + size > self._part_rows:
+                hands.append([])
+                held = 0
+            hands[-1].append(owner)
+            held += size
+        hand_of = pl.Series([number for number, hand in enumerate(hands) for _ in hand])
+        for rows in appended(self._folder / "all"):
+            rows = rows.with_columns(owners := owner_of.gather(rows[OWNER]).alias(OWNER))
+            dealt = rows.with_columns(hand=hand_of.gather(owners))
+            for (number,), own in dealt.partition_by(
+                "hand", as_dict=True, include_key=False
+            ).items():
+                append(self._folder / str(number), own)
+        (self._folder / "all").unlink()
+        for number, hand in enumerate(hands):
+            path, first = self._folder / str(number), hand[0]
+            cut = sizes[first] > self._part_rows and self._cut(
+                path, names[first], identities[first]
+            )
+            yield from cut or [self._part(path, {at: (names[at], identities[at]) for at in hand})]
+
+    def _part(self, path: Path, owners: dict[int, tuple[str, Identity]]) -> Part:
+        append(path, self._witnesses)
+        return Part(path, self._census.headers, owners, self._census.provenance)
+
+    def _cut(self, path: Path, name: str, who: Identity) -> list[Part] | None:
+        """One vehicle's many rows, cut where it pauses; None if they are not in order of time."""
+        parts: list[Part] = []
+        count, reached_s = 0, -inf
+        for rows, spans in self._batches(path):
+            if spans is None or min(span.start_s for span in spans) < reached_s:
+                return None
+            reached_s = max(span.end_s for span in spans)
+            numbers = np.arange(count + 1, (count := count + len(spans)) + 1)
+            owners = {int(number): (later_name(name, number), who) for number in numbers}
+            numbers = np.repeat(numbers, [len(span.rows) for span in spans])
+            piece = path.with_suffix(f".{len(parts)}")
+            kept = rows[np.concatenate([span.rows for span in spans])]
+            append(piece, kept.with_columns(pl.Series(OWNER, numbers)))
+            parts.append(self._part(piece, owners))
+        return parts
+
+    def _batches(self, path: Path) -> Iterator[tuple[pl.DataFrame, list[Span] | None]]:
+        """Rows with their trips. The last trip of some rows may go on, so it waits for more."""
+        waiting: list[pl.DataFrame] = []
+        enough = self._part_rows
+        for more in chain(appended(path), [None]):
+            waiting += [] if more is None else [more]
+            if more is not None and sum(map(len, waiting)) < enough:
+                continue
+            rows = joined(waiting)
+            if not (spans := self._spans(rows)):
+                yield rows, None
+                return
+            if more is not None:
+                start = spans.pop().rows.min()
+                waiting, enough = [rows[start:]], max(self._part_rows, 2 * (len(rows) - start))
+                if any(span.rows.max() > start for span in spans):
+                    yield rows, None
+                    return
+            if spans:
+                yield rows, spans
+
+    def _spans(self, rows: pl.DataFrame) -> list[Span]:
+        raw = as_table(joined([rows, self._witnesses]), self._census.headers, Provenance())
+        try:
+            table = tabulate(raw, self._options)
+            return trip_spans(table, np.arange(len(rows)), self._source, self._options)
+        except LogError:
+            return []
