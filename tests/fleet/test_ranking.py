@@ -178,3 +178,19 @@ def test_one_interleaved_export_gives_what_separate_files_give(tmp_path):
     assert together.trips["trip"].to_list() == [f"all/{name}" for name in apart.trips["trip"]]
     assert len(apart.drivers) == 200
     assert_same_tables(together, apart, ignoring=["trip", "source"])
+
+
+def test_a_trackers_quiet_days_count_whether_or_not_they_share_a_file():
+    days = [
+        drive(1, f"2026-03-0{day} 08:00:00", seed=day, vehicle=vehicle).gather_every(10)
+        for vehicle, day in (("V1", 2), ("V1", 3), ("V2", 4))
+    ]
+    days = [day.with_columns(event=pl.lit("position")) for day in days]
+    days[0][5, "event"] = "harsh braking"
+    apart, together = analyze(days), analyze(pl.concat(days))
+    for result in apart, together:
+        assert result.trips["harsh_braking"].to_list() == [1, 0, None]
+        rates = dict(result.drivers.select("driver", "harsh_braking_per_100km").rows())
+        distance_km = result.trips["distance_km"][:2].sum()
+        assert rates == {"V1": pytest.approx(100 / distance_km, rel=0.01), "V2": None}
+    assert apart.trips["events_note"].equals(together.trips["events_note"])

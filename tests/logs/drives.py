@@ -65,7 +65,7 @@ def one_trip(logs, **options):
 
 
 def events(trip):
-    found = find_events(trip, Thresholds.of({}))
+    found = find_events(trip, Thresholds())
     return [event.kind for seen in found.values() for event in seen.events or ()]
 
 

@@ -54,7 +54,7 @@ def test_conditions_and_scenes_reach_the_tables():
         ("frame2", None, None, None),
     ]
     assert result.windows["scene"][:20].to_list() == ["town"] * 10 + ["bends"] * 10
-    assert [bool(sketch.route) for sketch in result.sketches] == [True, True, False]
+    assert [bool(result.store.sketch(trip).route) for trip in result.ids] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -12,21 +12,12 @@ HOSTILE = "</script><img src=x onerror=\"document.title='taken'\">"
 
 
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Open a report, and fail on any script error or request."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith("file:") or faults.append(request))
-
+def opened(visit, tmp_path):
     def open_report(logs, width=1280, **options):
         analyze(logs, tmp_path, **options)
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
+        return visit(tmp_path / "report.html", width)
 
-    yield open_report
-    page.close()
-    assert faults == []
+    return open_report
 
 
 @pytest.mark.parametrize("width", [1280, 375])
@@ -66,3 +57,24 @@ def test_routes_have_no_coordinates_and_no_ends(opened, tmp_path):
 def test_locations_are_shown_when_asked_for(opened):
     page = opened(with_positions(cycle("hwfet")), show_locations=True)
     assert page.evaluate("route.data[0].text[0]") == "48.12346, 11.65432"
+
+
+def test_vehicles_are_ranked_where_no_driver_is_known(opened, tmp_path):
+    page = opened([log_of(stop_and_go(a, 900), vehicle=f"v{a}") for a in (1, 2)])
+    assert "in place of drivers" in page.inner_text("#vehicles-note")
+    assert "no dates" in page.inner_text("main")
+    page.get_by_role("link", name="Own page", exact=True).last.click()
+    assert page.inner_text("h1") == "v2"
+    assert "it is 2nd of 2 vehicles" in page.inner_text(".standing")
+
+
+def test_trips_that_name_nobody_get_no_page(tmp_path):
+    analyze(log_of(stop_and_go(1)), tmp_path)
+    assert not list(tmp_path.glob("drivers/*"))
+
+
+def test_a_long_trip_is_thinned_for_its_chart(opened):
+    page = opened(log_of(stop_and_go(1, 4 * 3600)))
+    minutes = page.evaluate("trace.data[0].x")
+    assert len(minutes) <= 1801
+    assert minutes[-1] == pytest.approx(240, abs=0.2)

@@ -59,11 +59,6 @@ class Thresholds:
     speeding_duration: float = 5.0
     speed_limit: float | None = None
 
-    @classmethod
-    def of(cls, given: Mapping[str, float | str]) -> "Thresholds":
-        """Check a user's thresholds, and fill in the rest."""
-        return ThresholdRules.of(given).for_type(None)
-
 
 @dataclass(frozen=True)
 class ThresholdRules:
@@ -132,13 +127,14 @@ class Sighting(NamedTuple):
 
     ``events`` is None where the log cannot show the kind on most of the trip; ``cause`` then says
     why. ``silent_km`` is the further distance on which a tracker had a column for the kind and
-    never used it. It counts as seen once another log shows that this tracker reports the kind.
+    never used it. It counts as seen once another of the vehicle's logs is ``tracked``.
     """
 
     events: list[Event] | None
     seen_km: float
     cause: str | None
     silent_km: float = 0.0
+    tracked: bool = False
 
 
 class _View(NamedTuple):
@@ -237,7 +233,8 @@ def _with_reported(kind: str, measured: Sighting, trip: Trip) -> Sighting:
         Event(kind, at, at, round(_sign(kind) * peak, 2) if peak > 0 else math.nan, "tracker")
         for at, peak in zip(times[own].tolist(), reported[samples[own]].tolist(), strict=True)
     ]
-    return Sighting(sorted(events, key=lambda event: event.start_s), trip.distance_km, None)
+    events.sort(key=lambda event: event.start_s)
+    return Sighting(events, trip.distance_km, None, tracked=True)
 
 
 def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:

@@ -139,13 +139,14 @@ def _tag_shares(tags: Mapping[str, Floats]) -> dict[str, float]:
 
 def _events(sightings: Mapping[str, Sighting]) -> dict[str, Any]:
     events = [event for seen in sightings.values() for event in seen.events or ()]
-    causes = [f"{kind}: {seen.cause}" for kind, seen in sightings.items() if seen.cause]
     return {
         "events": [
             {name: value for name, value in event._asdict().items() if value == value}
             for event in sorted(events, key=lambda event: event.start_s)
         ],
-        "events_note": "; ".join(causes) or None,
+        **{f"{kind}_cause": seen.cause for kind, seen in sightings.items() if seen.cause},
+        **{f"{kind}_silent_km": km for kind, seen in sightings.items() if (km := seen.silent_km)},
+        **{f"{kind}_tracked": True for kind, seen in sightings.items() if seen.tracked},
         **{kind: len(seen.events) for kind, seen in sightings.items() if seen.events is not None},
         **{f"{kind}_km": seen.seen_km for kind, seen in sightings.items()},
     }

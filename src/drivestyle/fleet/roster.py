@@ -79,9 +79,9 @@ class Roster:
         return bool(self._timelines)
 
     @property
-    def has_times(self) -> bool:
-        """Whether any vehicle's driver depends on the time."""
-        return any(line.wall_s for line in self._timelines.values())
+    def people(self) -> list[str]:
+        """Every driver that it lists."""
+        return sorted(set(self._drivers.spellings.values()))
 
     def vehicle(self, name: str | None) -> str | None:
         """The roster's spelling of a vehicle; None if it has no such vehicle."""

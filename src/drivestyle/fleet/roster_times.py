@@ -216,7 +216,6 @@ def _zones(sheet: Sheet) -> Sequence[tzinfo | None]:
 
 @lru_cache(maxsize=256)
 def _zone(name: str) -> tzinfo | None:
-
     if re.fullmatch(r"(?i)(UTC|GMT|Z)?\s*([-+]\d\d?(:?\d\d)?)?", name):
         moment = read_moment(f"0:00 {name}")
         return timezone(timedelta(seconds=moment.offset_s or 0)) if moment else None

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from drivestyle.features.dynamics import BINS_KMH
-from drivestyle.features.events import KINDS
+from drivestyle.features.events import HARSH_KINDS, KINDS
 from drivestyle.fleet.method import Method
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import UNKNOWN
@@ -61,17 +61,39 @@ def ledger_schema(method: Method) -> Schema:
     """The trips' own columns, and those that pooling and the search for overlaps need.
 
     ``mean_score`` is there also for a trip too short to show a score. ``KIND_km`` is the distance
-    on which a kind of event could be seen, and ``samples`` a hash of the speeds.
+    on which a kind of event could be seen, and ``samples`` a hash of the speeds. The other columns
+    of a kind are its ``Sighting``'s.
     """
-    later = ("trip", "scored_share", "counted_for", "week")
+    later = ("trip", "scored_share", "counted_for", "week", "events_note")
     return {
         **{name: kind for name, kind in TRIPS.items() if name not in later},
         **learnt_columns(method),
         **texts(*SETTINGS, "samples"),
         **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
         **numbers("start_epoch_s", *(f"{kind}_km" for kind in KINDS)),
+        **texts(*(f"{kind}_cause" for kind in KINDS)),
+        **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),
+        **{f"{kind}_tracked": pl.Boolean for kind in HARSH_KINDS},
         "events": pl.List(pl.Struct(EVENT)),
     }
+
+
+def with_quiet_trips(ledger: pl.DataFrame) -> pl.DataFrame:
+    """Count a trip with no report as one with no event, if its tracker does report on others.
+
+    Otherwise a vehicle with a file to each day would be rated on its eventful days alone.
+    """
+    tracker = pl.coalesce("vehicle", "driver")
+    for kind in HARSH_KINDS:
+        silent_km = pl.col(f"{kind}_silent_km")
+        quiet = pl.col(f"{kind}_tracked").any().over(tracker) & tracker.is_not_null()
+        quiet &= silent_km.is_not_null()
+        ledger = ledger.with_columns(
+            pl.when(quiet).then(pl.col(kind).fill_null(0)).otherwise(kind),
+            pl.when(quiet).then(pl.col(f"{kind}_km") + silent_km).otherwise(f"{kind}_km"),
+            pl.when(~quiet).then(f"{kind}_cause"),
+        )
+    return ledger
 
 
 def settings_in(ledger: pl.DataFrame) -> list[str]:
@@ -89,9 +111,11 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
 def trip_table(ledger: pl.DataFrame, method: Method) -> pl.DataFrame:
     """One row a trip. An event kind that a log cannot show is null, with the cause."""
     verdict = [*POINTS, *(f"p_{style}" for style in method.learnt_styles)]
+    causes = [pl.format(f"{kind}: {{}}", f"{kind}_cause") for kind in KINDS]
     table = ledger.with_columns(
         pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),
         scored_share=SCORED_SHARE,
+        events_note=pl.concat_str(causes, separator="; ", ignore_nulls=True).replace("", None),
     )
     return rounded(table.select(*TRIPS, *settings_in(ledger), *learnt_columns(method)))
 

@@ -20,7 +20,7 @@ from drivestyle.report.highlights import (
     moments,
     shortlist,
 )
-from drivestyle.report.names import Names, page_file
+from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Results
 from drivestyle.report.sketch import Sketch
@@ -40,13 +40,13 @@ STANDING = (
 )
 
 
-def write_driver_pages(folder: Path, results: Results) -> None:
-    """Write a page for each named driver and each ranked or listed vehicle."""
-    drivers = results.drivers.drop_nulls("kind")
+def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
+    """Write a page for each driver, and for each vehicle that stands in for one."""
+    drivers = results.with_pages()
     if drivers.is_empty():
         return
     folder.mkdir(exist_ok=True)
-    names, peers, candidates = Names.of(results), _peers(results), candidate_moments(results)
+    peers, candidates = _peers(results), candidate_moments(results)
     spans = results.trips.group_by(driver="counted_for").agg(
         first_start=pl.col("start_time").min(), last_start=pl.col("start_time").max()
     )
@@ -64,7 +64,7 @@ def write_driver_pages(folder: Path, results: Results) -> None:
             page = render(
                 "driver.html",
                 title=DRIVER_TITLE,
-                name=name if kind == "driver" else shown(name),
+                name=names.heading(name, kind),
                 person=kind == "driver",
                 trips=driver["trips"],
                 distance_km=driver["distance_km"],
@@ -72,7 +72,7 @@ def write_driver_pages(folder: Path, results: Results) -> None:
                 advice=driver["advice"],
                 standings=[
                     _standing(row, weeks[name], peers[row["vehicle_type"]], shown)
-                    for row in sorted(rows[name], key=lambda row: -row["distance_km"])
+                    for row in sorted(rows[name], key=lambda row: -row["scored_km"])
                 ],
                 moments=[
                     _moment(moment, sketches[moment["trip"]], shown)
@@ -83,7 +83,7 @@ def write_driver_pages(folder: Path, results: Results) -> None:
                 cut_offs=CUT_OFFS,
                 coarse_s=COARSEST_STEP_S,
             )
-            (folder / page_file(name, kind)).write_text(page, encoding="utf-8")
+            (folder / names.page_file(name, kind)).write_text(page, encoding="utf-8")
 
 
 def _of_each(table: pl.DataFrame, key: str, batch: pl.DataFrame) -> dict[str, list[Row]]:
@@ -104,7 +104,7 @@ def _peers(results: Results) -> dict[str | None, Row]:
         peers[vehicle_type] = {
             "bars": ranked.height >= FEWEST_PEERS
             and drawing.peer_bars(ranked["score"].to_list(), height=36),
-            "kinds": set(ranked["kind"]),
+            "kind": ranked["kind"].first(),
             "rates": {k: own.mean() for k, own in rates.items() if len(own) >= FEWEST_PEERS},
             "weeks": {week["week"]: week["score"] for week in by_type.get(vehicle_type, ())},
         }
@@ -122,7 +122,7 @@ def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:
         "vehicle_type": shown(row["vehicle_type"]),
         "style": None if style == UNKNOWN else style,
         "peer_bars": peers["bars"],
-        "peer_kinds": peers["kinds"],
+        "among_others": peers["kind"] not in (None, row["kind"]),
         "rates": [
             (kind, rate, peers["rates"].get(kind))
             for kind in KINDS

@@ -1,21 +1,20 @@
 """The report of an analysis."""
 
-from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 
 import polars as pl
 from plotly.offline import get_plotlyjs
 
-from drivestyle.features.events import COARSEST_STEP_S, KINDS, Thresholds
+from drivestyle.features.events import COARSEST_STEP_S, KINDS
+from drivestyle.features.vehicles import vehicle_type
 from drivestyle.report import DRIVER_PAGES, REPORT, REPORT_TITLE
 from drivestyle.report.driver import write_driver_pages
 from drivestyle.report.highlights import Row, detailed_trips
-from drivestyle.report.names import page_file
+from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Results
-from drivestyle.report.sketch import HIDDEN_RADIUS_M, Sketch
-from drivestyle.style.model import StyleModel
+from drivestyle.report.sketch import HIDDEN_RADIUS_M
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
 
 MOST_LISTED = 100
@@ -32,11 +31,12 @@ WEEKLY = ("trips", "distance_km", "score", "events_per_100km")
 
 def write_report(folder: Path, results: Results) -> None:
     """Write ``report.html`` into a folder, and beside it a page for each driver."""
-    write_driver_pages(folder / DRIVER_PAGES, results)
-    (folder / REPORT).write_text(_report(results), encoding="utf-8")
+    names = Names.of(results)
+    write_driver_pages(folder / DRIVER_PAGES, results, names)
+    (folder / REPORT).write_text(_report(results, names), encoding="utf-8")
 
 
-def _report(results: Results) -> str:
+def _report(results: Results, names: Names) -> str:
     """One HTML file. Its tables and charts are drawn from data as they are asked for."""
     model, trips, detailed = results.model, results.trips, _detailed(results)
     counted = trips.select("style", "distance_km", "logged_step_s", "week").filter(
@@ -49,6 +49,10 @@ def _report(results: Results) -> str:
         .select("row", "week", *WEEKLY, "score_low", "score_high")
         .sort("row", "week")
     )
+    pages = {
+        name: f"{DRIVER_PAGES}/{names.page_file(name, kind)}"
+        for name, kind in results.with_pages().select("driver", "kind").rows()
+    }
     data = {
         "styles": model.styles if model else STYLES,
         "cutOffs": None if results.learnt_styles else CUT_OFFS,
@@ -61,10 +65,7 @@ def _report(results: Results) -> str:
             "styles": sorted(counted["style"].value_counts().rows()),
         },
         "ranking": _columns(ranking.drop("row")),
-        "pages": [
-            kind and f"{DRIVER_PAGES}/{page_file(name, kind)}"
-            for name, kind in ranking.select("driver", "kind").rows()
-        ],
+        "pages": [pages.get(name) for name in ranking["driver"]],
         "weeks": _columns(weeks, digits=1),
         "fleetWeeks": _columns(results.fleet_weeks().select("vehicle_type", "week", *WEEKLY), 1),
         "trips": detailed,
@@ -80,11 +81,13 @@ def _report(results: Results) -> str:
         model=model and model.summary,
         learnt_styles=results.learnt_styles,
         learnt_scores=results.learnt_scores,
-        thresholds=sorted(results.thresholds.items(), key=lambda item: item[0] or ""),
+        thresholds=[
+            (name, vehicle_type(name).known, results.thresholds[name])
+            for name in sorted(results.thresholds, key=lambda name: (name is None, name))
+        ],
         cut_offs=CUT_OFFS,
-        kinds=dict(results.drivers["kind"].value_counts().rows()),
+        kinds=set(ranking.drop_nulls("rank")["kind"]) or set(ranking["kind"]),
         trip_count=trips.height,
-        copies=trips.height - counted.height,
         undated=counted["week"].null_count(),
         coarse=(counted["logged_step_s"] > COARSEST_STEP_S).sum(),
         from_trackers=(results.events["origin"] == "tracker").sum(),
@@ -121,38 +124,3 @@ def _columns(table: pl.DataFrame, digits: int = 3) -> dict[str, list[object]]:
     return table.with_columns(
         pl.col(pl.Date).cast(pl.Int32), pl.col(pl.Float64).fill_nan(None).round(digits)
     ).to_dict(as_series=False)
-
-
-def fleet_report(
-    trips: pl.DataFrame,
-    drivers: pl.DataFrame,
-    events: pl.DataFrame,
-    sketches: Sequence[Sketch],
-    *,
-    thresholds: Thresholds,
-    model: StyleModel | None,
-    failed: Mapping[str, str],
-    remark: str | None,
-) -> str:
-    """The report alone, from tables that know neither weeks nor vehicle types."""
-    by_name = dict(zip(trips["trip"], sketches, strict=True))
-    unknown = {"vehicle_type": pl.lit(None, pl.String), "logged_step_s": pl.lit(None, pl.Float64)}
-    both = unknown | {"week": pl.lit(None, pl.Date), "scored_km": pl.col("distance_km")}
-    drivers = drivers.with_columns(
-        **both, kind=pl.lit(None, pl.String), rank_low="rank", rank_high="rank"
-    )
-    return _report(
-        Results(
-            trips.with_columns(**both, counted_for=pl.col("driver").fill_null("(not named)")),
-            drivers,
-            drivers,
-            drivers.clear(),
-            events.with_columns(origin=pl.lit("measured")),
-            lambda _: by_name,
-            {None: thresholds},
-            model,
-            failed,
-            remark,
-            [],
-        )
-    )

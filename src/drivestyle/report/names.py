@@ -11,19 +11,8 @@ from drivestyle.report.results import Results
 from drivestyle.trip import name_key
 
 LONGEST_STEM = 40
-ORDINARY_WORDS = frozenset({"van", "car", "bus", "truck", "driver"})
+ORDINARY_WORDS = frozenset({"van", "car", "bus", "truck", "driver", "de", "der", "von", "the"})
 """Parts of some names that, on a vehicle, point to nobody."""
-
-
-def page_file(name: str, kind: str) -> str:
-    """A file name that any disk accepts and that does not depend on the order of the logs.
-
-    The digest keeps apart names that differ only in what the stem drops, and keeps the stem
-    from being one that Windows reserves.
-    """
-    digest = hashlib.sha256(f"{kind} {name_key(name)}".encode()).hexdigest()[:10]
-    stem = "-".join(_words(name))[:LONGEST_STEM].rstrip("-")
-    return f"{stem or kind}-{digest}.html"
 
 
 class Names:
@@ -36,9 +25,9 @@ class Names:
 
     @classmethod
     def of(cls, results: Results) -> "Names":
-        """Everyone who is ranked, listed or named by a trip."""
+        """Everyone who is listed, named by a trip, or otherwise known."""
         listed = results.drivers.filter(pl.col("kind") == "driver")["driver"]
-        return cls(pl.concat([listed, results.trips["driver"]]).drop_nulls().unique())
+        return cls({*listed, *results.trips["driver"].drop_nulls().unique(), *results.people})
 
     def shown(self, text: str | None, reader: str | None) -> str | None:
         """The text, or None if it may name someone other than its reader."""
@@ -48,6 +37,20 @@ class Names:
             self._found[text] = self._marks_in(text)
         found = self._found[text]
         return None if found and found - _marks(reader or "") else text
+
+    def heading(self, name: str, kind: str) -> str | None:
+        """What a page is about. A vehicle called after one driver may be driven by another."""
+        return name if kind == "driver" else self.shown(name, None)
+
+    def page_file(self, name: str, kind: str) -> str:
+        """A file name that any disk accepts and that does not depend on the order of the logs.
+
+        The digest keeps apart names that differ only in what the stem drops, and keeps the stem
+        from being one that Windows reserves.
+        """
+        digest = hashlib.sha256(f"{kind} {name_key(name)}".encode()).hexdigest()[:10]
+        stem = "-".join(_words(self.heading(name, kind) or ""))[:LONGEST_STEM].rstrip("-")
+        return f"{stem or kind}-{digest}.html"
 
     def _marks_in(self, text: str) -> set[str]:
         """Short marks count only as whole words; longer ones anywhere, as in "AnnasVan"."""

@@ -40,6 +40,8 @@ class Results:
         Shown under the report's title.
     notes : sequence of str
         Sentences on the run. They may name anyone, so no driver's page has them.
+    people : sequence of str
+        More names to keep off drivers' pages, such as a roster's drivers who did not drive.
     """
 
     trips: pl.DataFrame
@@ -53,6 +55,7 @@ class Results:
     failed: Mapping[str, str]
     remark: str | None
     notes: Sequence[str]
+    people: Sequence[str] = ()
 
     @property
     def learnt_styles(self) -> bool:
@@ -63,6 +66,17 @@ class Results:
     def learnt_scores(self) -> bool:
         """Whether the scores are too. Styles with no order keep the built-in score."""
         return bool(self.model and any(c.to_score is not None for c in self.model.classifiers))
+
+    def with_pages(self) -> pl.DataFrame:
+        """The rows of ``drivers`` that get a page: no vehicles where drivers are ranked."""
+        kind = pl.col("kind")
+        of_drivers = self.ranking.filter(kind == "driver").drop_nulls("rank")
+        vehicles = self.ranking.filter(kind == "vehicle").join(
+            of_drivers, on="vehicle_type", how="anti", nulls_equal=True
+        )
+        return self.drivers.filter(
+            (kind == "driver") | pl.col("driver").is_in(vehicles["driver"].implode())
+        )
 
     def fleet_weeks(self) -> pl.DataFrame:
         """For each vehicle type and week, the means over its drivers, weighted by distance."""
