@@ -25,3 +25,7 @@ class MissingExtraError(DrivestyleError, ImportError):
             f'{feature} needs the extra "{extra}". '
             f'In the drivestyle source folder, run: pip install ".[{extra}]"'
         )
+        self._arguments = feature, extra
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), self._arguments

@@ -1,13 +1,13 @@
 """Reading many logs, so that one that cannot be read does not stop the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from drivestyle.errors import LogError
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.pieces import each_piece
+from drivestyle.logs.pieces import Piece, each_piece
 from drivestyle.logs.sources import Logs, Source, find_sources, unique_names
 from drivestyle.logs.table import NotALogError
 from drivestyle.logs.workers import Workers
@@ -22,12 +22,14 @@ class Batch(Generic[Result]):
     """One result for each trip by its final name, and the cause for each file that gave none.
 
     ``failed`` files could not be read; ``skipped`` ones lay in a folder and are not logs, or
-    are void runs. One trip or sheet of a file is named in brackets after it.
+    are void runs. One trip or sheet of a file is named in brackets after it. ``origins`` has
+    each trip's name within its source, and that source.
     """
 
     results: dict[str, Result] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, tuple[str, Source]] = field(default_factory=dict, repr=False)
 
     def why_incomplete(self) -> str:
         """Each failure on a line, or why there was nothing to read."""
@@ -53,19 +55,25 @@ def map_trips(
     logs: Logs,
     options: ReadOptions,
     *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers | None = None,
     progress: Progress | None = None,
 ) -> Batch[Result]:
     """Read the logs and apply ``work`` to each trip. Only its results are kept in memory."""
-    workers, sources = Workers(jobs, scheduler), find_sources(logs)
+    tasks = [(source, work) for source in find_sources(logs)]
+    with closing(each_piece(tasks, options, workers or Workers())) as pieces:
+        return gathered(pieces, [source for source, _ in tasks], progress)
+
+
+def gathered(
+    pieces: Iterable[Piece[Result]], sources: Sequence[Source], progress: Progress | None = None
+) -> Batch[Result]:
+    """The results of one task for each source, in the order of the sources."""
     outcomes: list[list[tuple[str, Result | LogError]]] = [[] for _ in sources]
     done = 0
-    with closing(each_piece([(source, work) for source in sources], options, workers)) as pieces:
-        for piece in pieces:
-            outcomes[piece.at] += piece.found
-            if piece.last and progress:
-                progress(done := done + 1, len(sources))
+    for piece in pieces:
+        outcomes[piece.at] += piece.found
+        if piece.last and progress:
+            progress(done := done + 1, len(sources))
     batch: Batch[Result] = Batch()
     named, results = [], []
     for source, outcome in zip(sources, outcomes, strict=True):
@@ -79,12 +87,14 @@ def map_trips(
         failed, skipped = omissions(source, errors, len(outcome) - len(errors))
         batch.failed |= failed
         batch.skipped |= skipped
-    batch.results = dict(zip(unique_names(named), results, strict=True))
+    names = unique_names(named)
+    batch.results = dict(zip(names, results, strict=True))
+    batch.origins = dict(zip(names, named, strict=True))
     return batch
 
 
 def load_trips(logs: Logs, options: ReadOptions, progress: Progress | None = None) -> Batch[Trip]:
     """Read the logs and keep their trips."""
-    batch = map_trips(lambda trip: trip, logs, options, progress=progress)
+    batch = map_trips(lambda trip: trip, logs, options, workers=Workers(1), progress=progress)
     batch.results = {name: replace(trip, name=name) for name, trip in batch.results.items()}
     return batch

@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from drivestyle.errors import LogError
-from drivestyle.files import file_system, is_remote, remote_errors, without_secrets
+from drivestyle.files import file_system, is_remote, plain_address, remote_errors, without_secrets
 from drivestyle.logs.storage import File, listed_file
 
 
@@ -31,7 +31,8 @@ class Found(NamedTuple):
 
 def find_files(given: str | os.PathLike[str]) -> Iterator[Found]:
     """Every file that an entry of LOGS means, in order. What means none is itself the one."""
-    for one in _remote(str(given)) if is_remote(given) else _local(os.fspath(given)):
+    address = plain_address(given)
+    for one in _remote(address) if is_remote(address) else _local(address):
         members = one.file.members() if one.path[-4:].lower() == ".zip" else []
         base = len(one.path) + 1 if one.asked_for else one.base
         inside = [

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
@@ -25,18 +25,30 @@ class File:
     """A file, or the ``member`` of a zip archive.
 
     ``address`` is an absolute path or a remote address, and may hold credentials. ``size`` and
-    ``version`` are what a listing said, where one did.
+    ``version`` are what a listing said, where one did. One with ``content`` is read from that.
     """
 
     address: str = field(repr=False)
     member: str | None = None
     size: int | None = None
     version: str | None = None
+    content: bytes | None = field(default=None, repr=False)
 
     @property
     def is_local(self) -> bool:
         """Whether it lies on a disk of this machine."""
-        return not is_remote(self.address)
+        return self.content is None and not is_remote(self.address)
+
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether its address means nothing outside this process."""
+        return "memory://" in self.address
+
+    def loaded(self) -> "File":
+        """The same file with its bytes in it, which can be read anywhere."""
+        with self.open() as stream:
+            content = stream.read()
+        return replace(self, size=len(content), content=content)
 
     @property
     def name(self) -> PurePosixPath:
@@ -69,7 +81,9 @@ class File:
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes as they are stored, as a stream."""
         with ExitStack() as stack:
-            if self.member is not None:
+            if self.content is not None:
+                yield io.BytesIO(self.content)
+            elif self.member is not None:
                 stack.enter_context(damage_explained(RuntimeError, ValueError, LZMAError))
                 yield stack.enter_context(self.archive().open(self.member))
             elif self.is_local or self.stored_bytes() > BLOCK_BYTES:
@@ -97,7 +111,8 @@ class File:
 
 def listed_file(address: str, facts: Mapping[str, Any]) -> File:
     """A remote file as fsspec's listing describes it."""
-    mark = next((facts[name] for name in VERSION_FIELDS if facts.get(name)), None)
+    fields = ["created"] if address.startswith("memory://") else VERSION_FIELDS
+    mark = next((facts[name] for name in fields if facts.get(name)), None)
     return File(address, None, facts.get("size"), mark and f"{facts.get('size')}:{mark}")
 
 

@@ -1,11 +1,17 @@
 """Who does the work on logs: this process, others on this machine, or a cluster."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from drivestyle.errors import UsageError
+from drivestyle.logs.parts import is_large
+from drivestyle.logs.pools import Pool, local_pool
+from drivestyle.logs.sources import Source
 
-BYTES_FOR_PROCESSES = 250_000_000
-"""Processes take a second to start, which so much input repays."""
+BYTES_FOR_PROCESSES = 50_000_000
+"""Processes take half a second to start, which logs of this weight repay: 300 of half an hour."""
+MOST_DEFAULT_JOBS = 4
 
 
 @dataclass(frozen=True)
@@ -15,7 +21,8 @@ class Workers:
     Attributes
     ----------
     jobs : int, optional
-        How many processes of this machine. By default one a core, up to four.
+        How many processes of this machine. By default one a core, up to four, if there is enough
+        to do.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do the work.
     """
@@ -32,3 +39,19 @@ class Workers:
             raise UsageError("--scheduler takes an address, such as tcp://10.0.0.5:8786.")
         if self.jobs is not None:
             raise UsageError("Give --jobs or --scheduler, not both: a cluster has its own workers.")
+
+    def pool_for(
+        self, sources: Sequence[Source], weights: Sequence[int]
+    ) -> AbstractContextManager[Pool] | None:
+        """The workers for sources of some weights; None if this process had better do them."""
+        if self.scheduler and sources:
+            from drivestyle.logs.cluster import cluster_pool
+
+            return cluster_pool(self.scheduler)
+        jobs = self.jobs or 1
+        if self.jobs is None and sum(weights) > BYTES_FOR_PROCESSES:
+            from joblib import cpu_count
+
+            jobs = min(cpu_count(), MOST_DEFAULT_JOBS)
+        can_share = sum(map(bool, weights)) > 1 or any(map(is_large, sources))
+        return local_pool(jobs) if jobs > 1 and can_share else None

@@ -1,0 +1,79 @@
+"""Remote addresses, and keeping their credentials out of all that is shown."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
+
+from drivestyle.errors import DrivestyleError, MissingExtraError, UsageError
+
+_REMOTE = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+# A secret may hold "/" and "@". A colon before digits is a port, and no secret.
+_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]*:(?!\d+/|//)(?:[^@\s]*@)(?:[^/@\s]*@)*|[^/\s]*@)")
+_QUERY = re.compile(r"""(?i)(https?://[^?\s]*)\?[^\s'"]*""")
+
+
+def is_remote(address: str | os.PathLike[str]) -> bool:
+    """Whether an address is one for fsspec, such as ``s3://bucket/logs``, and not a path."""
+    return bool(_REMOTE.match(os.fspath(address)))
+
+
+def plain_address(address: str | os.PathLike[str]) -> str:
+    """An address as text. One with ``file://`` becomes the path that it means."""
+    text = os.fspath(address)
+    if not (found := re.match(r"(?i)(?:file|local)://(?:localhost(?=/)|/(?=[a-z]:))?(.+)", text)):
+        return text
+    # fsspec takes "%20" as it stands, while ``Path.as_uri`` and browsers mean a space by it.
+    return found[1] if os.path.lexists(found[1]) else unquote(found[1])
+
+
+def without_secrets(text: str | os.PathLike[str]) -> str:
+    """An address, or a message that quotes one, without its login or signed query.
+
+    Examples
+    --------
+    >>> without_secrets("ftp://ann:se/cret@depot:21/logs"), without_secrets("https://x/a?sig=1")
+    ('ftp://depot:21/logs', 'https://x/a')
+    """
+    return _QUERY.sub(r"\1", _LOGIN.sub("", os.fspath(text)))
+
+
+def _login(address: str) -> tuple[str, str]:
+    found = _LOGIN.search(address)
+    user, _, secret = (found[0][:-1] if found else "").partition(":")
+    return unquote(user), unquote(secret)
+
+
+@contextmanager
+def remote_errors(address: str) -> Iterator[None]:
+    """Turn whatever a store's library raises into an ``OSError`` that holds no credentials."""
+    try:
+        yield
+    except DrivestyleError:
+        raise
+    except Exception as error:
+        cause = without_secrets(str(error).partition("\n")[0]) or type(error).__name__
+        for secret in _login(address)[1], address.partition("?")[2]:
+            cause = cause.replace(secret, "...") if len(secret) > 3 else cause
+        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+        raise kind(cause[:200]) from None
+
+
+def file_system(address: str) -> tuple[Any, str]:
+    """The fsspec file system of a remote address, and the path within it."""
+    shown, login = without_secrets(address), {}
+    try:
+        import fsspec
+    except ImportError:
+        raise MissingExtraError(f"The address {shown}", "cluster") from None
+    if address.startswith(("s3://", "s3a://")) and (found := _login(address))[1]:
+        address, login = shown, {"key": found[0], "secret": found[1]}
+    try:
+        for protocol in address.partition("://")[0].split("::"):
+            fsspec.get_filesystem_class(protocol)
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"{shown}: {error}.") from None
+    with remote_errors(address):
+        return fsspec.url_to_fs(address, use_listings_cache=False, **login)
