@@ -1,27 +1,29 @@
 """How quickly, in how much memory and how well ``watch`` answers.
 
-    python benchmarks/live.py DRIVES [time] [memory] [agreement] [delay] [--all]
+    python -m benchmarks.live DRIVES [time] [replay] [memory] [agreement] [delay]
 
-DRIVES holds ``sumo`` and ``kit``. The context's length was chosen on SUMO's drivers d00 to d11,
-and the figures come from the others. Without ``--all``, which takes about five minutes, the day of
-samples is at 1 Hz only and there is one simulated driver for each change of style.
+DRIVES holds ``sumo`` and ``kit``. The model learns from SUMO's drivers d00 to d17, and agreement
+and delay come from the others. Memory is read from /proc, so that part needs Linux.
 """
 
-import gzip
+import json
 import os
+import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from itertools import permutations
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 from drivestyle import Watcher, analyze, train
-from drivestyle.live.lines import LineReader
 from drivestyle.simulate import STYLES, simulate_study, simulate_style_change
 
-FIRST_HELD_OUT = "d12"
+FIRST_HELD_OUT = "d18"
 HOLD_WINDOWS = 5
 
 
@@ -33,18 +35,42 @@ def fed(log, **options):
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def answer_times(lines, model):
-    """Milliseconds from each line that completes a window to its JSON, and of all lines."""
-    reader, took, began = LineReader(Watcher(model), print), [], time.perf_counter()
-    for line in lines:
-        start = time.perf_counter()
-        if [verdict.as_json() for verdict in reader.feed([line])]:
+def object_ms(log, model):
+    """From each sample that completes a window to its verdict: on the clock, and in CPU time."""
+    watcher, took = Watcher(model), []
+    for row in log.iter_rows(named=True):
+        start = time.perf_counter(), time.process_time()
+        if watcher.feed(row):
+            took.append((time.perf_counter() - start[0], time.process_time() - start[1]))
+    return 1000 * np.array(took).T
+
+
+def command(*arguments, model):
+    words = [sys.executable, "-m", "drivestyle", "watch", *arguments]
+    words += ["--model", model] if model else []
+    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def command_ms(log, model):
+    """From writing a row that completes a window into the pipe, to reading its JSON."""
+    watcher, took, sent = Watcher(model), [], 0
+    answers = [len(watcher.feed(row)) for row in log.iter_rows(named=True)]
+    header, *lines = log.write_csv().encode().splitlines(keepends=True)
+    with command(model=model) as process:
+        process.stdin.write(header)
+        for at in np.flatnonzero(answers):
+            process.stdin.write(b"".join(lines[sent:at]))
+            process.stdin.flush()
+            # In a drive the other rows come over 6 s, so let it catch up with them.
+            time.sleep(0.002 + 5e-5 * (at - sent) if took else 2)
+            start, sent = time.perf_counter(), at + 1
+            process.stdin.write(lines[at])
+            process.stdin.flush()
+            for _ in range(answers[at]):
+                json.loads(process.stdout.readline())
             took.append(time.perf_counter() - start)
-    return 1000 * np.array(took), 1000 * (time.perf_counter() - began) / len(took)
-
-
-def as_lines(log):
-    return log.write_csv(float_precision=3).encode().splitlines()
+        process.communicate()
+    return 1000 * np.array(took)
 
 
 def joined(fleet, seconds):
@@ -53,30 +79,46 @@ def joined(fleet, seconds):
     return pl.DataFrame({"time_s": np.arange(seconds), "speed_kmh": speed})
 
 
-def show_time(drives, fleet, model):
+def timed_logs(drives, fleet, model, folder):
+    """An hour of each kind of log, and the file of a model that suits it."""
     study = simulate_study(drivers=3, runs=1)
-    own = train(study.logs, study.labels)
+    train(study.logs, study.labels).save(own := folder / "simulator.json")
+    model.save(general := folder / "sumo.json")
     simulated, _ = simulate_style_change("normal", "aggressive")
-    fine = np.arange(0, 1200, 0.01)
-    fast = pl.DataFrame(
-        {
-            name: np.interp(fine, simulated["time_s"], simulated[name])
-            for name in ("time_s", "speed_kmh", "longitudinal_acceleration_mps2", "throttle_pct")
-        }
-    )
+    simulated = pl.concat([simulated[:-1]] * 3).with_columns(time_s=pl.int_range(pl.len()) / 10)
+    fine = np.arange(360_000) / 100
+    names = "time_s", "speed_kmh", "longitudinal_acceleration_mps2", "throttle_pct"
+    fast = {name: np.interp(fine, simulated["time_s"], simulated[name]).round(3) for name in names}
     obd = max((drives / "kit").glob("*.csv.gz"), key=lambda path: path.stat().st_size)
-    logs = {
-        "1 Hz, speed": (as_lines(joined(fleet, 1800)), model),
-        "11 Hz OBD (KIT)": (gzip.decompress(obd.read_bytes()).splitlines()[:20_000], model),
-        "10 Hz simulator, 12 columns": (as_lines(simulated), own),
-        "100 Hz, 4 columns": (as_lines(fast), own),
+    obd = pl.read_csv(obd, infer_schema=False, encoding="utf8-lossy")
+    clock = pl.col("Time").str.to_time("%T%.f").cast(pl.Int64) / 1e9
+    return {
+        "1 Hz, speed": (joined(fleet, 3600), general),
+        "11 Hz OBD (KIT)": (obd.filter((clock - clock.first()).is_between(0, 3600)), general),
+        "10 Hz, 12 columns": (simulated, own),
+        "100 Hz, 4 columns": (pl.DataFrame(fast), own),
     }
-    print("ms a window: median and 99th percentile to answer; all work, its other rows included")
-    for title, (lines, trained) in logs.items():
-        for scorer, chosen in ("built-in", None), ("model", trained):
-            took, whole = answer_times(lines, chosen)
-            middle, top = np.quantile(took, [0.5, 0.99])
-            print(f"  {title:28} {scorer:8} {middle:5.1f} {top:5.1f} {whole:5.1f}")
+
+
+def show_time(logs):
+    print("ms a window, median and 99th percentile: Watcher, its CPU time, and the command")
+    for title, (log, trained) in logs.items():
+        half = log[: len(log) // 2]
+        for scorer, model in ("built-in", None), ("model", trained):
+            took = *object_ms(half, model), command_ms(half, model)
+            figures = ("{:5.1f} {:5.1f}".format(*np.quantile(ms, [0.5, 0.99])) for ms in took)
+            print(f"  {title:18} {scorer:8}", *figures, sep="   ", flush=True)
+
+
+def show_replay(logs, folder):
+    print("A finished hour: seconds to the first line and to the last, and rows a second")
+    for title, (log, trained) in logs.items():
+        log.write_csv(path := folder / "hour.csv")
+        for scorer, model in ("built-in", None), ("model", trained):
+            start = time.perf_counter()
+            with command(path, "--no-follow", model=model) as process:
+                first, *_, last = (time.perf_counter() - start for _ in process.stdout)
+            print(f"  {title:18} {scorer:8} {first:5.2f} {last:5.1f} {len(log) / last:8,.0f}")
 
 
 def resident_mb():
@@ -84,8 +126,7 @@ def resident_mb():
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def show_memory(fleet, rate_hz):
-    hour = joined(fleet, 3601)
+def show_memory(hour, rate_hz):
     speeds = np.interp(np.arange(3600 * rate_hz) / rate_hz, *hour.get_columns()).tolist()
     watcher, seen = Watcher(), []
     for hours in range(24):
@@ -143,13 +184,13 @@ def sumo_changes(fleet, labels, pairs):
                 yield pl.DataFrame({"time_s": range(len(speed)), "speed_kmh": speed}), len(first)
 
 
-def show_delay(fleet, labels, model, many):
+def show_delay(fleet, labels, model):
     simulated = [
         simulate_style_change(*pair, seed=seed)
-        for pair in permutations(STYLES if many else STYLES[::2], 2)
-        for seed in range(1, 4 if many else 2)
+        for pair in permutations(STYLES, 2)
+        for seed in (21, 22, 23)
     ]
-    sumo = list(sumo_changes(fleet, labels, 8 if many else 2))
+    sumo = list(sumo_changes(fleet, labels, 6))
     for title, changes, chosen in (
         ("simulator, built-in", simulated, None),
         ("joined SUMO trips, built-in", sumo, None),
@@ -161,21 +202,26 @@ def show_delay(fleet, labels, model, many):
 
 
 def main(drives, *wanted):
-    many = "--all" in wanted
-    parts = set(wanted) - {"--all"} or {"time", "memory", "agreement", "delay"}
+    parts = set(wanted) or {"time", "replay", "memory", "agreement", "delay"}
     fleet = pl.read_parquet(drives / "sumo" / "fleet.parquet")
     labels = pl.read_csv(drives / "sumo" / "labels.csv")
     held_out = pl.col("driver") >= FIRST_HELD_OUT
     model = train(fleet.filter(~held_out), labels.filter(~held_out))
     fleet, labels = fleet.filter(held_out), labels.filter(held_out)
-    if "time" in parts:
-        show_time(drives, fleet, model)
-    for rate_hz in (1, 10)[: 1 + many] if "memory" in parts else ():
-        show_memory(fleet, rate_hz)
+    with TemporaryDirectory() as folder:
+        logs = timed_logs(drives, fleet, model, Path(folder)) if parts & {"time", "replay"} else {}
+        if "time" in parts:
+            show_time(logs)
+        if "replay" in parts:
+            show_replay(logs, Path(folder))
+    if "memory" in parts:
+        for rate_hz in 1, 10:
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                fresh.submit(show_memory, joined(fleet, 3601), rate_hz).result()
     if "agreement" in parts:
         show_agreement(fleet, model)
     if "delay" in parts:
-        show_delay(fleet, labels, model, many)
+        show_delay(fleet, labels, model)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivestyle import Watcher
-from drivestyle.live.lines import verdicts_of
+from drivestyle.live.streams import verdicts_of
 from tests.drives import log_of, stop_and_go
 
 
@@ -24,11 +24,12 @@ def fed(log, *, close=False, **options):
     return verdicts + watcher.close() if close else verdicts
 
 
-def read(text, *, block=1 << 16, told=None, **options):
+def read(text, *, block=1 << 16, told=None, close=True, **options):
     content = text if isinstance(text, bytes) else text.encode()
     blocks = (content[at : at + block] for at in range(0, len(content), block))
     warn = ([] if told is None else told).append
-    return list(verdicts_of(blocks, Watcher(warn=warn, **options), warn))
+    watcher = Watcher(warn=warn, **options)
+    return [*verdicts_of(blocks, watcher, warn), *(watcher.close() if close else ())]
 
 
 def events_of(verdicts):

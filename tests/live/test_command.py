@@ -1,5 +1,6 @@
 """``drivestyle watch`` on files and pipes."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -73,6 +74,21 @@ def test_a_file_appears_grows_rotates_and_is_cut_back(start, tmp_path, stop):
     assert "Traceback" not in process.stderr.read()
 
 
+def test_a_finished_file_is_explained_and_a_closed_pipe_ends_the_wait(start, tmp_path):
+    (path := tmp_path / "car.csv").write_text("".join(LINES))
+    process = start(path)
+    assert "--no-follow" in process.stderr.readline()
+    assert [json.loads(line) for line in islice(process.stdout, 20)] == expected("car")
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+def test_a_packed_file_is_replayed_and_not_followed(command, tmp_path):
+    (path := tmp_path / "car.csv.gz").write_bytes(gzip.compress("".join(LINES).encode()))
+    done = command("watch", path)
+    assert list(map(json.loads, done.out.splitlines()))[:20] == expected("car")
+
+
 def test_a_file_that_is_rewritten_longer_is_read_anew(tmp_path):
     (path := tmp_path / "log").write_bytes(b"one\n")
     blocks = follow(path, pytest.fail)
@@ -84,8 +100,9 @@ def test_a_file_that_is_rewritten_longer_is_read_anew(tmp_path):
 def test_it_can_stop_at_the_end_and_tells_of_late_events(command, tmp_path):
     (path := tmp_path / "car.csv").write_text("".join(LINES[:10]))
     done = command("watch", path, "--no-follow")
-    assert (done.status, [json.loads(done.out)]) == (0, expected("car")[:1])
-    assert "harsh_acceleration" in done.err
+    first, last = map(json.loads, done.out.splitlines())
+    assert (done.status, first) == (0, expected("car")[0])
+    assert (last["end_s"], last["events"][0]["kind"]) == (8, "harsh_acceleration")
 
 
 def test_wrong_usage_and_bad_input(command, tmp_path):
@@ -94,7 +111,6 @@ def test_wrong_usage_and_bad_input(command, tmp_path):
         ([path], 1, "--unit speed"),
         ([tmp_path / "none.csv"], 1, "no such file"),
         ([tmp_path], 2, "folder"),
-        ([path, "--dbc", path], 2, "CAN frames"),
         ([path, "--threshold", "x=1"], 2, "not a threshold"),
     ):
         done = command("watch", *arguments, "--no-follow")

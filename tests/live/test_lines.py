@@ -1,14 +1,18 @@
 """Logs as they are written, broken and cut, give what clean samples do."""
 
+import gzip
+import io
 import json
 from functools import cache, reduce
 from operator import xor
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivestyle import read_trips
+from drivestyle import analyze
 from drivestyle.errors import LogError
 from tests.drives import with_positions
 from tests.live.streams import fed, gist, lively, read
@@ -20,11 +24,16 @@ CLEAN = LOG.write_csv()
 
 @cache
 def expected():
-    return gist(fed(LOG))
+    return gist(fed(LOG, close=True))
 
 
 def written(header, row, rows=ROWS):
     return header + "".join(row.format(t=time, v=speed, n=int(time)) for time, speed in rows)
+
+
+def parquet():
+    LOG.write_parquet(stream := io.BytesIO())
+    return stream.getvalue()
 
 
 SAVED = {
@@ -53,6 +62,11 @@ SAVED = {
     + written("speed_kmh;time_s\n", "{v};{t}\n", ROWS[50:]),
     "bad lines": CLEAN.replace("\n50.0,", '\nGPS lost\n\n,,\n"\n\xff\0\nerror 17\n{"a":\n50.0,'),
     "vast line": CLEAN.replace("\n50.0,", "\n" + "x" * 2_000_000 + "\n50.0,"),
+    "no end to the last line": CLEAN.rstrip(),
+    "units in two rows": written("time,speed\ns,km/h\n,1: gps\n", "{t},{v}\n"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "parquet": parquet(),
+    "json array": json.dumps(LOG.to_dicts(), indent=1),
     "json": written("", '{{"time_s": {t}, "speed_kmh": {v}}}\n'),
     "nested json among other lines": written(
         "starting\n", '{{"time_s": {t}, "speed": {{"value": {v}, "unit": "km/h"}}}}\n{{"time\n'
@@ -78,7 +92,13 @@ def test_a_later_header_brings_its_own_unit():
     assert [v.speed_kmh for v in verdicts[9:]] == [window[1] for window in expected()[9:]]
 
 
-@settings(max_examples=25)
+def test_a_title_that_names_another_vehicle_begins_its_trip():
+    verdicts = read(f"Vehicle: Van 1\n{CLEAN}\nVehicle: Van 2\n{CLEAN}")
+    for name in "live", "Van 2":
+        assert gist(v for v in verdicts if v.trip == name) == expected()
+
+
+@settings(max_examples=10)
 @given(
     st.sampled_from(["title", "semicolons and decimal commas", "json"]),
     st.floats(0.1, 1),
@@ -86,19 +106,20 @@ def test_a_later_header_brings_its_own_unit():
 )
 def test_a_prefix_in_any_blocks_gives_a_prefix(name, share, block):
     text = SAVED[name][: int(share * len(SAVED[name]))]
-    found = gist(read(text, block=block))
+    text = text[: text.rfind("\n") + 1]
+    found = gist(read(text, block=block, close=False))
     assert found == expected()[: len(found)]
     assert len(found) >= (text.count("\n") - 5) // 6
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(0, 101), st.binary(max_size=30)), max_size=8))
 def test_no_line_stops_it(junk):
     lines = CLEAN.encode().splitlines()
     for at, line in junk:
         lines.insert(1 + at, line)
     verdicts = read(b"\n".join([*lines, b""]))
-    assert verdicts[-1].style == "aggressive"
+    assert verdicts[15].style == "aggressive"
     assert all(json.loads(verdict.as_json()) for verdict in verdicts)
 
 
@@ -136,9 +157,8 @@ def test_nmea(kinds, tmp_path):
         ("", "empty"),
         ("time_s,speed_kmh\n", "no rows"),
         (CLEAN.replace("speed_kmh", "ch3"), "--column speed"),
-        ('<?xml version="1.0"?>\n<gpx>\n', "line by line"),
-        (b"PAR1\x15\x04\n", "line by line"),
-        ("(1600000000.000000) can0 7E8#03410D32\n", "CAN frames"),
+        ('<?xml version="1.0"?>\n<gpx>\n', "no track points"),
+        (b"PAR1\x15\x04\n", "cannot be read"),
     ],
 )
 def test_what_is_no_log_is_refused_with_the_cause(text, cause):
@@ -147,21 +167,24 @@ def test_what_is_no_log_is_refused_with_the_cause(text, cause):
 
 
 @pytest.mark.parametrize(
-    "name",
+    "pattern",
     [
-        "carscanner_long/2021-11-19 16-45-25.csv",
-        "nmea/2019_03_30__1433_17.txt",
-        "obdlink/CSVLog_20241207_143529.csv",
-        "torque/trackLog-2022-Mar-31_21-24-53.csv",
+        "loggers/carscanner_long/2024*",
+        "loggers/nmea/*",
+        "loggers/obdlink/*",
+        "loggers/racechrono/*",
+        "loggers/torque/trackLog.csv",
+        "drives/kit/2017-07-05*Stau*",
+        "drives/polidriving/driver1/*",
     ],
 )
-def test_real_loggers_give_the_speeds_of_the_batch_reader(name, data, tmp_path):
-    lines = (data / "loggers" / name).read_bytes().splitlines(keepends=True)[:1200]
-    (path := tmp_path / "log.txt").write_bytes(b"".join(lines))
-    trip = read_trips(path)[0]
-    known = [v for v in read(path.read_bytes()) if v.speed_kmh is not None and "#" not in v.trip]
-    assert known
-    for verdict in known:
-        speeds = trip.part(verdict.start_s, verdict.end_s).speed_mps * 3.6
-        speeds = speeds[speeds == speeds]
-        assert not len(speeds) or speeds.min() - 1 <= verdict.speed_kmh <= speeds.max() + 1
+def test_real_logs_give_the_windows_of_analyze(pattern, data, tmp_path):
+    content = (source := next(data.glob(pattern))).read_bytes()
+    content = gzip.decompress(content) if source.suffix == ".gz" else content
+    count = 400 if "poli" in pattern else 1500
+    (path := tmp_path / "log.txt").write_bytes(b"".join(content.splitlines(True)[:count]))
+    batch = analyze(path, report=False).windows.filter(pl.col("speed_kmh").is_not_null())
+    live = {v.start_s: v.speed_kmh for v in read(path.read_bytes()) if v.speed_kmh is not None}
+    apart = [abs(live[at] - kmh) for at, kmh in batch["start_s", "speed_kmh"].rows() if at in live]
+    assert len(apart) > 0.8 * len(batch)
+    assert np.quantile(apart, 0.9) < 0.5

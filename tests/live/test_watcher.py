@@ -76,6 +76,30 @@ def test_a_dropout_is_no_event_wherever_the_window_ends(start):
     assert not events_of(fed(log_of(speed), close=True))
 
 
+def test_a_held_speed_makes_no_event_before_the_hold_can_be_seen():
+    held = np.repeat([0, 3, 7, 16, 36, 47, 57, 59, 54, 45, 30, 12, 20, 33, 41, 48, 50], 9)
+    assert analyze(log_of(held), report=False).events.is_empty()
+    assert not events_of(fed(log_of(held), close=True))
+
+
+def test_the_row_after_a_last_gap_counts():
+    log = pl.concat([lively(100), lively(130)[-1:]])
+    assert len(fed(log, close=True)) == len(analyze(log, report=False).windows)
+
+
+@pytest.mark.parametrize(("model", "kept_s"), [(None, 180), (MODEL, 300)])
+def test_a_dense_log_is_judged_by_fewer_minutes(model, kept_s):
+    log = resampled(lively(312), 0.05)
+    trailing = log.filter(pl.col("time_s") > 312 - kept_s - 1e-6)
+    last = analyze(trailing, model=model, report=False).windows["score"][-1]
+    assert fed(log, model=model)[-1].score == pytest.approx(last, abs=0.051)
+
+
+def test_a_coarse_clock_with_no_unit_is_settled_by_the_driving():
+    log = resampled(cycle("udds")[:300], 5)
+    assert gist(fed(log.rename({"time_s": "time"}))) == gist(fed(log))
+
+
 def test_a_type_of_vehicle_has_its_thresholds():
     log = log_of(stop_and_go(2.6, 150))
     assert not events_of(fed(log))
@@ -84,7 +108,7 @@ def test_a_type_of_vehicle_has_its_thresholds():
 
 @pytest.mark.parametrize("step_s", [5, 10, 30])
 def test_a_coarse_tracker_gets_every_window_and_what_analyze_would_say(step_s):
-    log = resampled(cycle("udds"), step_s)
+    log = resampled(cycle("udds")[:720], step_s)
     verdicts = fed(log)
     assert [v.start_s for v in verdicts] == list(range(0, int(log["time_s"][-1]) // 6 * 6, 6))
     assert all(v.note or v.score is not None for v in verdicts)

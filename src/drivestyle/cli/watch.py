@@ -1,21 +1,22 @@
 """``drivestyle watch``."""
 
 import os
-import signal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from drivestyle.cli._options import ColumnOption, RateOption, UnitOption, pairs
+from drivestyle.cli._options import ColumnOption, DbcOption, RateOption, UnitOption, pairs
+from drivestyle.cli._stopping import Stop, Stopper, Unread, pause
 from drivestyle.errors import LogError, UsageError
 
-if TYPE_CHECKING:
-    from drivestyle.live import Verdict
+POLL_S = 0.02
+QUIET_POLLS = 100
+"""A file that has not grown for this long may be finished, and the user is told what happens."""
 
 
 def run(
@@ -32,26 +33,29 @@ def run(
         typer.Option(metavar="NAME=VALUE", help="Change an event threshold: harsh_braking=3.5."),
     ] = None,
     vehicle_type: Annotated[
-        str | None, typer.Option(metavar="TYPE", help="Use the thresholds of a van, truck or bus.")
+        str | None, typer.Option(metavar="TYPE", help="Judge it as a van, truck or bus.")
     ] = None,
     context: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How much of the past a window is judged by.")
-    ] = 600,
+        float | None,
+        typer.Option(metavar="SECONDS", help="How much of the past a window is judged by."),
+    ] = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
-    dbc: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    dbc: DbcOption = None,
 ) -> None:
-    """Print a line of JSON for every 6 s of a drive, as it goes on."""
+    """Print a line of JSON for every 6 s of a drive, as it goes on.
+
+    LOG is read from its start and then followed, as by `tail -F`, until Ctrl-C.
+    Standard input is read to its end.
+    """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drivestyle.cli._terminal import warn
-    from drivestyle.live import Watcher
-    from drivestyle.live.following import follow
-    from drivestyle.live.lines import CAN_REFUSAL, verdicts_of
+    from drivestyle.live import Verdict, Watcher
+    from drivestyle.live.streams import verdicts_of
+    from drivestyle.logs.formats import suffix_of
     from drivestyle.logs.formats.content import damage_explained
 
-    if dbc:
-        raise UsageError(CAN_REFUSAL)
     log = None if str(log) == "-" else log
     if log and log.is_dir():
         raise UsageError(f"{log} is a folder. watch follows one file.")
@@ -60,50 +64,59 @@ def run(
         columns=pairs("--column", column),
         units=pairs("--unit", unit),
         rate_hz=rate,
+        dbc=dbc,
         thresholds=pairs("--threshold", threshold),
         vehicle_type=vehicle_type,
         context_s=context,
-        name=log.stem if log else "stdin",
+        name=log.name[: -len(suffix_of(log) or log.suffix) or None] if log else "stdin",
         warn=warn,
     )
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stopper = Stopper()
     try:
-        with suppress(KeyboardInterrupt), damage_explained():
-            blocks = follow(log, warn) if log and not no_follow else _whole(log)
-            if not _printed(verdicts_of(blocks, watcher, warn)):
-                return
-        # More of the log could have changed these, and what is printed never depends on its end.
-        for verdict in watcher.close():
-            if verdict.events:
-                warn(f"Not yet certain when the log ended: {verdict.as_json()}")
-        if watcher.fault:
-            raise watcher.fault
+        with stopper.listening(), suppress(Stop, Unread), damage_explained():
+            with suppress(Stop):
+                blocks = stopper.reading(_blocks(log, not no_follow, warn))
+                stopper.print(map(Verdict.as_json, verdicts_of(blocks, watcher, warn)))
+            stopper.print(map(Verdict.as_json, watcher.close()))
+            if watcher.fault:
+                raise watcher.fault
     except LogError as error:
         raise LogError(f"{log or 'standard input'}: {error}") from error
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
-def _whole(log: Path | None) -> Iterator[bytes]:
-    from drivestyle.live.following import to_the_end
+def _blocks(log: Path | None, may_grow: bool, warn: Callable[[str], None]) -> Iterator[bytes]:
+    from drivestyle.live.following import BLOCK_BYTES, follow, to_the_end
+    from drivestyle.live.streams import comes_whole
 
-    if log:
+    if log is None:
+        if sys.stdin.isatty():
+            warn("Reading standard input until Ctrl-D. To follow a file: drivestyle watch LOG")
+        yield from to_the_end(sys.stdin.buffer.read1)  # type: ignore[union-attr]
+        return
+    if log.is_file():
+        with FileIO(log) as file:
+            may_grow &= not comes_whole(file.read(BLOCK_BYTES))
+    elif log.exists():  # A pipe or a device.
+        may_grow = False
+    elif may_grow:
+        warn(f"Waiting for {log} to appear. Ctrl-C stops.")
+    if not may_grow:
         with FileIO(log) as file:
             yield from to_the_end(file.read)
-    elif sys.stdin:
-        yield from to_the_end(sys.stdin.buffer.read1)  # type: ignore[union-attr]
+        return
+    polls, told = 0, False
 
+    def wait() -> None:
+        nonlocal polls, told
+        polls += 1
+        if polls >= QUIET_POLLS and not told and log.exists():
+            told = True
+            warn(
+                f"At the end of {log}, and waiting for more rows. Ctrl-C stops. "
+                "For a finished log, add --no-follow or use `drivestyle analyze`."
+            )
+        pause(POLL_S)
 
-def _printed(verdicts: Iterable["Verdict"]) -> bool:
-    """Print each verdict at once. False if nobody reads them any more."""
-    for verdict in verdicts:
-        try:
-            sys.stdout.write(verdict.as_json() + "\n")
-            sys.stdout.flush()
-        except OSError as error:
-            # Python flushes again on its way out, and would print a second failure.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                return False
-            raise UsageError(f"Cannot write the output ({error.strerror}).") from error
-    return True
+    for block in follow(log, wait):
+        polls = 0
+        yield block

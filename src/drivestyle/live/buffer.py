@@ -34,6 +34,11 @@ class Buffer:
         """The time of the latest row."""
         return self._times[-1] if self._times else self.start_s
 
+    @property
+    def numbers_per_s(self) -> float:
+        """How densely the rows are filled. The work of cleaning them grows with it."""
+        return (len(self._times) + len(self._numbers)) / max(self.end_s - self.start_s, 1)
+
     def add(self, row: Row) -> None:
         """Put a row in its place."""
         if row.layout is not self.layout:

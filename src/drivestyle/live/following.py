@@ -2,15 +2,13 @@
 
 import codecs
 import os
-import time
 from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
 from drivestyle.logs.limits import MAX_LINE_BYTES
 
-BLOCK_BYTES = 1 << 16
-POLL_S = 0.05
+BLOCK_BYTES = 1 << 14
 MARK_BYTES = 256
 NEW_FILE = b""
 """Among the blocks of a followed path, this says that those after it are another file's."""
@@ -37,13 +35,13 @@ class Splitter:
         if self._decoder:
             block = self._decoder.decode(block).encode()
         # A writer that does not know that its file was cut back leaves zeros up to its place.
-        text = self.rest + block.replace(b"\0", b"").replace(b"\r", b"\n")
+        text = self.rest + block.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         *lines, self.rest = text.split(b"\n")
         if lines and self._overlong:
             self._overlong, lines = False, lines[1:]
         if self._overlong or len(self.rest) >= MAX_LINE_BYTES:
             self._overlong, self.rest = True, b""
-        return [line for line in lines if 0 < len(line) < MAX_LINE_BYTES]
+        return [line for line in lines if len(line) < MAX_LINE_BYTES]
 
 
 def to_the_end(read: Callable[[int], bytes]) -> Iterator[bytes]:
@@ -51,23 +49,20 @@ def to_the_end(read: Callable[[int], bytes]) -> Iterator[bytes]:
     return iter(lambda: read(BLOCK_BYTES), b"")
 
 
-def follow(path: Path, warn: Callable[[str], None]) -> Iterator[bytes]:
-    """A file's bytes from its start, as they are written, for ever."""
-    if not path.exists():
-        warn(f"Waiting for {path} to appear.")
+def follow(path: Path, wait: Callable[[], None]) -> Iterator[bytes]:
+    """A file's bytes from its start, as they are written. Only ``wait`` can end it, by raising."""
     while True:
         try:
             file = FileIO(path)
         except FileNotFoundError:
-            time.sleep(POLL_S)
+            wait()
             continue
         with file:
-            yield from _until_replaced(file, path) if file.seekable() else to_the_end(file.read)
+            yield from _until_replaced(file, path, wait)
         yield NEW_FILE
-        time.sleep(POLL_S)
 
 
-def _until_replaced(file: FileIO, path: Path) -> Iterator[bytes]:
+def _until_replaced(file: FileIO, path: Path, wait: Callable[[], None]) -> Iterator[bytes]:
     mark = b""
     while True:
         # A file that is cut back may have grown past our place again, so its size cannot tell.
@@ -81,7 +76,7 @@ def _until_replaced(file: FileIO, path: Path) -> Iterator[bytes]:
         elif replaced:
             return
         else:
-            time.sleep(POLL_S)
+            wait()
 
 
 def _has_successor(file: FileIO, path: Path) -> bool:

@@ -1,8 +1,8 @@
 """What a log's columns mean: settled from its opening rows by the batch reader, and then kept."""
 
-import math
 import re
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,15 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.live.spellings import Numbers, Sample, Ticker, as_text, text_table
 from drivestyle.logs.channels import Channels
-from drivestyle.logs.clocks import SURELY_SECONDS, Clock, read_clock
+from drivestyle.logs.clocks import PEAK_ACCELERATION, SURELY_SECONDS, Clock, read_clock
 from drivestyle.logs.columns import assign_columns, tabulate
-from drivestyle.logs.identities import group_rows
+from drivestyle.logs.identities import KEYS, group_rows
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.table import CLOCKS, Column, Columns, Table
 from drivestyle.logs.vocabulary import SIGNALS, Unit, units_of
+from drivestyle.style.verdicts import SHORTEST_S
 from drivestyle.trip import SETTINGS, Floats, Trip
 
-NAMES = ("vehicle", "driver", "run", "trip")
 ONLY_FOR_MODELS = {"steering", "brake", "headway", "spacing", "lane", "lane_offset"}
 INFERRED = ("speed", "acceleration", "lateral_acceleration")
 """The signals whose unit the batch reader may work out from the driving."""
@@ -27,12 +27,17 @@ OPENING_S = 4
 DOUBTFUL_NAMES_S = 100
 RIVAL_TICKS = 4000
 """A clock that may count seconds or milliseconds must have run for 4 s under either."""
-CONFIRMED_AFTER_S = 240
+SPEED_NOISE = 5
+CONFIRMED_AFTER_S = 120
 METER = re.compile(r"\d+[.,]\d*[1-9]\d*")
 CLOCK = Column(0, "time", None)
 
 Owner = tuple[str | None, ...]
-"""A row's names, in the order of ``NAMES``."""
+"""A row's names, in the order of ``KEYS``."""
+
+
+class TooEarlyError(LogError):
+    """An opening leaves in doubt what some more seconds of a sound log will settle."""
 
 
 class Row(NamedTuple):
@@ -61,21 +66,21 @@ class Layout:
         self.headers = dict.fromkeys(header for sample in opening for header in sample)
         table = tabulate(text_table(opening, list(self.headers)), options)
         channels = Channels(table)
-        speed = channels.first("speed")
-        clock = read_clock(table, options, channels.numbers(speed) if speed else None)
+        speed = channels.numbers(column) if (column := channels.first("speed")) else None
+        clock = read_clock(table, options, speed)
         group_rows(table, clock.seconds, {})
         self._refused = table.provenance.unused.keys() - table.provenance.used.keys()
         if not last:
-            _require_certainty(clock, bool(self._refused & set(NAMES)))
+            _require_certainty(clock, speed, bool(self._refused & set(KEYS)))
         self._ticker = Ticker(table, clock, opening, options)
         self._numbers: dict[str, tuple[str, Numbers]] = {}
         self._words: dict[str, tuple[str, Column]] = {}
         self._names: dict[str, Column] = {}
         self._held: dict[str, Unit] = {}
-        self._owner: Owner = (None,) * len(NAMES)
+        self._owner: Owner = (None,) * len(KEYS)
         self._names |= {
             signal: column
-            for signal in NAMES
+            for signal in KEYS
             for column in table.columns.get(signal, ())
             if table.provenance.used.get(signal) == str(column)
         }
@@ -86,7 +91,7 @@ class Layout:
         for signal, found in [*columns.items(), ("", others)]:
             unneeded = signal in ONLY_FOR_MODELS and not self._for_model
             for column in () if unneeded or signal in (*CLOCKS, *SETTINGS) else found:
-                if signal in NAMES:
+                if signal in KEYS:
                     if signal not in self._refused:
                         self._names.setdefault(signal, column)
                 elif signal and "text" in SIGNALS[signal]:
@@ -98,8 +103,7 @@ class Layout:
 
     def extended(self, sample: Sample) -> "Layout":
         """The layout with a sample's new headers too. Rows already made keep the old one."""
-        wider = object.__new__(Layout)
-        vars(wider).update(vars(self))
+        wider = copy(self)
         wider.headers = self.headers | dict.fromkeys(sample)
         wider._numbers, wider._words = dict(self._numbers), dict(self._words)
         columns = assign_columns(list(wider.headers), self._options)
@@ -131,7 +135,7 @@ class Layout:
                 del self._names["trip"]
                 names["trip"] = self._owner[-1]
             if any(names.values()):
-                self._owner = tuple(names.get(signal) for signal in NAMES)
+                self._owner = tuple(names.get(signal) for signal in KEYS)
         return self._owner
 
     def table(self, time_s: Floats, numbers: Floats, words: Sequence[Sequence[object]]) -> Table:
@@ -156,8 +160,8 @@ class Layout:
                 found.sort(key=lambda column: (*self._order, column.header).index(column.header))
         return table
 
-    def hold_units(self, trip: Trip, driven_s: float, enough: bool) -> bool:
-        """Keep the units that the driving has shown, once there is ``enough`` of it for a style.
+    def hold_units(self, trip: Trip, driven_s: float) -> bool:
+        """Keep the units that the driving has shown, once there is enough of it for a style.
 
         Returns whether the trip's speed is in a unit that is stated or kept. A stated unit stands
         for good once the positions have had time to contradict it.
@@ -172,7 +176,7 @@ class Layout:
             )
             if (unit := next(shown, None)) is None:
                 continue
-            if enough and (unit != stated or driven_s >= CONFIRMED_AFTER_S):
+            if driven_s >= (CONFIRMED_AFTER_S if unit == stated else SHORTEST_S):
                 self._held[header] = unit
             elif signal == "speed" and not stated:
                 settled = False
@@ -186,21 +190,25 @@ def _name(cell: object) -> str | None:
     return text and " ".join(text[:200].split())
 
 
-def _require_certainty(clock: Clock, doubtful_names: bool) -> None:
+def _require_certainty(clock: Clock, speed: Floats | None, doubtful_names: bool) -> None:
     """Raise where more rows could make the batch reader take the clock or the names otherwise."""
     seconds = clock.seconds[np.isfinite(clock.seconds)]
     steps = np.diff(np.unique(seconds))
     # One wrong time must not pass for a long opening.
     span = float(np.median(steps)) * len(steps) if len(steps) > 1 else 0
     if span < OPENING_S:
-        raise LogError("its clock has hardly moved. If it has none, give --rate HZ.")
+        raise TooEarlyError("its clock has hardly moved. If it has none, give --rate HZ.")
     if doubtful_names and span < DOUBTFUL_NAMES_S:
-        raise LogError("a column may name vehicles or number the rows. Say --column vehicle=NAME.")
+        raise TooEarlyError("a column may name vehicles. If so, say --column vehicle=NAME.")
     advice = "Say --unit time=s (or ms, us, ns, min, h)."
     if guess := re.search(r"steps of ([^)]+)\)", clock.origin):
         step = float(guess[1])
-        if step > SURELY_SECONDS[1] and step * len(steps) < RIVAL_TICKS:
-            raise LogError(f"{clock.origin} may count seconds or milliseconds. {advice}")
+        ticks = step * len(steps)
+        # In so few milliseconds, no vehicle changes its speed by much.
+        change = 0 if speed is None else np.subtract(*np.nanquantile(speed, [0.8, 0.2]))
+        slow = change > SPEED_NOISE + PEAK_ACCELERATION[1] * ticks / 1000
+        if step > SURELY_SECONDS[1] and ticks < RIVAL_TICKS and not (slow and len(steps) > 5):
+            raise TooEarlyError(f"{clock.origin} may count seconds or milliseconds. {advice}")
     like_hhmmss = 100 <= seconds.min() <= seconds.max() < 240_000 and (seconds % 100 < 60).all()
-    if like_hhmmss and ", in s" in clock.origin and math.isfinite(span) and span < 60:
-        raise LogError(f"{clock.origin} may be a time of day, as hhmmss.")
+    if like_hhmmss and ", in s" in clock.origin and span < 60:
+        raise TooEarlyError(f"{clock.origin} may be a time of day, as hhmmss.")

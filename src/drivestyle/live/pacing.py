@@ -29,14 +29,19 @@ class Pacer:
             self._suspect = None
             jump, onward = self._step(suspect.time_s), row.time_s - suspect.time_s
             nearer_before = abs(self._step(row.time_s)) < abs(onward)
-            if onward == 0:
-                nearer_before = False
             if not nearer_before and (onward >= -JITTER_S or jump > 0):
                 yield self._accept(suspect)
         if math.isnan(self._last) or self._is_near(self._step(row.time_s)):
             yield self._accept(row)
         else:
             self._suspect = row
+
+    def last_row(self) -> Row | None:
+        """At a trip's end, the row that waited for the next one, if it may belong to the trip."""
+        suspect, self._suspect = self._suspect, None
+        if suspect and 0 < self._step(suspect.time_s) <= LONGEST_PAUSE_S:
+            return self._accept(suspect)[0]
+        return None
 
     def elapsed_s(self, row: Row) -> float:
         """Where a row would lie in the trip, if its time is right."""
@@ -67,7 +72,8 @@ class Pacer:
 
     def _accept(self, row: Row) -> tuple[Row, bool]:
         step = self._step(row.time_s)
-        begins = math.isnan(step) or step > LONGEST_PAUSE_S
+        wrong_start = step < -JITTER_S and not self._steps
+        begins = math.isnan(step) or step > LONGEST_PAUSE_S or wrong_start
         if begins:
             self._zero, self._last, self._blind_until = row.time_s, row.time_s, -math.inf
             self._steps.clear()

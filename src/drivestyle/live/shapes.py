@@ -2,9 +2,10 @@
 
 from drivestyle.live.spellings import Sample, as_text
 from drivestyle.logs.columns import assign_columns
+from drivestyle.logs.layouts import unit_columns
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import with_unit
-from drivestyle.logs.vocabulary import squash, trailing_unit, unit_named
+from drivestyle.logs.vocabulary import trailing_unit, unit_named
 
 MOST_SHAPES = 200
 
@@ -37,9 +38,10 @@ class Reshaper:
         return cells
 
     def _roles_of(self, headers: tuple[str, ...]) -> dict[str, str]:
-        found = {s: c[0].header for s, c in assign_columns(headers, self._options).items()}
-        units = found.get("units") or next((h for h in headers if squash(h) == "unit"), None)
-        roles = {"units": units} if units else {}
+        columns = assign_columns(headers, self._options)
+        found = {signal: sources[0].header for signal, sources in columns.items()}
+        units = unit_columns(columns)
+        roles = {"units": units[0].header} if units else {}
         if "speed" not in found and {"channel", "value"} <= found.keys():
             return roles | {"channel": found["channel"], "value": found["value"]}
         if roles and "speed" in found and not trailing_unit(found["speed"], "speed"):

@@ -6,7 +6,7 @@ way of spelling a number, and once about each minute of a clock, and its answer 
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +48,23 @@ def text_table(samples: Sequence[Sample], headers: Sequence[str]) -> RawTable:
         return pl.Series([as_text(sample.get(headers[at])) for sample in samples], dtype=pl.String)
 
     return RawTable(list(headers), lambda positions, _: list(map(column, positions)))
+
+
+def distinct(headers: Sequence[str]) -> list[str]:
+    """Headers as a sample's keys. One that is repeated gains a space, which changes no meaning."""
+    seen: dict[str, None] = {}
+    for header in headers:
+        while header in seen:
+            header += " "
+        seen[header] = None
+    return list(seen)
+
+
+def samples_in(raw: RawTable) -> Iterator[Sample]:
+    """The rows of a table that the batch reader gave."""
+    columns = raw.load(range(len(raw.headers)), range(len(raw.headers)))
+    frame = pl.DataFrame(dict(zip(distinct(raw.headers), columns, strict=True)))
+    return frame.iter_rows(named=True)
 
 
 def _plain(cell: Any) -> float:

@@ -15,12 +15,19 @@ from drivestyle.live.layout import Row
 from drivestyle.live.pacing import Pacer
 from drivestyle.live.sightings import Sightings
 from drivestyle.live.verdict import LiveEvent, Verdict, findings
+from drivestyle.logs.assembly import later_name
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.timeline import FEWEST_READINGS, JITTER_S
 from drivestyle.style.judging import judge_trip
 from drivestyle.style.model import StyleModel
 from drivestyle.trip import Trip
 
+CONTEXT_S = 600
+DENSE_NUMBERS_PER_S = 30
+"""Ten minutes of a denser log could not be cleaned and judged within 10 ms."""
+DENSE_CONTEXT_S, DENSE_MODEL_CONTEXT_S = 180, 300
+SETTLING_S = 120
+"""What the batch reader cannot tell from less of a drive than this is not worth a warning."""
 PATIENCE_S = 35
 """How long a window waits for the speed reading that would complete it."""
 RETRY_S = 1
@@ -34,8 +41,15 @@ class Method:
     options: ReadOptions
     thresholds: Thresholds
     model: StyleModel | None
-    context_s: float
-    complain: Callable[[LogError], None]
+    vehicle_type: str | None
+    context_s: float | None
+    complain: Callable[[LogError, bool], None]
+
+    def kept_s(self, buffer: Buffer) -> float:
+        """How much of the past a window is judged by. Models look further back than the scorer."""
+        if self.context_s is None and buffer.numbers_per_s > DENSE_NUMBERS_PER_S:
+            return DENSE_MODEL_CONTEXT_S if self.model else DENSE_CONTEXT_S
+        return self.context_s or CONTEXT_S
 
 
 class Track:
@@ -68,6 +82,8 @@ class Track:
 
     def finish(self) -> list[Verdict]:
         """End the trip: answer for what is still waiting."""
+        if row := self._pacer.last_row():
+            self._buffer.add(row)
         verdicts = self._look(final=True) if len(self._buffer) >= FEWEST_READINGS else []
         self._begin_anew(counts=len(self._buffer) >= FEWEST_READINGS)
         return verdicts
@@ -79,11 +95,11 @@ class Track:
 
     def _look(self, *, final: bool) -> list[Verdict]:
         buffer = self._buffer
-        buffer.forget(self._next_s + WINDOW_S - self._method.context_s)
+        buffer.forget(self._next_s + WINDOW_S - self._method.kept_s(buffer))
         try:
             trips = buffer.cleaned(self._method.options)
         except LogError as error:
-            self._method.complain(error)
+            self._method.complain(error, self.driven_s > SETTLING_S)
             return self._unknown(str(error), buffer.end_s)
         start_s, trip = trips[-1]
         if start_s <= max(buffer.start_s + 1e-3, self._next_s - WINDOW_S):
@@ -99,10 +115,10 @@ class Track:
         return verdicts + self._judge(0, trip, final=final)
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
+        trip = replace(trip, vehicle_type=self._method.vehicle_type)
         judged = judge_trip(trip, self._method.model)
         windows, now_s = judged.windows, self._buffer.end_s
-        driven_s = float(windows.moving.sum() * WINDOW_S)
-        if not self._buffer.layout.hold_units(trip, driven_s, driven_s >= 10 * WINDOW_S):
+        if not self._buffer.layout.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
         known = np.flatnonzero(np.isfinite(trip.speed_mps))
         known_s = offset_s + int(known[-1]) / trip.rate_hz if len(known) else -math.inf
@@ -119,7 +135,8 @@ class Track:
         found = [event for sighting in sightings for event in sighting.events or ()]
         if not (verdicts or final):
             return []
-        events = self._sightings.new(found, offset_s, known_s, math.inf if final else self._next_s)
+        due_s = math.inf if final else self._next_s
+        events = self._sightings.new(found, trip, offset_s, known_s, due_s)
         if events and not verdicts:
             end_s = max(round(offset_s + trip.duration_s, 3), self._next_s)
             verdicts = [replace(self._verdict(note="the trip has ended"), end_s=end_s)]
@@ -135,7 +152,7 @@ class Track:
 
     def _verdict(self, **found: Any) -> Verdict:
         start_s, self._next_s = self._next_s, self._next_s + WINDOW_S
-        name = self._name if self.number == 1 else f"{self._name}#{self.number}"
+        name = later_name(self._name, self.number)
         return Verdict(name, self._driver, self._vehicle, start_s, self._next_s, **found)
 
 

@@ -11,7 +11,7 @@ from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.live.layout import Layout, Owner, Row
+from drivestyle.live.layout import Layout, Owner, Row, TooEarlyError
 from drivestyle.live.shapes import Reshaper
 from drivestyle.live.spellings import Sample
 from drivestyle.live.track import Method, Track
@@ -20,7 +20,6 @@ from drivestyle.logs.limits import MAX_COLUMNS
 from drivestyle.logs.options import ReadOptions
 from drivestyle.style.model import StyleModel, load_model
 
-CONTEXT_S = 600
 CONTEXTS_S = (120, 7200)
 IDLE_S = 3600
 """A trip is over, and its buffer freed, once others have driven on for this long without it."""
@@ -47,14 +46,15 @@ class Watcher:
     ----------
     model : StyleModel or path, optional
         A trained model, in place of the built-in scorer.
-    columns, units, rate_hz
+    columns, units, rate_hz, dbc
         As for :func:`drivestyle.read_trips`.
     thresholds : mapping, optional
         Event thresholds, such as ``{"harsh_braking": 3.5}``.
     vehicle_type : str, optional
-        Such as ``van``. It sets the default thresholds.
-    context_s : float, default=600
-        How much of the past is kept, from 120 s to 2 hours. It is rounded up to whole windows.
+        Such as ``van``. It sets the default thresholds, and a weak engine is allowed for.
+    context_s : float, optional
+        How much of the past is kept, from 120 s to 2 hours, rounded up to whole windows. By
+        default 600 s; with over 30 numbers a second to read, 180 s, or 300 s for a model.
     name : str, default="live"
         The trip's name, if the samples give none.
     warn : callable, optional
@@ -81,22 +81,23 @@ class Watcher:
         columns: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
         rate_hz: float | None = None,
+        dbc: str | os.PathLike[str] | None = None,
         thresholds: Mapping[str, float | str] | None = None,
         vehicle_type: str | None = None,
-        context_s: float = CONTEXT_S,
+        context_s: float | None = None,
         name: str = "live",
         warn: Callable[[str], None] | None = None,
     ) -> None:
-        if not CONTEXTS_S[0] <= context_s <= CONTEXTS_S[1]:
+        if context_s is not None and not CONTEXTS_S[0] <= context_s <= CONTEXTS_S[1]:
             raise UsageError(
                 f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
             )
-        options = ReadOptions(columns or {}, units or {}, rate_hz)
+        options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
         limits = ThresholdRules.of(thresholds or {}).for_type(vehicle_type)
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         self.options = model.read_options(options) if model else options
-        context_s = math.ceil(context_s / WINDOW_S) * WINDOW_S
-        self._method = Method(self.options, limits, model, context_s, self._complain)
+        context_s = context_s and math.ceil(context_s / WINDOW_S) * WINDOW_S
+        self._method = Method(self.options, limits, model, vehicle_type, context_s, self._complain)
         self._name, self._reshape = name, Reshaper(self.options)
         self._warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._layout: Layout | None = None
@@ -145,16 +146,10 @@ class Watcher:
         LogError
             If there were samples, and they never made a log.
         """
-        verdicts = self.drain()
+        verdicts = self.new_header()
         if self.fault and not self._layout:
             raise self.fault
-        for owner in list(self._tracks):
-            verdicts += self._end(owner)
-        return verdicts
-
-    def drain(self) -> list[Verdict]:
-        """Read the samples that were held in the hope of more, since there will be none."""
-        return self._settle(last=True) if self._opening else []
+        return verdicts + [verdict for owner in list(self._tracks) for verdict in self._end(owner)]
 
     def skip(self, what: str) -> None:
         """Count something that was left out, and say so at the 1st, 10th, 100th and so on."""
@@ -175,10 +170,9 @@ class Watcher:
             layout = Layout(opening, self.options, for_model=for_model, last=last)
         except LogError as error:
             self.fault = error.with_traceback(None)
-            if len(opening) >= PATIENT_SAMPLES and "hardly" not in str(error) and not last:
-                self._complain(error)
+            patience = MOST_OPENING // 4 if isinstance(error, TooEarlyError) else PATIENT_SAMPLES
+            self._complain(error, len(opening) >= patience and not last)
             if len(opening) >= MOST_OPENING:
-                self._complain(error)
                 del opening[: MOST_OPENING // 2]
             self._attempt_at = next_attempt(len(opening))
             return []
@@ -197,8 +191,10 @@ class Watcher:
             self.skip("rows with no readable time")
             return self._without_time(sample) if anew else []
         self._untimed.clear()
-        verdicts = self._to_track(layout.owner(sample), row)
-        if not self._judged and any(verdict.speed_kmh is not None for verdict in verdicts):
+        return self._to_track(layout.owner(sample), row)
+
+    def _noted(self, verdicts: list[Verdict]) -> list[Verdict]:
+        if any(verdict.speed_kmh is not None or verdict.extras for verdict in verdicts):
             self._judged, self.fault = True, None
         return verdicts
 
@@ -219,7 +215,7 @@ class Watcher:
         else:
             track, seen_s = self._new_track(owner, row), self._progress_s
         before_s = track.driven_s
-        verdicts = track.feed(row)
+        verdicts = (found := track.feed(row)) and self._noted(found)
         seen_s += track.driven_s - before_s
         self._progress_s = max(self._progress_s, seen_s)
         self._tracks[owner] = track, max(seen_s, self._progress_s - IDLE_S / 2)
@@ -239,15 +235,16 @@ class Watcher:
 
     def _end(self, owner: Owner) -> list[Verdict]:
         track, _ = self._tracks.pop(owner)
-        verdicts = track.finish()
+        verdicts = self._noted(track.finish())
         self._numbers[owner] = track.number
         if len(self._numbers) > MOST_NAMES:
             del self._numbers[next(iter(self._numbers))]
         return verdicts
 
-    def _complain(self, error: LogError) -> None:
+    def _complain(self, error: LogError, aloud: bool) -> None:
         if not self._judged:
             self.fault = error.with_traceback(None)
-        if (key := str(error)[:40]) not in self._told and len(self._told) < MOST_COMPLAINTS:
+        key = str(error)[:40]
+        if aloud and key not in self._told and len(self._told) < MOST_COMPLAINTS:
             self._told.add(key)
             self._warn(f"Waiting for more rows: {error}")

@@ -20,7 +20,7 @@ from drivestyle.logs.vocabulary import (
 FARTHEST_OWN_CLOCK_S = 1.5
 
 
-def _unit_columns(columns: Columns) -> list[Column]:
+def unit_columns(columns: Columns) -> list[Column]:
     """A column named "unit" may be a unit of measure or a tracking unit."""
     vehicles = columns.get("vehicle", [])
     return columns.get("units") or [c for c in vehicles if squash(c.header) == "unit"]
@@ -28,7 +28,7 @@ def _unit_columns(columns: Columns) -> list[Column]:
 
 def with_unit_column(raw: RawTable, columns: Columns) -> RawTable:
     """Where a column beside the speed states its unit, put that into the speed's cells."""
-    if not (units := _unit_columns(columns)) or "speed" not in columns:
+    if not (units := unit_columns(columns)) or "speed" not in columns:
         return raw
     (stated,) = raw.load([units[0].position], [units[0].position])
     stated = as_names(stated)
@@ -66,7 +66,7 @@ def sign_positions(raw: RawTable, table: Table) -> None:
 
 def widened(raw: RawTable, columns: Columns) -> RawTable:
     """A long table, with a row for each reading, as one with a column for each channel."""
-    units = _unit_columns(columns)
+    units = unit_columns(columns)
     keys = [columns["channel"][0].position, *(column.position for column in units[:1])]
     value = columns["value"][0].position
     *names, values = raw.load([*keys, value], keys)

@@ -23,7 +23,7 @@ TITLE = re.compile(r"([^:,;\t|]+)[:,;\t|]++\s*+[,;\t|]?([^;\t|,]+)")
 def read(content: bytes, options: ReadOptions, *, decoded: bool = False) -> list[RawTable]:
     """The table of a text, or of each sheet of a workbook."""
     tables = []
-    for found in find_headers(content, _judge(options), decoded=decoded):
+    for found in find_headers(content, header_judge(options), decoded=decoded):
         grid = found.grid
         tables += (
             _from_text(found, grid)[0] if isinstance(grid, TextGrid) else [_from_sheet(found, grid)]
@@ -36,13 +36,13 @@ def read_on(text: bytes, options: ReadOptions) -> tuple[list[RawTable], bytes | 
 
     There is none if the text had to be respelt, or if its headers have titles that name vehicles.
     """
-    (found,) = find_headers(text, _judge(options), decoded=True)
+    (found,) = find_headers(text, header_judge(options), decoded=True)
     if not (isinstance(found.grid, TextGrid) and found.grid.content is text):
         return [], None
     return _from_text(found, found.grid)
 
 
-def _judge(options: ReadOptions) -> Judge:
+def header_judge(options: ReadOptions) -> Judge:
     named = {squash(name) for name in options.columns.values()}
 
     def judge(cells: Sequence[str]) -> int:
@@ -67,10 +67,10 @@ def _from_text(found: Found, grid: TextGrid) -> tuple[list[RawTable], bytes | No
     record = Provenance()
     stream = io.BytesIO(grid.content)
     first = sum(map(len, islice(stream, found.head[found.at].number - 1)))
-    end = _end_of_whole_rows(grid, first, record)
+    end = end_of_whole_rows(grid, first, record)
     starts = [first, *_later_headers(found, grid, first + len(stream.readline()), end)]
     sections = [read_section(grid, start, stop) for start, stop in pairwise([*starts, end])]
-    titled_later = any(_owner_above(grid, start) for start in starts[1:])
+    titled_later = any(owner_above(grid, start) for start in starts[1:])
     last_header = None if titled_later else grid.content[starts[-1] : sections[-1].start]
     # A header with no rows, as when one is written twice, is no log of its own.
     kept = [at for at, section in enumerate(sections) if section.sample] or [0]
@@ -82,7 +82,7 @@ def _from_text(found: Found, grid: TextGrid) -> tuple[list[RawTable], bytes | No
     # is a log of its own.
     owners = [""]
     for start in starts:
-        owners.append(_owner_above(grid, start) or owners[-1])
+        owners.append(owner_above(grid, start) or owners[-1])
     titled = zip(sections, owners[1:], strict=True)
     logs = groupby(titled, lambda pair: (_speeds_of(pair[0]), pair[1]))
     tables: dict[str, RawTable] = {}
@@ -92,7 +92,7 @@ def _from_text(found: Found, grid: TextGrid) -> tuple[list[RawTable], bytes | No
     return list(tables.values()), last_header
 
 
-def _owner_above(grid: TextGrid, start: int) -> str:
+def owner_above(grid: TextGrid, start: int) -> str:
     """The vehicle or driver that titles above a header name, as in "Vehicle: Truck 7"."""
     lines = grid.content[max(start - 2000, 0) : start].decode("utf-8-sig", "replace").splitlines()
     names = []
@@ -150,7 +150,7 @@ def _later_headers(found: Found, grid: TextGrid, start: int, stop: int) -> Itera
         at = content.find(b"\n", at)
 
 
-def _end_of_whole_rows(grid: TextGrid, first: int, record: Provenance) -> int:
+def end_of_whole_rows(grid: TextGrid, first: int, record: Provenance) -> int:
     """Where the text ends, less a last line that the logger did not finish."""
     content = grid.content
     last = content.rfind(b"\n") + 1

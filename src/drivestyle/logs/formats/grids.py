@@ -110,19 +110,19 @@ def _in_text(text: bytes, judge: Judge) -> Found | None:
 def _aligned(text: bytes, judge: Judge) -> Found | None:
     """A table set apart by spaces. Only the count of cells shows which header each is under."""
     for dated in True, False:
-        found = _best([TextGrid(_spaces_as_tabs(text[:MAX_LINE_BYTES], dated), "\t")], judge)
+        found = _best([TextGrid(spaces_as_tabs(text[:MAX_LINE_BYTES], dated), "\t")], judge)
         if not found or found.merit[0] <= 1:
             return None
         header, *rows = (sum(map(bool, row.cells)) for row in found.head[found.at :])
         if header in rows[-5:] or not _is_body(found.head[-3:]):
-            return found._replace(grid=TextGrid(_spaces_as_tabs(text, dated), "\t"))
+            return found._replace(grid=TextGrid(spaces_as_tabs(text, dated), "\t"))
     raise LogError(
         "spaces set its columns apart, and its header and rows have unequal numbers of them. "
         "Save it with commas or tabs, and a header for every column."
     )
 
 
-def _spaces_as_tabs(text: bytes, dated: bool) -> bytes:
+def spaces_as_tabs(text: bytes, dated: bool) -> bytes:
     """A bracketed unit stays with its name, PM with its time, and a ``dated`` time with its day."""
     text = re.sub(rb"(?m)^[ \t#]+", b"", text)
     text = re.sub(rb"[ \t]++(?![(\[]|[AP]M\b)", b"\t", text)

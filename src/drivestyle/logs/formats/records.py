@@ -124,26 +124,34 @@ def _are_cells(values: list[Any]) -> bool:
     return bool(values) and not isinstance(values[0], dict | list)
 
 
-def _from_records(records: Records) -> RawTable:
-    columns: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+def cells_of(record: dict[str, Any]) -> dict[str, Any]:
+    """One record's values by their headers. Nested ones are named ``outer.inner``."""
+    cells = {}
 
-    def add(row: int, prefix: str, fields: dict[str, Any]) -> None:
+    def add(prefix: str, fields: dict[str, Any]) -> None:
         for name, value in fields.items():
             if type(value) is dict:
                 if "value" not in value:
-                    add(row, prefix if name == "phenomenons" else f"{prefix}{name}.", value)
+                    add(prefix if name == "phenomenons" else f"{prefix}{name}.", value)
                     continue
                 name, value = with_unit(name, str(value.get("unit") or "")), value["value"]
-            rows, values = columns[prefix + name]
+            cells[prefix + name] = value
+
+    match record:
+        case {"geometry": {"coordinates": [east, north, *_]}, "properties": dict(fields)}:
+            add("", {"longitude": east, "latitude": north, **fields})
+        case _:
+            add("", record)
+    return cells
+
+
+def _from_records(records: Records) -> RawTable:
+    columns: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    for row, record in enumerate(records):
+        for header, value in cells_of(record).items():
+            rows, values = columns[header]
             rows.append(row)
             values.append(value)
-
-    for row, record in enumerate(records):
-        match record:
-            case {"geometry": {"coordinates": [east, north, *_]}, "properties": dict(fields)}:
-                add(row, "", {"longitude": east, "latitude": north, **fields})
-            case _:
-                add(row, "", record)
         if len(columns) > MAX_COLUMNS:
             raise LogError(f"it has over {MAX_COLUMNS:,} columns.")
     headers = list(columns)

@@ -1,0 +1,73 @@
+"""A log's bytes to verdicts: line by line if its format allows, or else once it is all there."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import PurePath
+
+from drivestyle.errors import LogError
+from drivestyle.live.following import NEW_FILE, Splitter
+from drivestyle.live.lines import LineReader
+from drivestyle.live.spellings import samples_in
+from drivestyle.live.verdict import Verdict
+from drivestyle.live.watcher import Watcher
+from drivestyle.logs.columns import tabulate
+from drivestyle.logs.formats import HEAD_BYTES, NMEA, read_tables, reader_of_rows
+from drivestyle.logs.formats.content import damage_explained, read_whole
+from drivestyle.logs.limits import MAX_BYTES
+
+REPLAYED = (
+    "This kind of log is read to its end, and then replayed. "
+    "Only delimited text, JSON Lines and NMEA are answered as they grow."
+)
+
+
+def comes_whole(start: bytes) -> bool:
+    """Whether a log that starts so cannot be read line by line."""
+    first, end, _ = start.lstrip(b"\xef\xbb\xbf \r\n").partition(b"\n")
+    if first.startswith(b"{"):
+        return len(first) > HEAD_BYTES // 2 or (bool(end) and first.strip() == b"{")
+    return start.startswith(b"\x1f\x8b") or not (reader_of_rows(start) or re.search(NMEA, start))
+
+
+def verdicts_of(
+    blocks: Iterable[bytes], watcher: Watcher, warn: Callable[[str], None]
+) -> Iterator[Verdict]:
+    """The verdicts of a log that comes in blocks of any size. The watcher is left open."""
+    reader, splitter, start = LineReader(watcher, warn), Splitter(), b""
+    for block in (blocks := iter(blocks)):
+        if block == NEW_FILE:
+            splitter = Splitter()
+        if not reader.has_begun and len(start) < HEAD_BYTES and comes_whole(start := start + block):
+            warn(REPLAYED)
+            yield from _replayed(chain([start], blocks), watcher)
+            return
+        yield from reader.feed(splitter.lines(block))
+    yield from reader.end(splitter.rest)
+
+
+def _replayed(blocks: Iterable[bytes], watcher: Watcher) -> Iterator[Verdict]:
+    whole = io.BytesIO()
+    for block in blocks:
+        if whole.write(block) and whole.tell() > MAX_BYTES:
+            break
+    size, faults = whole.tell(), []
+    whole.seek(0)
+    with damage_explained():
+        tables = read_tables(read_whole(whole, size), PurePath(), watcher.options)
+    for raw in tables:
+        title = {"trip": raw.name} if raw.name and len(tables) > 1 else {}
+        try:
+            with damage_explained():
+                tabulate(raw, watcher.options)
+                samples = samples_in(raw)
+        except LogError as error:
+            faults.append(error)
+            watcher.skip("tables that are no log")
+            continue
+        yield from watcher.new_header()
+        for sample in samples:
+            yield from watcher.feed({**title, **sample})
+    if len(faults) == len(tables):
+        raise faults[0]
