@@ -34,7 +34,7 @@ const fixed = (value, digits = 0) => value == null ? "–"
   : value.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits});
 const clock = seconds => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const badge = style => make("span", {className: "style", style: `--colour:${colourOf(style)}`}, style);
-const coarseness = row => row.logged_step_s > DATA.coarseS ? `a speed every ${+row.logged_step_s.toPrecision(2)} s` : null;
+const coarseness = row => row.logged_step_s > DATA.coarseS ? `a speed every ${+row.logged_step_s.toPrecision(2)}\u00a0s` : null;
 const peakOf = ([kind, , , peak]) => peak == null ? "not given" : `${fixed(peak, 1)} ${KINDS[kind].unit}`;
 const fromTracker = event => event[4] === "tracker";
 const range = row => `${fixed(row.score_low)}–${fixed(row.score_high)}`;

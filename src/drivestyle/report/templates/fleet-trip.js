@@ -75,7 +75,7 @@ function showTrip(trip) {
   const scored = trip.score != null, explained = trip.why != null, hasSpeed = trip.max_speed_kmh != null;
   byId("trip-name").textContent = trip.trip;
   byId("trip-facts").textContent = [
-    trip.driver && `Driver ${trip.driver}`, trip.vehicle && `vehicle ${trip.vehicle}`, trip.vehicle_type,
+    trip.driver && `Driven by ${trip.driver}`, trip.vehicle && `vehicle ${trip.vehicle}`, trip.vehicle_type,
     trip.start_time?.replace("T", " "), `${fixed(trip.duration_s / 60)} min`, hasSpeed && `${fixed(trip.distance_km, 1)} km`,
     hasSpeed ? `top speed ${fixed(trip.max_speed_kmh)} km/h` : "no speed", explained && `${fixed(100 * trip.scored_share)}% of the distance scored`,
     coarseness(trip), trip.counted_for == null && "a copy, not counted",
