@@ -12,6 +12,7 @@ from drivestyle.trip import Floats
 
 PLACEHOLDERS = ["", *(text.replace(" ", "") for text in entries(TABLE["placeholders"]))]
 ANSWERS = dict.fromkeys(entries(TABLE["yes"]), 1.0) | dict.fromkeys(entries(TABLE["no"]), 0.0)
+TIDY_NAME = re.compile(r"(?a)(?!NaN$)[\w-]+( [\w-]+)*")
 UNIT_AFTER_NUMBER = r"\d\s*([^\d\s.,:+\-][^\d:]*\d?)$"
 
 
@@ -19,6 +20,9 @@ def as_names(cells: pl.Series) -> pl.Series:
     """Trimmed text in one spelling, with blanks as null and a spreadsheet's 7.0 as 7."""
     text = cells.cast(pl.String)
     spelt = text.drop_nulls().unique()
+    # Most files hold one tidy name, and each call on a column costs as much as parsing 1,000 rows.
+    if len(spelt) == 1 and TIDY_NAME.fullmatch(spelt[0]):
+        return text
     names = spelt.str.normalize("NFC").str.replace_all(r"[\s\x00]+", " ").str.strip_chars()
     # Among other text, as with SUMO's "1.0" and "1.1", the ".0" is part of a name.
     if cells.dtype.is_float() or names.str.contains(r"^(\d+(\.0)?)?$").all():
@@ -29,6 +33,8 @@ def as_names(cells: pl.Series) -> pl.Series:
 
 def sample_of(cells: pl.Series, size: int = 200) -> pl.Series:
     """Some of the filled cells, from all through a column."""
+    if not cells.has_nulls():
+        return cells.gather_every(len(cells) // size + 1)
     filled = np.flatnonzero(cells.is_not_null().to_numpy())
     return cells.gather(filled[:: len(filled) // size + 1])
 

@@ -95,8 +95,8 @@ def _tells_apart(names: pl.Series, column: Column, signal: str, alone: bool) -> 
 
 
 def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]:
-    if not keys:
-        return {Identity(): np.arange(height)}
+    if all(not names.has_nulls() and (names == names[0]).all() for names in keys.values()):
+        return {Identity(**{key: names[0] for key, names in keys.items()}): np.arange(height)}
     frame = pl.DataFrame(keys).with_row_index("rows")
     if any(names.has_nulls() for names in keys.values()):
         frame = completed(frame, list(keys))

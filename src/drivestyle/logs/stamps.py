@@ -48,7 +48,8 @@ def read_stamps(text: pl.Series, days: pl.Series | None) -> Stamps | None:
     sample = sample_of(text, 20).to_list()
 
     def mostly(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, cell[:100])) for cell in sample) > len(sample)
+        search = re.compile(pattern).search
+        return 2 * sum(1 for cell in sample if search(cell[:100])) > len(sample)
 
     if mostly(r"^\s*\d+:\d\d:\d{2,3}\s*$") and _ends_in_fractions(text):
         text = text.str.replace(r":(\d+\s*)$", ".$1")
