@@ -109,6 +109,7 @@ def test_demo_marks_what_is_simulated(command, tmp_path, monkeypatch):
         "normal",
         "normal",
     )
+    assert set(styles.values()) == {"cautious", "normal", "aggressive"}
     assert {trip.split("-")[0] for trip in styles} == {"simulated"}
 
 

@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -271,3 +272,17 @@ def test_a_tag_is_one_tag_however_its_words_are_joined(corpus):
 def test_a_behaviour_learner_with_nothing_to_learn_is_named(fleet):
     with pytest.warns(UserWarning, match="teach no behaviours"):
         train(*fleet, behaviour_learner="mlknn")
+
+
+@pytest.mark.parametrize(
+    ("rare", "expected"),
+    [("hard brakng", ["hard braking"]), ("hard braking 2", ["hard braking", "hard braking 2"])],
+)
+def test_a_slip_in_one_row_is_no_new_tag(rare, expected):
+    rows = [("t", start, start + 6, "hard braking") for start in (30, 90, 150)]
+    labels = spans(("t", None, None, "none"), ("t", 210, 216, rare), *rows)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        model = train(log_of(stop_and_go(1.5), trip="t"), labels)
+    assert list(model.tags) == expected
+    assert any("is taken as" in str(each.message) for each in said) == (len(expected) == 1)

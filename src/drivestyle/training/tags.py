@@ -1,8 +1,10 @@
 """Windows with what is known of their behaviours: the input of every multi-label learner."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from drivestyle.training.examples import (
 from drivestyle.trip import Flags, Indices
 
 MOST_TAGS = 50
+COMMON_ROWS, SLIP_LIKENESS = 3, 0.9
 LEAST_COVERED_SHARE = 0.9
 ALWAYS_TAGGED = (
     f'No driving is labelled "{NO_TAGS}" and whole trips are tagged, so the model takes all '
@@ -91,10 +94,30 @@ def _first_spellings(tags: Iterable[str]) -> dict[str, str]:
     return {tag: first.setdefault(joint.sub("", tag), tag) for tag in tags}
 
 
+def _slips(tags: Iterable[str]) -> dict[str, str]:
+    """Tags that only one row has and that misspell one word of a common tag, with that tag."""
+    counts = Counter(tags)
+    common = [tag for tag, count in counts.items() if count >= COMMON_ROWS]
+    found = {}
+    for tag in (tag for tag, count in counts.items() if count == 1):
+        for like in get_close_matches(tag, common, 1, SLIP_LIKENESS):
+            typed, meant = (
+                " ".join(sorted(set(a.split()) - set(b.split())))
+                for a, b in ((tag, like), (like, tag))
+            )
+            if (typed + meant).isalpha() and get_close_matches(typed, [meant], 1, SLIP_LIKENESS):
+                found[tag] = like
+    return found
+
+
 def place_tags(labels: Labels) -> tuple[Tagged, list[str]]:
     """The corpus's windows with their tags, and warnings. The tags of overlapping rows add up."""
     spans = [span for span in labels.spans if span.label.tags is not None]
-    names = _first_spellings(t for s in spans if s.rows for t in sorted(s.label.tags or ()))
+    rows = {span.label.row: span.label for span in spans if span.rows}
+    typed = [tag for label in rows.values() for tag in sorted(label.tags or ())]
+    names = _first_spellings(typed)
+    slips = _slips(names[tag] for tag in typed)
+    names = {tag: slips.get(name, name) for tag, name in names.items()}
     tags = sorted(set(names.values()))
     if len(tags) > MOST_TAGS:
         raise InputError(f"{labels.source} has {len(tags)} behaviours; at most {MOST_TAGS} work.")
@@ -107,6 +130,7 @@ def place_tags(labels: Labels) -> tuple[Tagged, list[str]]:
     tagged = Tagged(windows.features, windows.trip, windows.driver, has, labelled, tuple(tags))
 
     warnings, varies = unused_rows(spans, labels.source), tagged.varies()
+    warnings += [f'{labels.source}: "{tag}" is taken as "{like}".' for tag, like in slips.items()]
     if not varies.any():
         cause = (
             f"{labels.source} must label some driving with a behaviour and some without it. "
