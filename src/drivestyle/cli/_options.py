@@ -1,19 +1,34 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from drivestyle.errors import UsageError
+from drivestyle.files import Place
 
 if TYPE_CHECKING:
     from drivestyle.logs import ReadOptions
 
 LogsArgument = Annotated[
-    list[str], typer.Argument(metavar="LOGS...", help="Files, folders or globs.")
+    list[str], typer.Argument(metavar="LOGS...", help="Files, folders, globs or addresses.")
 ]
-OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")]
+
+
+def out_option(what: str, metavar: str = "DIR") -> Any:
+    """``--out``, as a ``Place``: a path, or an address such as ``s3://bucket/results``."""
+    return typer.Option("--out", metavar=metavar, help=what, parser=Place)
+
+
+OutFolder = Annotated[Place, out_option("The folder or address to write into.")]
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", metavar="N", help="Processes to use on this machine.")
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster."),
+]
 ColumnOption = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="SIGNAL=NAME", help="The column that holds a signal."),

@@ -1,10 +1,10 @@
 """What a command says once it has read logs."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drivestyle.cli._terminal import printable, show_table, warn
+from drivestyle.files import Place
 from drivestyle.report import REPORT
 
 if TYPE_CHECKING:
@@ -51,9 +51,8 @@ def show_scores(table: "pl.DataFrame") -> None:
         print(f"The {MOST_ROWS} highest scores of {len(table):,} {names[0]}s.")
 
 
-def show_outcome(result: "Analysis", out: str | Path) -> None:
+def show_outcome(result: "Analysis", out: Place) -> None:
     """Print how many trips have each style, and where the results are."""
     counts = result.trips["style"].value_counts().sort("style").rows()
     print(printable(f"\nTrips: {', '.join(f'{count:,} {style}' for style, count in counts)}."))
-    report = f"{str(out).rstrip('/')}/{REPORT}"
-    print(f"Report: {report}" if result.method.report else f"Tables: {out}")
+    print(f"Report: {out / REPORT}" if result.method.report else f"Tables: {out}")

@@ -9,8 +9,11 @@ import typer
 from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
+    JobsOption,
     LogsArgument,
+    OutFolder,
     RateOption,
+    SchedulerOption,
     UnitOption,
     pairs,
     read_options,
@@ -19,12 +22,8 @@ from drivestyle.cli._options import (
 
 def run(
     logs: LogsArgument,
-    out: Annotated[
-        str, typer.Option("--out", metavar="DIR", help="The folder or address to write into.")
-    ],
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model from `train`.")
-    ] = None,
+    out: OutFolder,
+    model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")] = None,
     roster: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
@@ -38,12 +37,8 @@ def run(
         bool,
         typer.Option("--show-locations", help="Put whole routes and coordinates in the report."),
     ] = False,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes to use on this machine.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
-    ] = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -70,7 +65,7 @@ def run(
     )
     with (
         progress_bar("Reading logs") as progress,
-        analysis_in(out, logs, options, method, workers, progress) as result,
+        analysis_in(os.fspath(out), logs, options, method, workers, progress) as result,
     ):
         name_unread(result.skipped, result.failed)
     for note in result.notes:

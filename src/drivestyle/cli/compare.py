@@ -1,11 +1,12 @@
 """``drivestyle compare``."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from drivestyle.cli._options import out_option
 from drivestyle.errors import UsageError
+from drivestyle.files import Place
 
 if TYPE_CHECKING:
     from drivestyle.experiments.compare.report import Study
@@ -22,7 +23,7 @@ _USUAL = (
 )
 
 DATASETS_HELP = "MULAN or MEKA ARFF files, folders or globs. x-train and x-test are one set."
-Out = Annotated[Path, typer.Option(help="Folder for the results. Run again to resume.")]
+Out = Annotated[Place, out_option("Folder for the results. Run again to resume.")]
 Folds = Annotated[int, typer.Option(min=2, help="Folds of stratified cross-validation.")]
 Repeats = Annotated[int, typer.Option(min=1, help="How many times, each with the next seed.")]
 Standard = Annotated[
@@ -77,7 +78,7 @@ def checked_protocol(*settings: Any) -> "Protocol":
         raise UsageError(f"--{error}") from error
 
 
-def finish(study: "Study", out: Path) -> None:
+def finish(study: "Study", out: Place) -> None:
     """Print what a comparison found, and exit with 1 if part of it is missing."""
     from drivestyle.cli._terminal import printable, show_table, warn
 

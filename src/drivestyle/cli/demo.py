@@ -1,11 +1,12 @@
 """``drivestyle demo``."""
 
-from pathlib import Path
-
 from drivestyle.cli._options import OutFolder
+from drivestyle.files import Place
+
+USUAL_OUT = Place("drivestyle-demo")
 
 
-def run(out: OutFolder = Path("drivestyle-demo")) -> None:
+def run(out: OutFolder = USUAL_OUT) -> None:
     """Analyze the bundled logs, to see what you would get."""
     from drivestyle.cli._summary import show_outcome, show_scores
     from drivestyle.fleet.demo import REMARK, analyze_demo

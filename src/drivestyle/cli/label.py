@@ -12,14 +12,17 @@ from drivestyle.cli._options import (
     LogsArgument,
     RateOption,
     UnitOption,
+    out_option,
     read_options,
 )
 from drivestyle.errors import MissingExtraError
+from drivestyle.files import Place
 
 if TYPE_CHECKING:
     from drivestyle.labelling.session import Session
 
 MOST_ROWS = 1000
+USUAL_OUT = Place("drivestyle-labelled")
 
 
 def run(
@@ -39,9 +42,7 @@ def run(
     tags: Annotated[
         str | None, typer.Option(metavar="A,B,C", help="Behaviour tags to offer from the start.")
     ] = None,
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the page saves the model and the report.")
-    ] = Path("drivestyle-labelled"),
+    out: Annotated[Place, out_option("Where the page saves the model and the report.")] = USUAL_OUT,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
     ] = 0,

@@ -1,13 +1,15 @@
 """``drivestyle simulate``."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from drivestyle.cli._options import out_option
+from drivestyle.files import Place
+
 
 def run(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for logs/ and labels.csv.")],
+    out: Annotated[Place, out_option("Folder for logs/ and labels.csv.")],
     drivers: Annotated[int, typer.Option(help="Cautious, normal and aggressive in turn.")] = 20,
     runs: Annotated[int, typer.Option(help="How often each driver drives each scene.")] = 10,
     seed: Annotated[int, typer.Option(help="The same seed gives the same study.")] = 0,

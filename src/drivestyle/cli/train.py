@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
+from drivestyle.cli._labels import LABELS, OrderOption, listed
 from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
+    JobsOption,
     LogsArgument,
     RateOption,
+    SchedulerOption,
     UnitOption,
+    out_option,
     read_options,
 )
+from drivestyle.files import Place, check_writable
 
 if TYPE_CHECKING:
     from drivestyle.style.model import StyleModel
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 
 def run(
     logs: LogsArgument,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    out: Annotated[Place, out_option("The model file to write.", "MODEL")],
     labels: Annotated[Path | None, LABELS] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME", help="default or paper.")] = "default",
     learner: Annotated[
@@ -34,19 +38,27 @@ def run(
         typer.Option(metavar="NAME", help="For behaviours: logistic, mlknn, ffmlla, imlcu..."),
     ] = None,
     features: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use the features that `select` chose.")
+        str | None, typer.Option(metavar="DIR", help="Use the features that `select` chose.")
     ] = None,
     order: OrderOption = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="Draws the unlabelled trips of a large fleet.")
+    ] = 0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
 ) -> None:
     """Learn your own styles and behaviours from a few labels."""
-    from drivestyle.cli._terminal import printable, warn
+    from drivestyle.cli._summary import name_unread
+    from drivestyle.cli._terminal import printable, progress_bar, warn
+    from drivestyle.logs import Workers
     from drivestyle.style.model_file import check_replaceable
     from drivestyle.training import checked_recipe, options_for, train_on
     from drivestyle.training.chosen import read_chosen
+    from drivestyle.training.sampling import read_sample
     from drivestyle.training.tagging import find_tag_learner
 
     chosen = checked_recipe(
@@ -54,8 +66,14 @@ def run(
     )
     find_tag_learner(behaviour_learner)
     check_replaceable(out)
+    if out.is_remote:
+        check_writable(out.parent)
     selected = read_chosen(features)
-    corpus = corpus_of(logs, options_for(read_options(column, unit, rate, dbc), selected))
+    options = options_for(read_options(column, unit, rate, dbc), selected)
+    with progress_bar("Reading logs") as progress:
+        workers = Workers(jobs, scheduler)
+        corpus = read_sample(logs, options, workers, labels, listed(order), seed, progress)
+    name_unread(corpus.skipped, corpus.failed)
     model, unused = train_on(
         corpus,
         labels,
@@ -69,6 +87,8 @@ def run(
         warn(warning)
     model.save(out)
     print(printable("\n".join(_account(model))))
+    if corpus.unsampled_windows:
+        print(f"Unlabelled trips were sampled: {corpus.unsampled_windows:,} windows are left out.")
     print(f"Model: {out}. Use it with: drivestyle analyze LOGS --model {out} --out DIR")
     raise typer.Exit(1 if corpus.failed else 0)
 

@@ -1,7 +1,6 @@
 """FF-MLLA against its rivals (Cheng, Qian, Wang and Zhao, 2019), as we reconstruct it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -9,6 +8,7 @@ from sklearn.datasets import make_multilabel_classification
 
 from drivestyle.experiments.compare.datasets import Found, find_datasets
 from drivestyle.experiments.compare.report import STORE, Study, readable
+from drivestyle.files import Place
 from drivestyle.learn.comparison import Protocol, Task, run_folds
 from drivestyle.learn.metrics import METRICS
 from drivestyle.learn.multilabel import (
@@ -61,7 +61,7 @@ def learners(**elm: Any) -> dict[str, Any]:
 
 
 def reproduce(
-    sources: Sequence[str], out: Path, protocol: Protocol, **options: Any
+    sources: Sequence[str], out: Place, protocol: Protocol, **options: Any
 ) -> tuple[Study, dict[str, pl.DataFrame]]:
     """Run the comparison and write it to ``out``. Return it, and the tables that are added to it.
 
@@ -121,7 +121,7 @@ def _against_imlla(results: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _beside_published(tasks: Sequence[Task], out: Path, seed: int) -> list[tuple]:
+def _beside_published(tasks: Sequence[Task], out: Place, seed: int) -> list[tuple]:
     rows: list[tuple] = []
     protocol = Protocol(standard_split=True, scale="none", seed=seed)
     for task in tasks:
@@ -129,7 +129,7 @@ def _beside_published(tasks: Sequence[Task], out: Path, seed: int) -> list[tuple
         for (word, *known), printed in _PUBLISHED.items():
             if word in task.name.lower() and known == shape:
                 chosen = {name: learners()[name] for name in printed}
-                measured = run_folds([task], chosen, protocol, store=out / STORE)
+                measured = run_folds([task], chosen, protocol, store=out.cache_folder() / STORE)
                 for name, *figures in measured.select("learner", *METRICS).rows():
                     rows.append((task.name, name, "published", *printed[name]))
                     rows.append((task.name, name, "measured", *figures))

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from drivestyle.experiments.mdassvm_data import Split, synthetic, uci
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 from drivestyle.learn.semisupervised import MDASSVM, PTSVM
 from drivestyle.report.page import Page
 
@@ -43,7 +43,7 @@ _CLAIMS = {
 
 def reproduce(
     data: Path | None,
-    out: Path,
+    out: Place,
     *,
     runs: int | None = None,
     seed: int = 0,

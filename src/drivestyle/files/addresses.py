@@ -1,5 +1,6 @@
 """Remote addresses, and keeping their credentials out of all that is shown."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -57,8 +58,9 @@ def remote_errors(address: str) -> Iterator[None]:
         cause = without_secrets(str(error).partition("\n")[0]) or type(error).__name__
         for secret in _login(address)[1], address.partition("?")[2]:
             cause = cause.replace(secret, "...") if len(secret) > 3 else cause
-        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
-        raise kind(cause[:200]) from None
+        if isinstance(error, FileNotFoundError):
+            raise FileNotFoundError(errno.ENOENT, "No such file, folder or bucket") from None
+        raise OSError(cause[:200]) from None
 
 
 def file_system(address: str) -> tuple[Any, str]:

@@ -89,6 +89,11 @@ class Place:
         with self.open() as file:
             return file.read()
 
+    def size(self) -> int:
+        """The file's size in bytes."""
+        with self.open() as file:
+            return file.seek(0, os.SEEK_END)
+
     def files_below(self) -> list[str]:
         """The files in the folder at any depth, by their paths from it, in order."""
         if not self.is_remote:

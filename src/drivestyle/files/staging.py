@@ -46,12 +46,11 @@ def staged(folder: Address, *, only_over_its_like: bool = False) -> Iterator[Pat
 
 
 def check_writable(folder: Address) -> None:
-    """Find out before long work that a remote folder takes no files. Only a trial can tell."""
-    if (target := Place(folder)).is_remote:
-        with staged(target) as scratch:
-            (scratch / ".drivestyle-trial").touch()
-        with suppress(OSError):
-            (target / ".drivestyle-trial").remove()
+    """Find out before long work that a folder takes no files. Only a trial can tell."""
+    with staged(folder) as scratch:
+        (scratch / ".drivestyle-trial").touch()
+    with suppress(OSError):
+        (Place(folder) / ".drivestyle-trial").remove()
 
 
 def refuse_unlike(old: Place, new_outline: Collection[str]) -> None:

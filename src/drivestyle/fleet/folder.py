@@ -38,9 +38,9 @@ def stamps(out: str) -> list[str | None]:
 def check_replaceable(out: str) -> None:
     """Refuse, before any work is done, what writing the results would refuse after it."""
     folder = Place(out)
-    # A folder that holds results has taken files before, and a rerun may have none to write.
+    # The store tries a local folder. One that holds results has taken files before.
     with writing_to(folder):
-        is_new = not (folder / "trips.csv").exists()
+        is_new = folder.is_remote and not (folder / "trips.csv").exists()
     if is_new:
         check_writable(folder)
     for name, columns in {"trips": TRIPS, "drivers": DRIVERS, "events": ["trip", *EVENT]}.items():

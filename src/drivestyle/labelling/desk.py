@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Any
 
 from drivestyle.errors import InputError, UsageError
+from drivestyle.files import Place
 from drivestyle.fleet import Method, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.traces import Trace
@@ -31,14 +32,14 @@ class Desk:
         session: Session,
         logs: Logs,
         options: ReadOptions,
-        out: Path,
+        out: Place,
         tags: Sequence[str] = (),
         progress: Progress | None = None,
     ) -> None:
         self.session, self.out, self._logs, self._options = session, out, logs, options
         self._tags = [tag for tag in checked_tags(tags) if tag != NO_TAGS]
         session.check_writable()
-        if session.labels.resolve() in [(out / name).resolve() for name in TABLES]:
+        if session.labels.resolve() in [Path(out / name).resolve() for name in TABLES]:
             raise UsageError(
                 f"Saving the report into {out} would replace your labels, {session.labels}. "
                 "Choose another --out, or move the labels."

@@ -12,7 +12,7 @@ from typing import Annotated
 import uvicorn
 from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from drivestyle.errors import DrivestyleError, UsageError
 from drivestyle.labelling.desk import Desk, View
@@ -122,9 +122,9 @@ def _routes(desk: Desk) -> APIRouter:
 
     @routes.get(f"/{REPORT}")
     def report() -> Response:
-        if not (desk.out / REPORT).is_file():
+        if not (desk.out / REPORT).exists():
             raise HTTPException(404, "Save the model first.")
-        return FileResponse(desk.out / REPORT)
+        return HTMLResponse((desk.out / REPORT).read_bytes())
 
     @routes.get("/{name:path}")
     def asset(name: str) -> Response:

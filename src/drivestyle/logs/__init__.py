@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 
 from drivestyle.errors import LogError
-from drivestyle.logs.batch import Batch, Progress, load_trips, map_trips, omissions
+from drivestyle.logs.batch import Batch, Progress, gathered, load_trips, map_trips, omissions
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.pieces import Piece, each_piece
 from drivestyle.logs.sheets import read_sheet
@@ -23,6 +23,7 @@ __all__ = [
     "Workers",
     "each_piece",
     "find_sources",
+    "gathered",
     "load_trips",
     "map_trips",
     "omissions",

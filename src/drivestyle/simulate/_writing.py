@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 from drivestyle.errors import DrivestyleError
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 from drivestyle.simulate._study import Study
 
 _LABELS = "labels.csv"
@@ -21,12 +24,16 @@ def write_study(study: Study, folder: str | os.PathLike[str]) -> None:
     ``.simulated.json`` records the checksum of each file. A file is replaced or removed only if
     it still has that checksum; where another is in the way, nothing changes.
     """
-    folder = Path(folder)
+    place = Place(folder)
+    folder = Path(place)
     logs = {
         f"logs/{driver}/{trip}.csv": log
         for (driver, trip), log in study.logs.partition_by("driver", "trip", as_dict=True).items()
     }
     tables = {**logs, _LABELS: study.labels}
+    if place.is_remote:
+        _upload(tables, place)
+        return
     with staged(folder) as scratch, TemporaryDirectory(dir=scratch) as work:
         earlier = _earlier_files(folder)
         for name in tables:
@@ -48,11 +55,22 @@ def write_study(study: Study, folder: str | os.PathLike[str]) -> None:
             emptied.rmdir()
 
 
+def _upload(tables: Mapping[str, pl.DataFrame], folder: Place) -> None:
+    """A remote store cannot swap one study for another at once, so it must hold none."""
+    with staged(folder) as scratch:
+        for name in _LABELS, "logs":
+            if (folder / name).exists():
+                raise _in_the_way(folder / name, "exists")
+        for name, table in tables.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            write_csv(table, scratch / name)
+
+
 def _checksum(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _in_the_way(path: Path, reason: str) -> DrivestyleError:
+def _in_the_way(path: Path | Place, reason: str) -> DrivestyleError:
     return DrivestyleError(
         f"{path} {reason}, so nothing was written. Move it away, or choose another --out."
     )

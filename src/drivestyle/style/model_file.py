@@ -5,11 +5,10 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.files import staged
+from drivestyle.files import Place, staged, writing_to
 from drivestyle.style.plain_data import from_plain, to_plain
 
 FORMAT = "drivestyle model"
@@ -19,11 +18,12 @@ MAX_BYTES = 500_000_000
 Model = TypeVar("Model")
 
 
-def check_replaceable(path: Path) -> None:
+def check_replaceable(path: Place) -> None:
     """Refuse to save over anything but an earlier model, such as the labels or a log."""
-    if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it never raises
-        return
-    with suppress(OSError), path.open("rb") as file:
+    with writing_to(path):
+        if not path.exists():
+            return
+    with suppress(OSError), path.open() as file:
         if not (start := file.read(200)) or FORMAT.encode() in start:
             return
     raise UsageError(f"{path} exists and is not a model file. Choose another --out.")
@@ -31,7 +31,7 @@ def check_replaceable(path: Path) -> None:
 
 def write_model_file(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a model's fields, atomically."""
-    model, path = to_plain(dict(fields)), Path(path)
+    model, path = to_plain(dict(fields)), Place(path)
     check_replaceable(path)
     text = json.dumps(
         {"format": FORMAT, "version": VERSION, "sha256": _checksum(model), "model": model}
@@ -43,12 +43,13 @@ def write_model_file(fields: Mapping[str, Any], path: str | os.PathLike[str]) ->
 def read_model_file(path: str | os.PathLike[str], build: Callable[..., Model]) -> Model:
     """Read a model's fields and pass them to ``build``."""
     advice = "Give a file that `drivestyle train` wrote."
+    path = Place(path)
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        if path.size() > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES / 1e6:g} MB, so it is no model. {advice}")
-        data = json.loads(Path(path).read_bytes())
+        data = json.loads(path.read_bytes())
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. {advice}") from error
+        raise InputError(f"{path}: {error.strerror or error}. {advice}") from error
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a model file, or is cut short. {advice}") from error
     if not isinstance(data, dict) or data.get("format") != FORMAT:

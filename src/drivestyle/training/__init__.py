@@ -7,17 +7,18 @@ from os import PathLike
 
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import needs_other_signals
-from drivestyle.logs import Logs, ReadOptions
+from drivestyle.logs import Logs, ReadOptions, Workers
 from drivestyle.style.model import StyleModel
 from drivestyle.training import clusters
 from drivestyle.training.chosen import Chosen, FeaturesInput, read_chosen
-from drivestyle.training.corpus import Corpus, read_corpus
+from drivestyle.training.corpus import Corpus
 from drivestyle.training.examples import Examples
 from drivestyle.training.fitting import fit_model
 from drivestyle.training.label_file import LabelsInput
 from drivestyle.training.learners import find_learner
 from drivestyle.training.lessons import find_lessons, with_behaviours
 from drivestyle.training.recipes import PAPER_RECIPE, Recipe, find_recipe
+from drivestyle.training.sampling import read_sample
 from drivestyle.training.tagging import TAG_LEARNERS, find_tag_learner
 
 __all__ = ["checked_recipe", "options_for", "train", "train_on"]
@@ -86,6 +87,9 @@ def train(
     behaviour_learner: str | None = None,
     features: FeaturesInput | None = None,
     order: Sequence[str] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
@@ -95,12 +99,12 @@ def train(
 
     Parameters
     ----------
-    logs : path, glob, Polars or pandas frame, or a list of these
+    logs : path, address, glob, Polars or pandas frame, or a list of these
         A log that cannot be read is left out, with a warning.
     labels : path, or Polars or pandas frame
         ``trip`` or ``driver``, optionally ``start_s`` and ``end_s``, and ``style``,
         ``behaviours`` or both. Only the paper's recipe works without: it clusters.
-    out : path, optional
+    out : path or address, optional
         Where to save the model.
     recipe : {"default", "paper"}
     learner : str, optional
@@ -111,6 +115,10 @@ def train(
         The folder that ``drivestyle select`` wrote, or names of features, in place of the usual.
     order : sequence of str, optional
         Your own style names, from gentlest to most aggressive.
+    seed : int, default=0
+        Draws the unlabelled trips, if there are more than 250 hours of them.
+    jobs, scheduler
+        As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc
         As in :func:`~drivestyle.read_trips`.
 
@@ -125,7 +133,8 @@ def train(
     find_tag_learner(behaviour_learner)
     selected = read_chosen(features)
     options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
-    corpus = read_corpus(logs, options_for(options, selected))
+    workers = Workers(jobs, scheduler)
+    corpus = read_sample(logs, options_for(options, selected), workers, labels, order, seed)
     for label, cause in corpus.failed.items():
         warnings.warn(f"{label}: {cause}", stacklevel=2)
     model, unused = train_on(

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import is_feature
+from drivestyle.files import Place, scratch_folder
 from drivestyle.logs import read_sheet
 from drivestyle.training.label_file import HEADERS
 
@@ -29,14 +32,26 @@ def target_key(typed: str) -> str:
     return next(meant, typed)
 
 
+def _sheet(given: Place) -> tuple[str, pl.DataFrame]:
+    if not given.is_remote:
+        path = Path(given, FILE) if Path(given).is_dir() else Path(given)
+        return str(path), read_sheet(path, ["feature"])
+    place = given if given.name.endswith(".csv") else given / FILE
+    with scratch_folder() as folder:
+        try:
+            (folder / FILE).write_bytes(place.read_bytes())
+        except OSError as error:
+            raise InputError(f"{place}: {error.strerror or error}.") from error
+        return str(place), read_sheet(folder / FILE, ["feature"])
+
+
 def read_chosen(features: FeaturesInput | None) -> Chosen:
     """Read ``select``'s folder or its file, or take a list of names. Untargeted ones serve both."""
     if features is None:
         return Chosen()
     source, rows = "features", []
     if isinstance(features, str | os.PathLike):
-        path = Path(features, FILE) if Path(features).is_dir() else Path(features)
-        source, sheet = str(path), read_sheet(path, ["feature"])
+        source, sheet = _sheet(Place(features))
         columns = {name.casefold(): sheet[name].to_list() for name in sheet.columns}
         names = columns.get("feature", [])
         rows = list(zip(names, columns.get("target", [None] * len(names)), strict=False))

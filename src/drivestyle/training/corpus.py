@@ -11,7 +11,7 @@ from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving,
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.logs import Logs, Progress, ReadOptions, map_trips
+from drivestyle.logs import Batch, Logs, Progress, ReadOptions, map_trips
 from drivestyle.style.builtin import BuiltinScorer
 from drivestyle.style.model import why_not_judged
 from drivestyle.trip import Floats, Trip
@@ -27,6 +27,14 @@ class TripEntry(NamedTuple):
     cause: str | None
 
 
+class Described(NamedTuple):
+    """A trip, its windows' columns if it has any, and the cause for each column not used."""
+
+    entry: TripEntry
+    columns: dict[str, Floats]
+    unused: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Corpus:
     """The scorable windows of many trips, in trip and time order.
@@ -34,6 +42,7 @@ class Corpus:
     ``windows`` has ``trip``, ``driver``, ``start_s``, ``end_s``, ``builtin_score``, and then
     every feature that any trip has. A trip with a phone's sensors and no speed has no
     built-in score. ``left_out`` has the cause for each column or signal that was not used.
+    ``unsampled_windows`` counts those of the trips that a sample has passed over.
     """
 
     trips: list[TripEntry]
@@ -41,6 +50,7 @@ class Corpus:
     failed: dict[str, str]
     skipped: dict[str, str]
     left_out: dict[str, str] = field(default_factory=dict)
+    unsampled_windows: int = 0
 
     def features(self) -> dict[str, Floats]:
         """Each feature as an array, with NaN where a trip lacks its signal."""
@@ -49,17 +59,23 @@ class Corpus:
 
 def read_corpus(logs: Logs, options: ReadOptions, progress: Progress | None = None) -> Corpus:
     """Read logs and describe their windows. Raises ``LogError`` if nothing can be read."""
-    batch = map_trips(_describe, logs, options, progress=progress)
+    return corpus_from(map_trips(describe, logs, options, progress=progress))
+
+
+def corpus_from(batch: Batch[Described]) -> Corpus:
+    """Join the windows of trips. Raises ``LogError`` if there are no trips."""
     if not batch.results:
         raise LogError(batch.why_incomplete())
     trips, tables, count, left_out = [], [], 0, dict[str, str]()
     for name, (entry, columns, unused) in batch.results.items():
         left_out |= unused
-        rows = range(count, count := count + len(columns["start_s"]))
+        rows = range(count, count := count + len(columns.get("start_s", ())))
         trips.append(entry._replace(name=name, rows=rows))
-        tables.append(pl.DataFrame(columns))
+        if columns:
+            tables.append(pl.DataFrame(columns))
     owner = np.repeat(np.arange(len(trips)), [len(trip.rows) for trip in trips])
-    table = pl.concat(tables, how="diagonal", rechunk=True)
+    none = pl.DataFrame(schema={"start_s": pl.Float64, "builtin_score": pl.Float64})
+    table = pl.concat(tables or [none], how="diagonal", rechunk=True)
     names = dict.fromkeys([*NAMES, *STATISTICS, *table.columns[2:]])
     held = set(table.columns)
     windows = table.select(
@@ -73,12 +89,13 @@ def read_corpus(logs: Logs, options: ReadOptions, progress: Progress | None = No
     return Corpus(trips, windows, batch.failed, batch.skipped, left_out)
 
 
-def _describe(trip: Trip) -> tuple[TripEntry, dict[str, Floats], dict[str, str]]:
+def describe(trip: Trip) -> Described:
+    """The features of a trip's scorable windows."""
     windows = Windows.of(trip)
     cause = why_not_judged(trip, windows)
     entry = TripEntry(trip.name, trip.driver, trip.duration_s, range(0), cause)
     if cause:
-        return entry, {"start_s": np.empty(0), "builtin_score": np.empty(0)}, {}
+        return Described(entry, {}, {})
     unscored = np.full(len(windows), np.nan)
     columns = {
         "start_s": windows.start_s,
@@ -86,4 +103,6 @@ def _describe(trip: Trip) -> tuple[TripEntry, dict[str, Floats], dict[str, str]]
         **window_features(trip, windows, builtin_reference(), all_names(trip)),
     }
     kept = driving(trip, windows)
-    return entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
+    return Described(
+        entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
+    )

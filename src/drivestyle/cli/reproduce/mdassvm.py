@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from drivestyle.cli._options import out_option
+from drivestyle.files import Place
+
 _DATA = (
     "Folder with liver.csv, ionosphere.csv, wine.csv and diabetes.csv, each with a header and a "
     'column named "class". Without it, only the synthetic set is run.'
@@ -12,7 +15,7 @@ _DATA = (
 
 
 def run(
-    out: Annotated[Path, typer.Option(help="Folder for the tables and report.html.")],
+    out: Annotated[Place, out_option("Folder for the tables and report.html.")],
     data: Annotated[Path | None, typer.Option(help=_DATA, exists=True, file_okay=False)] = None,
     runs: Annotated[
         int | None,

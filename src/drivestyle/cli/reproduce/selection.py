@@ -5,9 +5,12 @@ from typing import Annotated
 
 import typer
 
+from drivestyle.cli._options import out_option
+from drivestyle.files import Place
+
 
 def run(
-    out: Annotated[Path, typer.Option(help="Folder for the tables and report.html.")],
+    out: Annotated[Place, out_option("Folder for the tables and report.html.")],
     datasets: Annotated[
         list[Path] | None,
         typer.Argument(help="ARFF files with the class last. By default, five built-in sets."),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from sklearn import config_context
 from drivestyle.errors import InputError
 from drivestyle.experiments.compare import figures
 from drivestyle.experiments.compare.datasets import Found
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, check_writable, staged, write_csv
 from drivestyle.learn.comparison import BASELINE, Comparison, Protocol, compare
 from drivestyle.learn.metrics import HIGHER_IS_BETTER, METRICS
 from drivestyle.report.page import Page
@@ -41,13 +40,14 @@ class Study:
         found: Found,
         learners: Mapping[str, Any],
         protocol: Protocol,
-        out: Path,
+        out: Place,
         **options: Any,
     ) -> "Study":
         """Compare, resuming from whatever an earlier run left in ``out``."""
-        with staged(out):  # Find out that it cannot be written to before the first fit.
-            pass
-        comparison = compare(found.tasks, learners, protocol, store=out / STORE, **options)
+        check_writable(out)
+        comparison = compare(
+            found.tasks, learners, protocol, store=out.cache_folder() / STORE, **options
+        )
         study = cls(found, learners, protocol, comparison)
         if comparison.ranks.is_empty():
             raise InputError("\n".join(["No learner finished any data set.", *study.remarks()]))
@@ -116,7 +116,7 @@ class Study:
             for task in self.found.tasks
         )
 
-    def write(self, out: Path, page: Page, **more: pl.DataFrame) -> None:
+    def write(self, out: Place, page: Page, **more: pl.DataFrame) -> None:
         """Add the details to ``page``, and write it and every table to ``out``."""
         for metric in reversed(METRICS):
             self._add_metric(page, metric)

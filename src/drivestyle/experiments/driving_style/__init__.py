@@ -1,17 +1,15 @@
 """The experiment of Li, Zhang, Song, Cao and Yi, on our simulation of their study."""
 
-from pathlib import Path
-
 from drivestyle.experiments.driving_style.page import build_page
 from drivestyle.experiments.driving_style.study import Results, run_study
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 
 __all__ = ["PAGE", "Results", "run_study", "write_results"]
 
 PAGE = "driving-style.html"
 
 
-def write_results(results: Results, out: Path) -> None:
+def write_results(results: Results, out: Place) -> None:
     """Write the tables and the page."""
     with staged(out) as folder:
         for name in ("components", "clusters", "accuracy", "comparison"):

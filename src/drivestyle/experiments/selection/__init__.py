@@ -8,12 +8,12 @@ import polars as pl
 from drivestyle.experiments.selection.page import make_page
 from drivestyle.experiments.selection.sets import built_in, read_set
 from drivestyle.experiments.selection.study import run_study, summarise
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 
 
 def reproduce(
     paths: Sequence[Path],
-    out: Path,
+    out: Place,
     *,
     folds: int = 3,
     seconds: float = 20,

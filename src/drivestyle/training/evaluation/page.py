@@ -1,10 +1,8 @@
 """An evaluation as tables and a page."""
 
-from pathlib import Path
-
 import polars as pl
 
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 from drivestyle.report.page import Page, figure_text
 from drivestyle.training.evaluation.behaviours import TagEvaluation
 from drivestyle.training.evaluation.contenders import MAIN, OURS
@@ -26,7 +24,7 @@ def overview(curves: pl.DataFrame) -> pl.DataFrame:
 
 def write_evaluation(
     evaluation: Evaluation | None,
-    out: Path,
+    out: Place,
     features: pl.DataFrame | None,
     behaviours: TagEvaluation | None = None,
 ) -> None:

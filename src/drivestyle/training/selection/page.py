@@ -1,10 +1,8 @@
 """A selection as tables and a page."""
 
-from pathlib import Path
-
 import polars as pl
 
-from drivestyle.files import staged, write_csv
+from drivestyle.files import Place, staged, write_csv
 from drivestyle.report.page import Page
 from drivestyle.training.chosen import FILE
 from drivestyle.training.selection.study import Selection
@@ -12,7 +10,7 @@ from drivestyle.training.selection.study import Selection
 PAGE = "selection.html"
 
 
-def write_selection(selection: Selection, out: Path) -> None:
+def write_selection(selection: Selection, out: Place) -> None:
     """Write the chosen features, the tables behind them, and the page."""
     with staged(out, only_over_its_like=True) as folder:
         write_csv(

@@ -1,0 +1,64 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from drivestyle import train
+from drivestyle.errors import InputError
+from drivestyle.logs import ReadOptions, Workers
+from drivestyle.training import sampling
+from drivestyle.training.corpus import read_corpus
+from tests.drives import small_fleet
+
+MOST = 400
+LABELS = pl.DataFrame(
+    [("D0-0.csv", None, "cautious"), (None, "d1", "normal"), ("d2-1", None, "aggressive")],
+    ["trip", "driver", "style"],
+    orient="row",
+)
+LABELLED = {"d0-0", "d1-0", "d1-1", "d2-1"}
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fleet")
+    for (driver,), log in small_fleet(15)[0].partition_by("driver", as_dict=True).items():
+        log.write_csv(folder / f"{driver}.csv")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def whole(logs):
+    return read_corpus(logs, ReadOptions()).windows
+
+
+def sample(logs, labels=LABELS, jobs=1, seed=0):
+    return sampling.read_sample(logs, ReadOptions(), Workers(jobs), labels, seed=seed)
+
+
+def test_a_small_fleet_is_kept_whole(logs, whole):
+    assert_frame_equal(sample(logs).windows, whole)
+
+
+def test_a_large_one_keeps_labelled_trips_and_a_seeded_draw(logs, whole, monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_WINDOWS", MOST)
+    corpus = sample(logs)
+    kept = set(corpus.windows["trip"])
+    assert kept > LABELLED
+    assert_frame_equal(corpus.windows, whole.filter(pl.col("trip").is_in(kept)))
+    assert MOST - 50 < len(corpus.windows.filter(~pl.col("trip").is_in(LABELLED))) <= MOST
+    assert corpus.unsampled_windows == len(whole) - len(corpus.windows)
+    assert_frame_equal(sample(logs, jobs=2).windows, corpus.windows)
+    assert set(sample(logs, seed=1).windows["trip"]) != kept
+    assert MOST - 50 < len(sample(logs, labels=None).windows) <= MOST
+
+
+def test_labels_mean_the_same_in_a_sample(logs, monkeypatch, command, tmp_path):
+    unsampled = train(logs, LABELS).training
+    monkeypatch.setattr(sampling, "MOST_WINDOWS", MOST)
+    sampled = train(logs, LABELS).training
+    assert sampled["labelled_windows"] == unsampled["labelled_windows"]
+    assert sampled["unlabelled_windows"] <= MOST < unsampled["unlabelled_windows"]
+    with pytest.raises(InputError, match='no trip "d14-2"'):
+        train(logs, pl.DataFrame({"trip": ["d14-2"], "style": ["normal"]}))
+    LABELS.write_csv(labels := tmp_path / "labels.csv")
+    assert "were sampled" in command("train", logs, "--labels", labels, "--out", tmp_path / "m").out
