@@ -188,9 +188,9 @@ def show_delay(fleet, labels, model):
     simulated = [
         simulate_style_change(*pair, seed=seed)
         for pair in permutations(STYLES, 2)
-        for seed in (21, 22, 23)
+        for seed in (21, 22)
     ]
-    sumo = list(sumo_changes(fleet, labels, 6))
+    sumo = list(sumo_changes(fleet, labels, 3))
     for title, changes, chosen in (
         ("simulator, built-in", simulated, None),
         ("joined SUMO trips, built-in", sumo, None),

@@ -87,7 +87,7 @@ def test_the_row_after_a_last_gap_counts():
     assert len(fed(log, close=True)) == len(analyze(log, report=False).windows)
 
 
-@pytest.mark.parametrize(("model", "kept_s"), [(None, 180), (MODEL, 300)])
+@pytest.mark.parametrize(("model", "kept_s"), [(None, 180), (MODEL, 240)])
 def test_a_dense_log_is_judged_by_fewer_minutes(model, kept_s):
     log = resampled(lively(312), 0.05)
     trailing = log.filter(pl.col("time_s") > 312 - kept_s - 1e-6)

@@ -25,7 +25,7 @@ from drivestyle.trip import Trip
 CONTEXT_S = 600
 DENSE_NUMBERS_PER_S = 30
 """Ten minutes of a denser log could not be cleaned and judged within 10 ms."""
-DENSE_CONTEXT_S, DENSE_MODEL_CONTEXT_S = 180, 300
+DENSE_CONTEXT_S, DENSE_MODEL_CONTEXT_S = 180, 240
 SETTLING_S = 120
 """What the batch reader cannot tell from less of a drive than this is not worth a warning."""
 PATIENCE_S = 35

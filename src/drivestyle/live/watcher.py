@@ -7,6 +7,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.reference import builtin_reference
@@ -54,7 +56,7 @@ class Watcher:
         Such as ``van``. It sets the default thresholds, and a weak engine is allowed for.
     context_s : float, optional
         How much of the past is kept, from 120 s to 2 hours, rounded up to whole windows. By
-        default 600 s; with over 30 numbers a second to read, 180 s, or 300 s for a model.
+        default 600 s; with over 30 numbers a second to read, 180 s, or 240 s for a model.
     name : str, default="live"
         The trip's name, if the samples give none.
     warn : callable, optional
@@ -112,6 +114,9 @@ class Watcher:
         self._judged = False
         self.fault: LogError | None = None
         builtin_reference()
+        # Once glibc has freed a block this large, it keeps the pages of smaller ones. Without
+        # that, each window of a 100 Hz log spends 2 ms on having its pages mapped again.
+        np.empty(16 << 20, np.uint8)
 
     def feed(self, sample: Sample | None = None, /, **cells: Any) -> list[Verdict]:
         """Take one sample, as a mapping or as keywords, named as a log's columns are.

@@ -123,7 +123,8 @@ def _by_day(clock: Clock, days: pl.Series) -> Clock:
 
 def _parse(cells: pl.Series, column: Column, days: pl.Series | None, speed: Floats | None) -> Clock:
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is None:
-        return Clock(cells.dt.epoch("us").to_numpy() / 1e6, f"{column}, dates", EPOCH)
+        micros = cells.cast(pl.Datetime("us")).to_physical().to_numpy()
+        return Clock(micros / 1e6, f"{column}, dates", EPOCH)
     if cells.dtype == pl.Duration:
         return Clock(cells.dt.total_microseconds().to_numpy() / 1e6, f"{column}, elapsed time")
     if cells.dtype.is_numeric():
