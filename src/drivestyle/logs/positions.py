@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from drivestyle.filters import smooth, within
 from drivestyle.logs.readings import LONGEST_BRIDGE_S, Readings
@@ -14,6 +15,7 @@ LONGEST_HEADING_STEP_S = 2.5
 MOST_HEADING_NOISE_MPS2 = 0.6
 MOST_SPEED_NOISE_MPS2 = 0.4
 SHORTEST_OUTAGE_S = 4.5
+SLOWEST_SLIP_MPS = 2
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,32 @@ class Fixes:
     latitude: Floats
     longitude: Floats
     planar: bool = False
+    from_radians: bool = False
 
     @classmethod
     def of(cls, time_s: Floats, latitude: Floats, longitude: Floats) -> "Fixes":
         """Leave out missing fixes, the 0, 0 of a receiver with no lock, and repeats."""
         valid = (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180)
-        return cls(time_s, latitude, longitude)._fresh(valid & ((latitude != 0) | (longitude != 0)))
+        valid &= (latitude != 0) | (longitude != 0)
+        fixes = cls(time_s, latitude, longitude)._fresh(valid)
+        if not fixes._are_radians():
+            return fixes
+        north, east = np.degrees(fixes.latitude), _wrapped(np.degrees(fixes.longitude))
+        return cls(fixes.time_s, north, east, from_radians=True)
+
+    def _are_radians(self) -> bool:
+        """As degrees, radians lie in the sea off West Africa and move no faster than a walk.
+
+        A made-up track that starts from 0, 0 is at sea either way, and stays in degrees.
+        """
+        north, east = np.abs(self.latitude), np.abs(self.longitude)
+        if len(self) < 2 or north.max() > np.pi / 2 or not (north + east).min() > 0.05:
+            return False
+        some = self.thinned(0.95)
+        if east.max() > 2 * np.pi or len(some) < 2:
+            return False
+        pace = np.hypot(*some.moves_m()) / np.diff(some.time_s)
+        return bool(np.degrees(np.quantile(pace, 0.9)) < TOP_SPEED_MPS)
 
     @classmethod
     def on_plane(cls, time_s: Floats, x_m: Floats, y_m: Floats) -> "Fixes":
@@ -52,7 +74,8 @@ class Fixes:
         """Some of the fixes."""
         if keep.all():
             return self
-        return Fixes(self.time_s[keep], self.latitude[keep], self.longitude[keep], self.planar)
+        time, north, east = self.time_s[keep], self.latitude[keep], self.longitude[keep]
+        return Fixes(time, north, east, self.planar, self.from_radians)
 
     def thinned(self, step_s: float) -> "Fixes":
         """The first fix of every ``step_s`` seconds."""
@@ -64,6 +87,13 @@ class Fixes:
         if not self.planar:
             east = _wrapped(east) * np.cos(np.radians(self.latitude[1:]))
         return east * METRES_PER_DEGREE, np.diff(self.latitude) * METRES_PER_DEGREE
+
+    def without_strays(self) -> "Fixes":
+        """Drop the fixes that no car could reach or leave, unless that is how the log moves."""
+        leaps = np.hypot(*self.moves_m()) > TOP_SPEED_MPS * np.diff(self.time_s)
+        if not 0 < leaps.sum() < len(leaps) / 2:
+            return self
+        return self.only(~np.pad(leaps[1:] & leaps[:-1], 1))
 
     def zigzag(self) -> bool:
         """Whether most moves are beyond any car, and go back and forth over the same ground."""
@@ -115,7 +145,7 @@ def speed_between(fixes: Fixes, row_times_s: Floats) -> tuple[Readings, float]:
     Position noise of σ metres makes an acceleration noise of σ√6/T² over spans of T, so noisy
     fixes take longer spans. A long wait for a fresh fix is standing if it led nowhere, else a gap.
     """
-    fixes = fixes.thinned(0.95)
+    fixes = fixes.thinned(0.95).without_strays()
     took = np.diff(fixes.time_s)
     step = float(np.median(took)) if len(took) else 1.0
     pace = np.hypot(*fixes.moves_m()) / took
@@ -128,6 +158,7 @@ def speed_between(fixes: Fixes, row_times_s: Floats) -> tuple[Readings, float]:
         fixes = fixes.only(np.diff(np.floor(fixes.time_s / step + 0.25), prepend=-np.inf) > 0)
         took = np.diff(fixes.time_s)
         pace = np.hypot(*fixes.moves_m()) / took
+    pace = _without_slips(pace, took)
     time = fixes.time_s[1:] - took / 2
     waited = took > max(SHORTEST_OUTAGE_S, 3 * step)
     move = np.searchsorted(fixes.time_s, row_times_s)
@@ -139,6 +170,18 @@ def speed_between(fixes: Fixes, row_times_s: Floats) -> tuple[Readings, float]:
     readings = Readings.of(time[order], np.append(pace, np.zeros(len(rests)))[order])
     # Receivers skip fixes while little changes. The mean speed over such a step is still true.
     return replace(readings, bridge_s=LONGEST_BRIDGE_S if (waited & repeats).any() else 60), step
+
+
+def _without_slips(pace: Floats, took_s: Floats) -> Floats:
+    """Correct the moves that really took a second more or less than their times say.
+
+    A logger that stamps the receiver's latest fix now and then catches the same one, or skips one.
+    """
+    usual = pl.Series(pace).rolling_median(5, center=True, min_samples=1).to_numpy()
+    slip = took_s * (pace / np.maximum(usual, SLOWEST_SLIP_MPS) - 1)
+    slipped = (np.abs(np.abs(slip) - 1) < 0.3) & (usual > SLOWEST_SLIP_MPS)
+    slipped &= (took_s <= LONGEST_BRIDGE_S) & (took_s + slip > 0.5)
+    return pace * took_s / np.where(slipped, np.maximum(took_s + np.sign(slip), 0.5), took_s)
 
 
 def headings_of(fixes: Fixes, speed: EvenSpeed) -> Readings:

@@ -103,15 +103,18 @@ class Readings:
         """The longest step of a tracker that often waits between readings; 0 for any other logger.
 
         Such a tracker may report in bursts, in turns or when the speed changes. A fine logger that
-        drops out now and then has far fewer long steps. Waits at a standstill say nothing.
+        drops out now and then has far fewer long steps, and seldom two in a row. Waits at a
+        standstill say nothing.
         """
         steps = self.steps_s
         if np.count_nonzero(steps > LONGEST_BRIDGE_S) < FEWEST_HEARTBEATS:
             return 0.0
         active = (self.values[1:] != 0) | (self.values[:-1] != 0)
         steps = steps[active & (steps <= LONGEST_HEARTBEAT_S)]
-        waits = steps[steps > LONGEST_BRIDGE_S]
-        if len(waits) < max(FEWEST_HEARTBEATS, 0.05 * len(steps)) or waits.sum() < steps.sum() / 4:
+        long = steps > LONGEST_BRIDGE_S
+        waits = steps[long]
+        habitual = len(waits) >= 0.05 * len(steps) or (long[1:] & long[:-1]).sum() >= len(waits) / 2
+        if len(waits) < FEWEST_HEARTBEATS or not habitual or waits.sum() < steps.sum() / 4:
             return 0.0
         return min(GAP_IN_STEPS * float(np.quantile(waits, 0.9)), LONGEST_HEARTBEAT_S)
 

@@ -9,6 +9,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.channels import Channels
 from drivestyle.logs.positions import Fixes, frozen, speed_between
 from drivestyle.logs.readings import Readings
+from drivestyle.logs.rests import with_rests
 from drivestyle.logs.speed import EvenSpeed, clean_speed, mixed_vehicles, takes_turns
 from drivestyle.logs.speed_unit import settle_speed_unit
 from drivestyle.logs.table import Column
@@ -55,6 +56,9 @@ class SpeedChooser:
         """The speed of one trip; None if it has neither speeds nor positions."""
         if (fixes := self._channels.fixes(trip)) and fixes.zigzag():
             raise mixed_vehicles("its position")
+        if fixes and fixes.from_radians:
+            trip = replace(trip, provenance=trip.provenance.copy())
+            trip.provenance.repaired(len(fixes), "positions read as radians")
         found, errors = [], []
         for column in self._units:
             try:
@@ -98,6 +102,10 @@ class SpeedChooser:
             stale = frozen(rows, unit.size, fixes)
             trip.provenance.repaired(stale.sum(), "speeds frozen with the fix treated as missing")
             rows = rows.only(~stale)
+        logged, rows = len(rows), with_rests(rows, unit.size, fixes)
+        trip.provenance.repaired(
+            len(rows) - logged, "standstills added where the tracker was silent"
+        )
         return Chosen(clean_speed(rows, str(column), unit, trip), column, unit, trip)
 
     def _derived(self, fixes: Fixes, trip: Stretch) -> Chosen:

@@ -21,6 +21,8 @@ TOLERANCE = 0.15
 # Knots are 15% from mph and rare on roads, so they must fit closely.
 KNOTS_TOLERANCE = 0.04
 FOOT_M = 0.3048
+RACING_MPS = 60
+RACING_W_PER_KG = 80
 
 
 def settle_speed_unit(column: Column, channels: Channels, trips: list[Stretch]) -> tuple[Unit, str]:
@@ -40,8 +42,9 @@ def settle_speed_unit(column: Column, channels: Channels, trips: list[Stretch]) 
         fitting = {unit for size in sizes if (unit := _nearest(size))}
         if len(fitting) == 1:
             return fitting.pop(), f", settled by the {evidence}"
+    doubt = " (x and y with no unit may be feet)" if channels.first("x") else ""
     raise LogError(
-        f"{column} states no unit, and no positions or acceleration settle it. "
+        f"{column} states no unit, and no positions or acceleration settle it{doubt}. "
         "Say which with --unit speed=km/h (or mph, m/s, knots, ft/s)."
     )
 
@@ -80,8 +83,29 @@ def _sizes_from_positions(
 ) -> Iterator[float]:
     """The median, over short spans, of metres moved to speed logged. A total would follow jumps."""
     ratios = _ratios(speeds, channels, trips)
-    if len(ratios) >= FEWEST_SPANS and (size := float(np.median(ratios))) > 0:
+    if len(ratios) < FEWEST_SPANS or (size := float(np.median(ratios))) <= 0:
+        return
+    measured = any(channels.measured_fixes(trip) for trip in trips)
+    if measured or not _may_be_feet(size, speeds):
         yield size
+
+
+def _may_be_feet(size: float, speeds: list[Readings]) -> bool:
+    """Whether x and y with no unit are as likely feet as metres.
+
+    They are if a unit of speed fits feet better, or if only a racing car could do it in metres.
+    """
+    in_metres, in_feet = (
+        min(abs(np.log(size * length / unit.size)) for unit in units_of("speed"))
+        for length in (1, FOOT_M)
+    )
+    if in_feet < min(in_metres - 0.02, 0.02):
+        return True
+    seconds = [s.resampled(np.arange(0, min(s.time_s[-1], 7200), 2.0)) for s in speeds if len(s)]
+    mps = size * np.concatenate([np.append(each, np.nan) for each in seconds])
+    power = np.nan_to_num(np.diff(mps**2) / 4)
+    racing = np.nanquantile(mps, 0.95) > RACING_MPS or np.quantile(power, 0.99) > RACING_W_PER_KG
+    return bool(racing and abs(np.log(size)) < TOLERANCE)
 
 
 def _sizes_from_other_speeds(column: Column, channels: Channels) -> Iterator[float]:
