@@ -7,6 +7,7 @@ SUMO's drivers d00 to d11. Figures marked "held out" use none of those.
 """
 
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from drivestyle.features.measures import measure
 from drivestyle.features.reference import fit_reference
 from drivestyle.features.windows import Windows
 from drivestyle.style.builtin import BuiltinScorer
-from drivestyle.style.verdicts import STYLES, style_of, trip_estimate
+from drivestyle.style.judging import judge_trip
+from drivestyle.style.verdicts import style_of, trip_estimate
+from drivestyle.trip import STYLES
 
 
 def left_out(drives):
@@ -83,17 +86,17 @@ def score_of(time_s, speed_kmh):
 
 def as_other_loggers(cycle):
     """The change in a 1 Hz cycle's score when it is logged in other ways; None for unknown."""
-    time, kmh = cycle["time_s"].to_numpy() * 1.0, cycle["speed_kmh"].to_numpy()
-    fine, mile = np.arange(0, time[-1], 0.1), 1.609344
+    seconds, kmh = cycle["time_s"].to_numpy() * 1.0, cycle["speed_kmh"].to_numpy()
+    fine, mile = np.arange(0, seconds[-1], 0.1), 1.609344
     noise = np.random.default_rng(0).normal(0, 0.3, len(kmh))
     logs = {
-        "10 Hz": (fine, np.interp(fine, time, kmh)),
-        "whole km/h": (time, kmh.round()),
-        "whole mph": (time, (kmh / mile).round() * mile),
-        "noise": (time, np.maximum(kmh + noise, 0)),
-        **{f"{step} s": (time[::step], kmh[::step]) for step in (2, 3, 5, 10, 30)},
+        "10 Hz": (fine, np.interp(fine, seconds, kmh)),
+        "whole km/h": (seconds, kmh.round()),
+        "whole mph": (seconds, (kmh / mile).round() * mile),
+        "noise": (seconds, np.maximum(kmh + noise, 0)),
+        **{f"{step} s": (seconds[::step], kmh[::step]) for step in (2, 3, 5, 10, 30)},
     }
-    clean = score_of(time, kmh)
+    clean = score_of(seconds, kmh)
     return {name: (s := score_of(*log)) and round(s - clean, 1) for name, log in logs.items()}
 
 
@@ -110,6 +113,16 @@ def sumo_auc(drives, first_driver="d12"):
     labels = pl.read_csv(drives / "sumo" / "labels.csv").filter(pl.col("driver") >= first_driver)
     ends = labels.join(trips, on="trip").filter(pl.col("style") != "normal")
     return roc_auc_score(ends["style"] == "aggressive", ends["score"])
+
+
+def cost_ms(kmh, step_s):
+    """The CPU time that scoring takes for one trip, once it is read."""
+    log = pl.DataFrame({"time_s": np.arange(len(kmh)), "speed_kmh": kmh})
+    (trip,) = read_trips(log[::step_s])
+    copies, start = [trip.part(0, trip.duration_s) for _ in range(500)], time.process_time()
+    for copy in copies:
+        judge_trip(copy, None)
+    return 1000 * (time.process_time() - start) / len(copies)
 
 
 def main(drives):
@@ -135,6 +148,8 @@ def main(drives):
     print("steady 160 km/h:", score_of(np.arange(1800), np.full(1800, 160)))
     halves = [t.speed_mps[:3600:2] * 3.6 for t in read_trips(drives / "kit") if t.duration_s > 1800]
     changes = [emergency_stop_change(kmh) for kmh in halves if np.isfinite(kmh).all()]
+    whole = next(kmh for kmh in halves if np.isfinite(kmh).all())
+    print(f"a half hour costs {cost_ms(whole, 1):.2f} ms at 1 s, {cost_ms(whole, 10):.2f} at 10 s")
     print(f"an emergency stop in {len(changes)} KIT half hours: at most {max(changes):+.1f}")
     print(
         f"and in a steady half hour at 130 km/h: {emergency_stop_change(np.full(1800, 130.0)):+.1f}"

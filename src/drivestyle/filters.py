@@ -1,23 +1,29 @@
 """Filters for evenly sampled signals in which NaN marks a gap."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from drivestyle.trip import Flags, Floats, Indices
 
 
-def bell_sum(values: Floats, sigma: float) -> Floats:
+def bell_sum(values: np.ndarray, sigma: float) -> Floats:
     """Sum each sample's neighbours under a Gaussian of height 1 and ``sigma`` samples' width."""
     if not len(values):
         return values
     reach = min(int(3.5 * sigma) + 1, len(values))
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    return np.convolve(values, kernel)[reach:-reach]
+    return np.correlate(values, _bell(sigma, reach), "full")[reach:-reach]
+
+
+@lru_cache(maxsize=64)
+def _bell(sigma: float, reach: int) -> Floats:
+    return np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
 
 
 def smooth(values: Floats, sigma: float) -> Floats:
     """Gaussian mean of the known samples. Gaps stay gaps."""
     known = np.isfinite(values)
-    weight = np.where(known, bell_sum(known.astype(float), sigma), np.nan)
+    weight = np.where(known, bell_sum(known, sigma), np.nan)
     return bell_sum(np.where(known, values, 0.0), sigma) / weight
 
 
@@ -25,10 +31,10 @@ def slope(values: Floats, rate_hz: float, reach: int = 1) -> Floats:
     """Change per second over ``reach`` samples each way; NaN where that would touch a gap."""
     result = np.full(len(values), np.nan)
     if len(values) > 2 * reach:
-        missing = np.concatenate([[0], np.cumsum(np.isnan(values))])
-        whole = missing[2 * reach + 1 :] == missing[: -2 * reach - 1]
-        change = (values[2 * reach :] - values[: -2 * reach]) * rate_hz / (2 * reach)
-        result[reach:-reach] = np.where(whole, change, np.nan)
+        result[reach:-reach] = (values[2 * reach :] - values[: -2 * reach]) * rate_hz / (2 * reach)
+        if (gaps := np.isnan(values)).any():
+            missing = np.concatenate([[0], np.cumsum(gaps)])
+            result[reach:-reach][missing[2 * reach + 1 :] != missing[: -2 * reach - 1]] = np.nan
     return result
 
 
@@ -54,8 +60,10 @@ def within(starts: Indices, stops: Indices, length: int) -> Flags:
 def row_means(blocks: Floats) -> Floats:
     """Mean of the known values of each row; NaN where there is none."""
     known = np.isfinite(blocks)
-    count = known.sum(axis=1)
-    return np.where(known, blocks, 0.0).sum(axis=1) / np.where(count, count, np.nan)
+    if blocks.size and known.all():
+        return np.einsum("ij->i", blocks, dtype=float) / blocks.shape[1]
+    count = np.einsum("ij->i", known.astype(float))
+    return np.einsum("ij->i", np.where(known, blocks, 0.0)) / np.where(count, count, np.nan)
 
 
 def row_deviations(blocks: Floats) -> Floats:
@@ -65,7 +73,7 @@ def row_deviations(blocks: Floats) -> Floats:
 
 def bridged(values: Floats) -> Floats:
     """Fill gaps with straight lines, to estimate what they hide. Never differentiate the result."""
-    known = np.flatnonzero(np.isfinite(values))
-    if len(known) in (0, len(values)):
+    known = np.isfinite(values)
+    if known.all() or not known.any():
         return values
-    return np.interp(np.arange(len(values)), known, values[known])
+    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])

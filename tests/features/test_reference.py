@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.interpolate import interpn
 
 from drivestyle import read_trips
+from drivestyle.features.coarse import builtin_ladder, fit_ladder, thinned_measures
 from drivestyle.features.measures import Observations, measure
 from drivestyle.features.reference import LEVELS, Scale, builtin_reference, fit_reference
 from drivestyle.features.windows import Windows
@@ -37,3 +39,16 @@ def test_the_shipped_reference_is_what_the_public_logs_give(data):
     fresh = fit_reference([[measure(Windows.of(trip)) for trip in trips] for trips in sources])
     for name, scale in builtin_reference().items():
         np.testing.assert_allclose(scale.ranks, fresh[name].ranks, atol=0.02)
+    ladder = fit_ladder([[thinned_measures(trip) for trip in trips] for trips in sources])
+    for step, reference in builtin_ladder().items():
+        for name, scale in reference.items():
+            np.testing.assert_allclose(scale.ranks, ladder[step][name].ranks, atol=0.02)
+
+
+@given(st.sampled_from(list(LEVELS)), st.floats(0, 60), st.floats(0, 9))
+def test_a_rank_is_the_bilinear_reading_of_its_table(name, speed, value):
+    scale = builtin_reference()[name]
+    axes = scale.speeds_mps, scale.levels
+    inside = [np.clip(at, axis[0], axis[-1]) for at, axis in zip((speed, value), axes, strict=True)]
+    expected = interpn(axes, scale.ranks, inside)
+    np.testing.assert_allclose(scale.rank(seen(speed, np.array([value]))), expected, atol=1e-12)

@@ -92,3 +92,15 @@ def test_wrong_usage_writes_nothing(command, tmp_path):
     done = command("simulate", "--out", tmp_path / "study", "--drivers", 0)
     assert (done.status, list(tmp_path.iterdir())) == (2, [])
     assert "drivers must be a whole number of at least 1" in done.err
+
+
+def test_the_van_is_slower_and_an_unknown_vehicle_is_refused(command, tmp_path):
+    rows = {}
+    for vehicle in "car", "van":
+        out = tmp_path / vehicle
+        done = command("simulate", "--out", out, "--drivers", 3, "--runs", 1, "--vehicle", vehicle)
+        assert done.status == 0
+        rows[vehicle] = sum(path.read_text().count("\n") for path in out.glob("logs/d03/*"))
+    assert rows["van"] > rows["car"]
+    refused = command("simulate", "--out", tmp_path / "tram", "--vehicle", "tram")
+    assert (refused.status, "car, van" in refused.err) == (2, True)

@@ -41,7 +41,7 @@ def measure_spans(spans: Spans, pedal: Floats | None = None) -> dict[str, Observ
     before, after = turns[:-1], turns[1:]
     swing = np.sqrt((np.fmax(before, after) + np.fmin(before, after)) / 2)
     # A change that goes on in the spans beside it filled its own. A lone one was likely brisker.
-    beside = np.pad(np.nan_to_num(slope), 1, mode="edge")
+    beside = np.concatenate([[0], np.nan_to_num(slope), [0]])
     shared = np.clip([beside[:-2], beside[2:]], np.minimum(slope, 0), np.maximum(slope, 0))
     sharp = slope + SHARPENING * (slope / 2 - shared.mean(axis=0))
     found = {
@@ -58,7 +58,10 @@ def rank_at_step(ladder: Ladder, name: str, seen: Observations, step_s: Floats) 
     """Each value's rank at its own step, between the ranks at the two nearest steps."""
     place = np.interp(np.log(step_s), np.log(list(ladder)), np.arange(len(ladder)))
     ranks = np.zeros(len(place))
+    low, high = place.min(initial=len(ladder)), place.max(initial=-1)
     for rung, reference in enumerate(ladder.values()):
+        if not low - 1 < rung < high + 1:
+            continue
         share = 1 - np.abs(place - rung)
         if len(at := np.flatnonzero(share > 0)):
             ranks[at] += share[at] * reference[name].rank(seen.only(at))

@@ -9,6 +9,8 @@ from drivestyle.filters import runs
 from drivestyle.trip import KMH, Flags, Floats, Indices
 
 FLOORED_PEDAL = 0.9
+DEEP_PEDAL = 0.6
+"""Many pedal sensors read well below 100% when floored, but not below this."""
 FULL_POWER_SHARE = 0.55
 """Of a type's typical power. Its vehicles differ in engine and load, and gear changes cost some."""
 ROLLING_MPS2 = 0.1
@@ -38,13 +40,11 @@ class FlatOut(NamedTuple):
 
 
 def flat_out(windows: Windows) -> FlatOut | None:
-    """Find it by the pedal or, without one, by the power of the vehicle's type. None if nowhere."""
-    if "pedal" in windows.signals:
-        floored = windows.signals["pedal"] >= FLOORED_PEDAL
-    elif windows.power_w_per_kg:
-        floored = _at_full_power(windows, windows.power_w_per_kg)
-    else:
-        return None
+    """Find it by the pedal, or by the power of the vehicle's type. None if it is nowhere."""
+    pedal = windows.signals.get("pedal", np.full(windows.speed_mps.shape, np.nan))
+    floored = pedal >= FLOORED_PEDAL
+    if windows.power_w_per_kg:
+        floored |= _at_full_power(windows, windows.power_w_per_kg) & ~(pedal < DEEP_PEDAL)
     return FlatOut(floored.mean(axis=1)) if floored.any() else None
 
 

@@ -47,8 +47,17 @@ class Scale:
 
     def rank(self, seen: Observations) -> Floats:
         """The share of ordinary driving at the same speed that lies below each value."""
-        corners = _corners(seen, self.speeds_mps, self.levels)
-        return np.sum([part * self.ranks.ravel()[cell] for cell, part in corners], axis=0)
+        row, column = _places(seen, self.speeds_mps, self.levels)
+        low, left = row.astype(np.intp), column.astype(np.intp)
+        cell, across = low * len(self.levels) + left, column - left
+
+        def along(cell: Indices) -> Floats:
+            # A cell beyond the table's edge has no weight, so any will do.
+            first, second = (self.ranks.take(at, mode="clip") for at in (cell, cell + 1))
+            return first + (second - first) * across
+
+        slower = along(cell)
+        return slower + (along(cell + len(self.levels)) - slower) * (row - low)
 
     def level(self, rank: float, speed_mps: Floats) -> Floats:
         """The value that has a given rank at each speed."""
@@ -59,12 +68,17 @@ class Scale:
 Reference = Mapping[str, Scale]
 
 
+def _places(seen: Observations, speeds: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Each observation's row and column in the table, with their fractions."""
+    row = np.interp(seen.speed_mps, speeds, np.arange(len(speeds)))
+    return row, np.interp(seen.value, levels, np.arange(len(levels)))
+
+
 def _corners(
     seen: Observations, speeds: Floats, levels: Floats
 ) -> Iterator[tuple[Indices, Floats]]:
     """The four cells of the table around each observation, with their bilinear weights."""
-    row = np.interp(seen.speed_mps, speeds, np.arange(len(speeds)))
-    column = np.interp(seen.value, levels, np.arange(len(levels)))
+    row, column = _places(seen, speeds, levels)
     for rows, down in _sides(row, len(speeds)):
         for columns, across in _sides(column, len(levels)):
             yield rows * len(levels) + columns, down * across

@@ -1,6 +1,7 @@
 """A trip at one common bandwidth, cut into 6 s windows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,19 +68,20 @@ class Windows:
             if name in trip.signals
         }
         complete = np.isfinite(acceleration).sum(axis=1) > 2 * SAMPLES / 3
-        likely = row_means(cut(bridged(speed)))
+        mean_speed, likely = row_means(cut(speed)), row_means(cut(bridged(speed)))
         step_s = row_means(cut(np.where(np.isfinite(speed), step, np.nan)))
         coarse, spans, moving = step_s > LONGEST_FINE_STEP_S, None, complete & (likely > MOVING_MPS)
         if (coarse & moving).sum() > LEAST_COARSE_SHARE * moving.sum():
             usual = usual_step_s(step_s, likely, WINDOW_S)
             coarse |= usual > LONGEST_FINE_STEP_S
-            if np.mean(1 / step_s[coarse & moving]) >= 1 / COARSEST_MEAN_STEP_S:
+            by_reading = 1 / np.mean(1 / step_s[coarse & moving])
+            if min(by_reading, step_s[moving].mean()) <= COARSEST_MEAN_STEP_S:
                 spans = _spans(trip, cut(speed).ravel(), cut(step).ravel(), usual)
         return cls(
             speed_mps=cut(speed),
             acceleration_mps2=acceleration,
             signals=signals,
-            mean_speed_mps=row_means(cut(speed)),
+            mean_speed_mps=mean_speed,
             step_s=step_s,
             complete=complete,
             hidden=~complete & (likely > MOVING_MPS),
@@ -98,17 +100,17 @@ class Windows:
         """Seconds from the trip's first sample."""
         return np.arange(len(self), dtype=float) * WINDOW_S
 
-    @property
+    @cached_property
     def moving(self) -> Flags:
         """Whether the mean speed is above 5 km/h."""
         return self.mean_speed_mps > MOVING_MPS
 
-    @property
+    @cached_property
     def scorable(self) -> Flags:
         """Whether a window shows driving at the common bandwidth."""
         return self.moving & self.complete & ~self.coarse
 
-    @property
+    @cached_property
     def spanned(self) -> Flags:
         """Whether a window shows driving through ``spans``, which no trained model reads."""
         readable = self.coarse & (self.step_s <= COARSEST_SPAN_S) & (self.spans is not None)

@@ -1,11 +1,12 @@
 """The scorer that needs no labels. Its scale is absolute: 50 is ordinary driving."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.coarse import Ladder, builtin_ladder, measure_spans, rank_at_step
+from drivestyle.features.coarse import builtin_ladder, measure_spans, rank_at_step
 from drivestyle.features.engine import FlatOut, flat_out
 from drivestyle.features.measures import Observations, measure
 from drivestyle.features.reference import Reference, builtin_reference
@@ -34,6 +35,9 @@ GAINS = {
     "pedal": (1, 1, 1, 1, 1),
 }
 """What a rank counts for at each step. Over long steps, unsteadiness is mostly the road's."""
+HOP_S = (45, 300)
+HOP_LOSS_S = 1.7
+"""Measured by cutting trips into hops, at standstills and by the clock."""
 HIGH_SPEED_KMH = (130, 190)
 OVER_LIMIT = (1.1, 1.5)
 FAST_BEND_RANK = 0.9
@@ -49,13 +53,25 @@ CAUSES = (*WEIGHTS_WITH_PEDAL, "speed", "bends")
 class Points:
     """Each window's score, NaN where it has none, and the points that each cause adds to 50.
 
-    ``figures`` has, for each measure, its mean over the trip and the ordinary value at the
-    same speeds.
+    ``measured`` is what the fine windows showed, which was ranked in ``reference``.
     """
 
     score: Floats
     by_cause: dict[str, Floats]
-    figures: dict[str, tuple[float, float]]
+    measured: dict[str, Observations]
+    reference: Reference
+
+    @cached_property
+    def figures(self) -> dict[str, tuple[float, float]]:
+        """For each measure, its median over the trip and the ordinary value at the same speeds."""
+        return {
+            name: (
+                _weighted_median(seen.value, seen.weight),
+                _weighted_median(self.reference[name].level(0.5, seen.speed_mps), seen.weight),
+            )
+            for name, seen in self.measured.items()
+            if len(seen.window)
+        }
 
 
 class Evidence(NamedTuple):
@@ -68,13 +84,9 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class BuiltinScorer:
-    """Scores windows against a reference of ordinary driving.
-
-    Coarse windows are compared with ``ladder``, by default the one that ships.
-    """
+    """Scores fine windows against ``reference``, and coarse ones against the shipped ladder."""
 
     reference: Reference = field(default_factory=builtin_reference)
-    ladder: Ladder | None = None
 
     def points(self, windows: Windows) -> Points:
         """Average each measure's rank over the surrounding minutes, then add speed and bends.
@@ -89,29 +101,30 @@ class BuiltinScorer:
             measured.pop("pedal", None)
         weights = WEIGHTS_WITH_PEDAL if "pedal" in measured else WEIGHTS
         evidence = {name: self._fine(name, measured[name], windows, floored) for name in weights}
-        width_s: float = CONTEXT_S
+        stretch = 1.0
         if windows.spans and windows.spanned.any():
             coarse = self._coarse(windows, windows.spans, floored)
             evidence = {name: Evidence(*np.add(evidence[name], coarse[name])) for name in weights}
-            width_s *= np.sqrt(max(1, windows.step_s[scored].mean() / LONGEST_FINE_STEP_S))
+            stretch = np.sqrt(max(1, windows.step_s[scored].mean() / LONGEST_FINE_STEP_S))
 
         def in_context(values: np.ndarray) -> Floats:
-            return bell_sum(values.astype(float), width_s / WINDOW_S)
+            return bell_sum(values, stretch * CONTEXT_S / WINDOW_S)
 
-        present = np.where(scored, in_context(scored), np.nan)
-        by_cause = {}
+        by_cause, lost = {}, stretch * _lost_by_a_hop(int(scored.sum()) * WINDOW_S)
         for name, own in evidence.items():
             known = np.where(scored, in_context(own.weight + own.prior) + 1e-12, np.nan)
-            by_cause[name] = 100 * weights[name] * np.clip(in_context(own.total) / known, -0.5, 0.5)
+            above = in_context(own.total) / known + (0 if name == "unsteadiness" else lost)
+            by_cause[name] = 100 * weights[name] * above.clip(-0.5, 0.5)
         score = ORDINARY + np.sum(list(by_cause.values()), axis=0)
         by_cause["braking"] += (100 - score) * (pull := _repeated_emergencies(windows, scored))
         score += (100 - score) * pull
         for name, excess in self._excesses(windows).items():
-            pull = in_context(np.where(scored, np.nan_to_num(excess), 0)) / present
+            pull = np.where(scored & (excess > 0), excess, 0.0)
+            if pull.any():
+                pull = in_context(pull) / np.where(scored, in_context(scored), np.nan)
             by_cause[name] = (100 - score) * np.minimum(pull, 1)
             score = score + by_cause[name]
-        figures = {n: self._figures(n, seen) for n, seen in measured.items() if len(seen.window)}
-        return Points(score, by_cause, figures)
+        return Points(score, by_cause, measured, self.reference)
 
     def _fine(
         self, name: str, seen: Observations, windows: Windows, floored: FlatOut | None
@@ -136,7 +149,7 @@ class BuiltinScorer:
         found = {}
         for name, seen in measure_spans(spans, pedal).items():
             step_s = spans.step_s[seen.window]
-            rank = rank_at_step(self.ladder or builtin_ladder(), name, seen, step_s)
+            rank = rank_at_step(builtin_ladder(), name, seen, step_s)
             if floored:
                 rank = floored.allowed_for(name, rank, middles[seen.window])
             above = np.interp(step_s, GAIN_STEPS_S, GAINS[name]) * (rank - 0.5)
@@ -162,9 +175,13 @@ class BuiltinScorer:
             excesses["bends"] = BEND_GAIN * row_means(np.clip(beyond, 0, 1))
         return excesses
 
-    def _figures(self, name: str, seen: Observations) -> tuple[float, float]:
-        ordinary = self.reference[name].level(0.5, seen.speed_mps)
-        return _weighted_median(seen.value, seen.weight), _weighted_median(ordinary, seen.weight)
+
+def _lost_by_a_hop(driven_s: float) -> float:
+    """The rank that a short trip's changes of speed lose, against the same driving in a long one.
+
+    There a brisk change of speed outweighs the calm minutes around it. A hop has no such minutes.
+    """
+    return HOP_LOSS_S * (1 / np.clip(driven_s, *HOP_S) - 1 / HOP_S[1])
 
 
 def _prior(name: str, scored: Flags) -> Floats:
@@ -185,6 +202,8 @@ def _as_read(values: Floats, windows: Windows) -> Floats:
 def _repeated_emergencies(windows: Windows, scored: Flags) -> Floats:
     """One very hard stop may be forced on a driver; several within minutes are a habit."""
     braking = np.where(scored[:, None], -windows.acceleration_mps2, 0).ravel()
+    if not (braking > EMERGENCY_MPS2[0]).any():
+        return np.zeros(len(windows))
     starts, stops = runs(braking > EMERGENCY_MPS2[0])
     severity = np.interp(reduce_runs(np.fmax, braking, starts, stops), EMERGENCY_MPS2, (0, 1))
     stops_at = np.bincount(starts // SAMPLES, severity, len(windows)).astype(float)
