@@ -115,6 +115,21 @@ def scorers(*, convention: str = "strict") -> dict[str, Any]:
     return {name: scorer(name, convention=convention) for name in METRICS}
 
 
+def label_scores(estimator: Any, X: Any) -> NDArray[np.float64]:
+    """Return a fitted multi-label classifier's scores for the rows ``X``, with the boundary at 0.
+
+    They are its ``decision_function`` or, if it has none, its probabilities less one half.
+    """
+    if hasattr(estimator, "decision_function"):
+        scores = estimator.decision_function(X)
+        return scores.reshape(len(scores), -1)
+    chances = estimator.predict_proba(X)
+    if isinstance(chances, list):  # Forests give a table for each label.
+        pairs = zip(chances, estimator.classes_, strict=True)
+        chances = np.column_stack([table @ classes for table, classes in pairs])
+    return chances - 0.5
+
+
 def label_matrix(Y: Any, name: str = "Y") -> NDArray[np.bool_]:
     """Return a matrix of 0 and 1 as booleans, or raise ``ValueError`` naming the first fault."""
     values = dense(Y)

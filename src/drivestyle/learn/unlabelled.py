@@ -3,6 +3,32 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_consistent_length
+
+
+def gaps_marked(y: Any) -> Any:
+    """Return ``y`` with -1 for each None, NaN and ``pandas.NA``, which scikit-learn would refuse.
+
+    Examples
+    --------
+    >>> gaps_marked(["calm", np.nan]).tolist(), gaps_marked([2, None]).tolist()
+    (['calm', -1], [2, -1])
+    """
+    if y is None or sparse.issparse(y):
+        return y
+    cells = np.asarray(y)
+    if cells.dtype.kind == "U" and isinstance(y, list | tuple):
+        cells = np.array(y, dtype=object)  # NumPy has spelt NaN as text.
+    if cells.dtype.kind not in "fO":
+        return y
+    gaps = np.asarray(y.isna() if hasattr(y, "isna") else (cells != cells) | (cells == None))  # noqa: E711
+    if not gaps.any():
+        return y
+    cells = np.where(gaps, -1, cells)
+    is_text = cells.dtype == object and any(isinstance(cell, str) for cell in cells.flat)
+    return cells if is_text else np.array(cells.tolist())
 
 
 def has_label(y: Any) -> np.ndarray:
@@ -18,12 +44,27 @@ def has_label(y: Any) -> np.ndarray:
     >>> has_label(["calm", -1, "", None]).tolist()
     [True, False, False, False]
     """
-    y = np.asarray(y)
+    y = np.asarray(gaps_marked(y))
     _refuse_mangled_marks(y)
     if y.dtype.kind not in "OUS":
-        return (y == y) & (y != -1)
+        return y != -1
     y = y.astype(object)
-    return np.all([y == y, *(y != mark for mark in (-1, "-1", "", None))], axis=0)
+    return np.all([y != mark for mark in (-1, "-1", "")], axis=0)
+
+
+def is_labelled(y: Any) -> np.ndarray:
+    """Tell which rows have a label. A row of a label matrix needs all of its entries."""
+    known = has_label(y)
+    return known.min(axis=1) if known.ndim == 2 else known
+
+
+def labelled_accuracy(y: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
+    """Return the accuracy on the labelled rows."""
+    check_consistent_length(y, predicted, sample_weight)
+    known = is_labelled(y)
+    weight = None if sample_weight is None else np.asarray(sample_weight)[known]
+    truth = np.asarray(gaps_marked(y))[known].tolist()
+    return float(accuracy_score(truth, predicted[known].tolist(), sample_weight=weight))
 
 
 def _refuse_mangled_marks(y: np.ndarray) -> None:

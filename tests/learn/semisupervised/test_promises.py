@@ -1,6 +1,7 @@
 """What every semi-supervised classifier promises beyond scikit-learn's checks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
@@ -184,3 +185,21 @@ def test_a_small_class_far_away_is_no_stray():
     rows[[20, 21, 82, 83, 84, 85]] += 1e3
     rows[86] = 1e6
     assert np.flatnonzero(find_strays(rows, codes, np.ones(87))).tolist() == [86]
+
+
+@pytest.mark.parametrize("form", ["list", "str", "string", "category", "float64", "Int64"])
+def test_a_gap_in_a_column_is_an_unlabelled_row(learner, form):
+    names = [0, 1, 2] if form.endswith("64") else ["calm", "normal", "wild"]
+    y = [np.nan if code < 0 else names[code] for code in Y[:45]]
+    y = y if form == "list" else pd.Series(y).astype("object" if form == "str" else form)
+    expected = clone(learner).fit(X[:45], Y[:45]).decision_function(X)
+    assert learner.fit(X[:45], y).classes_.tolist() == names
+    assert learner.decision_function(X) == pytest.approx(expected)
+    assert learner.score(X[:45], y) == 1
+    assert sum(len(test) for _, test in LabelledSplit(2).split(X[:45], y)) == 18
+
+
+def test_rows_of_nan_in_a_label_matrix_are_unlabelled():
+    marked = np.where(Y[:, None] < 0, -1, np.eye(3)[TRUTH])
+    models = (IMLCU().fit(X, y) for y in (marked, pd.DataFrame(marked).replace(-1, np.nan)))
+    assert np.array_equal(*(model.coef_ for model in models))

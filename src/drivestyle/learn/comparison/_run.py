@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from drivestyle.files import staged
 from drivestyle.learn.comparison._protocol import Protocol, Task, prepare
-from drivestyle.learn.metrics import METRICS, all_metrics
+from drivestyle.learn.metrics import METRICS, all_metrics, label_scores
 
 _MEASURED = dict.fromkeys([*METRICS, "seconds"], pl.Float64) | {"note": pl.String}
 _PLACE = {"dataset": pl.String, "learner": pl.String, "repeat": pl.Int64, "fold": pl.Int64}
@@ -122,7 +122,7 @@ def _measure(at: int, job: _Job) -> tuple[int, dict[str, Any]]:
             model = clone(job.learner).fit(known, Y[train])
             predicted = model.predict(unseen)
             seconds = time.perf_counter() - started
-            measures = all_metrics(Y[test], predicted, model.decision_function(unseen))
+            measures = all_metrics(Y[test], predicted, label_scores(model, unseen))
         except Exception as error:  # One learner's failure must not cost the others' results.
             return at, {"note": f"{type(error).__name__}: {error}"}
     return at, measures | {"seconds": seconds, "note": str(caught[0].message) if caught else None}

@@ -83,6 +83,8 @@ class AutoMultiLabel(LogOddsClassifier):
         The log odds above which a label is predicted.
     """
 
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     def __init__(
         self, *, objective: str = "hamming", random_state: Any = 0, n_jobs: int | None = None
     ) -> None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -110,7 +110,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         return widened
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
+        _refuse_tags(y)
+        X, y = validate_data(self, X, y, multi_output=True, **self._row_checks())
         y = dense(y)
         self.multilabel_ = y.ndim == 2 and (y.shape[1] > 1 or set(y[:, 0]) <= {0, 1})
         if self.multilabel_:
@@ -125,12 +126,19 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _query_data(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        X = validate_data(self, X, reset=False, **self._row_checks())
         return _canonical(X)
+
+    def _row_checks(self) -> dict[str, Any]:
+        """A learner that wraps a given classifier leaves missing values to that."""
+        finite = True if getattr(self, "estimator", None) is None else "allow-nan"
+        return {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": finite}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        if (inner := getattr(self, "estimator", None)) is not None:
+            tags.input_tags.allow_nan = get_tags(inner).input_tags.allow_nan
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
         return tags
@@ -145,6 +153,21 @@ class LogOddsClassifier(MultiLabelClassifier):
         if scores.ndim == 1:
             return expit(np.column_stack([-scores, scores]))
         return expit(scores) if self.multilabel_ else softmax(log_expit(scores), axis=1)
+
+
+def _refuse_tags(y: Any) -> None:
+    """Lists of names, sets and ragged lists are no matrix, and NumPy's errors do not say so."""
+    is_column = getattr(y, "ndim", 0) == 1 and getattr(y, "dtype", None) == np.dtype(object)
+    rows = y if is_column or isinstance(y, list | tuple) else ()
+    lists = [row for row in rows if isinstance(row, list | tuple | set)]
+    named = any(isinstance(label, str) for row in lists[:1] if len(row) > 1 for label in row)
+    if named or any(
+        is_column or isinstance(row, set) or len(row) != len(lists[0]) for row in lists
+    ):
+        raise ValueError(
+            "y lists each row's labels, but needs a 0/1 column for each label. Convert it with "
+            "sklearn.preprocessing.MultiLabelBinarizer."
+        )
 
 
 def _canonical(X: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 
+from drivestyle.learn.metrics import label_scores
 from drivestyle.learn.multilabel._base import MultiLabelClassifier
 from drivestyle.learn.multilabel._transform import BinaryRelevance
 from drivestyle.learn.settings import check_choice
@@ -75,17 +76,8 @@ class HierarchyConsistent(MetaEstimatorMixin, MultiLabelClassifier):
         learner = BinaryRelevance() if self.estimator is None else clone(self.estimator)
         self.estimator_ = learner.fit(X, Y.astype(int))
 
-    def _own_scores(self, X: Any) -> np.ndarray:
-        if hasattr(self.estimator_, "decision_function"):
-            return self.estimator_.decision_function(X)
-        chances = self.estimator_.predict_proba(X)
-        if isinstance(chances, list):  # Forests give a table for each label.
-            pairs = zip(chances, self.estimator_.classes_, strict=True)
-            chances = np.column_stack([table @ classes for table, classes in pairs])
-        return chances[:, -len(self.classes_) :] - 0.5
-
     def _scores(self, X: Any) -> np.ndarray:
-        scores = self._own_scores(X).reshape(X.shape[0], -1)
+        scores = label_scores(self.estimator_, X)[:, -len(self.classes_) :]
         lowered, raised = scores.copy(), scores.copy()
         for label, ancestor in np.argwhere(self.ancestors_):
             lowered[:, label] = np.minimum(lowered[:, label], scores[:, ancestor])

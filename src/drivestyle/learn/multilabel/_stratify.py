@@ -56,7 +56,10 @@ def iterative_stratification(Y: Any, shares: Any, *, random_state: Any = 0) -> n
     totals = np.diff(by_label.indptr).astype(int)
     lacking = np.outer(sizes / len(Y), totals)
     labels = by_row.indices, by_row.indptr
-    dealt = _deal(labels, (by_label.indices, by_label.indptr), totals.copy(), sizes, lacking, rng)
+    dealt, room = np.full(len(Y), -1), sizes.copy()
+    lots = rng.random((np.count_nonzero(Y.any(axis=1)), len(sizes)))
+    _deal(labels, (by_label.indices, by_label.indptr), totals.copy(), room, lacking, lots, dealt)
+    dealt[dealt < 0] = np.repeat(np.arange(len(room)), room)
     pairs = rng.integers(len(Y), size=(min(_SWAPS_PER_ROW * len(Y), _MOST_SWAPS), 2))
     _swap(labels, dealt, lacking, 1 / np.maximum(totals, 1), pairs)
     parts = np.empty_like(dealt)
@@ -85,6 +88,8 @@ class IterativeStratifiedKFold(BaseCrossValidator):
         if groups is not None:
             raise ValueError("Stratified folds would split groups. Use GroupKFold for them.")
         check_consistent_length(X, y)
+        if np.ndim(y) == 1:  # Each class is a label.
+            y = np.asarray(y)[:, None] == np.unique(y)
         folds = iterative_stratification(y, [1] * self.n_splits, random_state=self.random_state)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -96,32 +101,43 @@ class IterativeStratifiedKFold(BaseCrossValidator):
 
 @njit(cache=True)
 def _deal(
-    labels: tuple, rows: tuple, left: np.ndarray, room: np.ndarray, lacking: np.ndarray, rng: Any
-) -> np.ndarray:
-    parts = np.full(len(labels[1]) - 1, -1)
-    while left.any():
-        label = np.where(left > 0, left, len(parts) + 1).argmin()
-        for i in rows[0][rows[1][label] : rows[1][label + 1]]:
+    labels: tuple,
+    rows: tuple,
+    left: np.ndarray,
+    room: np.ndarray,
+    lacking: np.ndarray,
+    lots: np.ndarray,
+    parts: np.ndarray,
+) -> None:
+    """Fill ``parts`` for the rows that have a label. Each turn's row of ``lots`` breaks ties."""
+    turn = 0
+    while turn < len(lots):
+        label, fewest = 0, len(parts) + 1
+        for other in range(len(left)):
+            if 0 < left[other] < fewest:
+                label, fewest = other, left[other]
+        for place in range(rows[1][label], rows[1][label + 1]):
+            i = rows[0][place]
             if parts[i] >= 0:
                 continue
             best = (-np.inf, 0, 0.0)
             for part in range(len(room)):
-                claim = (lacking[part, label], room[part], rng.random())
+                claim = (lacking[part, label], room[part], lots[turn, part])
                 if room[part] and claim > best:
                     best, parts[i] = claim, part
             room[parts[i]] -= 1
-            for other in labels[0][labels[1][i] : labels[1][i + 1]]:
-                lacking[parts[i], other] -= 1
-                left[other] -= 1
-    parts[parts < 0] = np.repeat(np.arange(len(room)), room)
-    return parts
+            turn += 1
+            for at in range(labels[1][i], labels[1][i + 1]):
+                lacking[parts[i], labels[0][at]] -= 1
+                left[labels[0][at]] -= 1
 
 
 @njit(cache=True)
 def _swap(
     labels: tuple, parts: np.ndarray, lacking: np.ndarray, weights: np.ndarray, pairs: np.ndarray
 ) -> None:
-    for i, j in pairs:
+    for turn in range(len(pairs)):
+        i, j = pairs[turn, 0], pairs[turn, 1]
         a, b = parts[i], parts[j]
         if a == b:
             continue

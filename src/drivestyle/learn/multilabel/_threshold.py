@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 
-from drivestyle.learn.metrics import label_matrix
+from drivestyle.learn.metrics import label_matrix, label_scores
 from drivestyle.learn.multilabel._base import MultiLabelClassifier
 from drivestyle.learn.multilabel._transform import BinaryRelevance
 
@@ -51,7 +51,8 @@ class LearnedThreshold(MetaEstimatorMixin, MultiLabelClassifier):
     Parameters
     ----------
     estimator : estimator, optional
-        A multi-label learner with ``decision_function``. By default :class:`BinaryRelevance`.
+        A multi-label learner with ``decision_function`` or ``predict_proba``. By default
+        :class:`BinaryRelevance`.
 
     Attributes
     ----------
@@ -65,7 +66,10 @@ class LearnedThreshold(MetaEstimatorMixin, MultiLabelClassifier):
     def _fit(self, X: Any, Y: np.ndarray) -> None:
         ranker = BinaryRelevance() if self.estimator is None else clone(self.estimator)
         self.estimator_ = ranker.fit(X, Y.astype(int))
-        self.threshold_ = fit_threshold(self.estimator_.decision_function(X), Y)
+        self.threshold_ = fit_threshold(self._ranks(X), Y)
+
+    def _ranks(self, X: Any) -> np.ndarray:
+        return label_scores(self.estimator_, X)[:, -len(self.classes_) :]
 
     def _scores(self, X: Any) -> np.ndarray:
-        return apply_threshold(self.estimator_.decision_function(X), self.threshold_)
+        return apply_threshold(self._ranks(X), self.threshold_)

@@ -1,7 +1,7 @@
 """ML-C4.5: one decision tree for all labels, which reads as rules."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
@@ -47,6 +47,7 @@ class MLC45(LogOddsClassifier):
     n_rows_, counts_ : ndarray of shape (n_nodes,) and (n_nodes, n_labels)
         The training rows in each node, and those with each label.
     log_odds_ : ndarray of shape (n_nodes, n_labels)
+    label_names_ : ndarray of shape (n_labels,)
 
     Examples
     --------
@@ -71,18 +72,25 @@ class MLC45(LogOddsClassifier):
         self.smoothing = smoothing
         self.max_bins = max_bins
 
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from features ``X`` and 0/1 labels ``y``, whose columns may have names."""
+        super().fit(X, y)
+        numbered = [f"y{k}" for k in self.classes_]
+        names = getattr(y, "columns", numbered) if self.multilabel_ else self.classes_
+        self.label_names_ = np.array(list(names), dtype=str)
+        return self
+
     def rules(
         self, feature_names: Sequence[str] | None = None, label_names: Sequence[str] | None = None
     ) -> str:
         """Return a line for each leaf: its conditions, its labels, and the rows that have them.
 
-        Features are named by default as in the data frame that was fitted, or ``x0``, ``x1``...
+        By default names are those of the data frames that were fitted, or ``x0``, ``y0``...
         """
         check_is_fitted(self)
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
-        labels = [f"y{k}" if self.multilabel_ else str(k) for k in self.classes_]
         features = _names("feature", feature_names, getattr(self, "feature_names_in_", numbered))
-        labels = _names("label", label_names, labels)
+        labels = _names("label", label_names, self.label_names_)
         lines = []
         pending: list[tuple[int, dict]] = [(0, {})]
         while pending:

@@ -97,6 +97,8 @@ class SubsetSelector(Selector):
     array([2, 3])
     """
 
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     def __init__(
         self,
         search: str = "best_first",

@@ -13,6 +13,7 @@ from drivestyle.learn.selection._discretise import Binned, apply_cuts, find_cuts
 from drivestyle.learn.selection._information import Dependence, cross_counts
 from drivestyle.learn.selection._table import TableInputMixin, read_like, read_training_data
 from drivestyle.learn.settings import check_number
+from drivestyle.learn.unlabelled import labelled_accuracy
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -113,6 +114,10 @@ class TreeAugmentedNB(TableInputMixin, ClassifierMixin, BaseEstimator):
         """The most probable class of each row."""
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the labelled rows."""
+        return labelled_accuracy(y, self.predict(X), sample_weight)
 
 
 def _grow_tree(binned: Binned, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

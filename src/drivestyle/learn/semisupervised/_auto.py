@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
-from sklearn.utils.validation import validate_data
 
 from drivestyle.learn.matrices import moments
 from drivestyle.learn.semisupervised._assumptions import (
@@ -21,8 +20,7 @@ from drivestyle.learn.semisupervised._assumptions import (
 from drivestyle.learn.semisupervised._base import (
     UNLABELLED,
     PartlyLabelledClassifier,
-    check_weights,
-    encode_classes,
+    read_training_data,
     stratified_order,
 )
 from drivestyle.learn.semisupervised._strays import find_strays
@@ -79,6 +77,8 @@ class AutoSemiSupervised(PartlyLabelledClassifier):
     (True, 'graph')
     """
 
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     def __init__(self, *, n_landmarks: int = 2000, random_state: Any = 0) -> None:
         self.n_landmarks = n_landmarks
         self.random_state = random_state
@@ -90,10 +90,8 @@ class AutoSemiSupervised(PartlyLabelledClassifier):
         when labelled rows come in near copies, such as the windows of one trip: each group is then
         held out whole, and counts as one piece of evidence for each class in it.
         """
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        check_consistent_length(y, groups)
-        weight = check_weights(sample_weight, X.shape[0])
-        self.classes_, codes = encode_classes(y, weight)
+        X, weight, self.classes_, codes = read_training_data(self, X, y, sample_weight)
+        check_consistent_length(codes, groups)
         least = 4 * len(self.classes_)
         check_number("n_landmarks", self.n_landmarks, at_least=least, at_most=10_000, integer=True)
         rng = check_random_state(self.random_state)

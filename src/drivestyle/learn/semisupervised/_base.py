@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from drivestyle.learn.unlabelled import has_label
+from drivestyle.learn.unlabelled import gaps_marked, is_labelled, labelled_accuracy
 
 UNLABELLED = -1
 
 
-def is_labelled(y: Any) -> np.ndarray:
-    """Tell which rows have a label. A row of a label matrix needs all of its entries."""
-    known = has_label(y)
-    return known.min(axis=1) if known.ndim == 2 else known
+def read_training_data(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple:
+    """Check the arguments of ``fit``; return the rows, weights, classes and each row's code."""
+    X, y = validate_data(estimator, X, gaps_marked(y), accept_sparse="csr", dtype=np.float64)
+    weight = check_weights(sample_weight, X.shape[0])
+    return X, weight, *encode_classes(y, weight)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -88,7 +88,4 @@ class PartlyLabelledClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the labelled rows."""
-        known = is_labelled(y)
-        weight = check_weights(sample_weight, len(known))[known]
-        truth, predicted = np.asarray(y)[known].tolist(), self.predict(X)[known].tolist()
-        return float(accuracy_score(truth, predicted, sample_weight=weight))
+        return labelled_accuracy(y, self.predict(X), sample_weight)

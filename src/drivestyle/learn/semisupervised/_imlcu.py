@@ -12,13 +12,13 @@ from drivestyle.learn.semisupervised._base import (
     PartlyLabelledClassifier,
     check_weights,
     encode_classes,
-    is_labelled,
 )
 from drivestyle.learn.semisupervised._strays import find_strays
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.hinge import Rows, Terms, warn_unless_converged
 from drivestyle.learn.solvers.imlcu import solve_imlcu
 from drivestyle.learn.solvers.s3vm import can_balance
+from drivestyle.learn.unlabelled import gaps_marked, is_labelled
 
 _MOST_PULL = 0.02
 
@@ -109,6 +109,7 @@ class IMLCU(PartlyLabelledClassifier):
         check_choice("form", self.form, ("safe", "published"))
         check_number("tol", self.tol, at_least=0)
         check_number("max_iter", self.max_iter, at_least=1, integer=True)
+        y = gaps_marked(y)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, multi_output=True)
         weight = check_weights(sample_weight, X.shape[0])
         known, relevant = self._encode(dense(y), weight)

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from drivestyle.learn.matrices import column_means, dense
-from drivestyle.learn.semisupervised._base import UNLABELLED, check_weights, encode_classes
+from drivestyle.learn.semisupervised._base import UNLABELLED, read_training_data
 from drivestyle.learn.settings import check_number
 from drivestyle.learn.solvers.kernel_map import squared_distances
 
@@ -72,13 +72,11 @@ class MDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on the labelled rows. A weight of 2 counts a row twice."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        X, weight, classes, codes = read_training_data(self, X, y, sample_weight)
         if self.n_components is not None:
             check_number(
                 "n_components", self.n_components, at_least=1, at_most=X.shape[1], integer=True
             )
-        weight = check_weights(sample_weight, X.shape[0])
-        classes, codes = encode_classes(y, weight)
         known = codes != UNLABELLED
         scatters = Scatters(X[known], codes[known], weight[known])
         shrinkage = self.shrinkage

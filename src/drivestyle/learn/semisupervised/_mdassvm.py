@@ -7,12 +7,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
 from drivestyle.learn.semisupervised._base import (
     PartlyLabelledClassifier,
-    check_weights,
-    encode_classes,
+    read_training_data,
     stratified_order,
 )
 from drivestyle.learn.semisupervised._mda import MDA, Scatters
@@ -96,9 +94,7 @@ class MDASSVM(PartlyLabelledClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on all rows; ``y`` is -1 where unlabelled. A weight multiplies its row's cost."""
         check_number("cv", self.cv, at_least=2, integer=True)
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        weight = check_weights(sample_weight, X.shape[0])
-        self.classes_, codes = encode_classes(y, weight)
+        X, weight, self.classes_, codes = read_training_data(self, X, y, sample_weight)
         shared = self.get_params().keys() & TSVM().get_params().keys()
         self.svm_ = TSVM(**{name: getattr(self, name) for name in shared})
         self.svm_._check_settings(0)

@@ -7,14 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import betainc
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
 from drivestyle.learn.matrices import column_means, moments
 from drivestyle.learn.semisupervised._base import (
     UNLABELLED,
     PartlyLabelledClassifier,
-    check_weights,
-    encode_classes,
+    read_training_data,
 )
 from drivestyle.learn.semisupervised._strays import find_strays
 from drivestyle.learn.settings import check_choice, check_number
@@ -101,9 +99,7 @@ class S3VM(PartlyLabelledClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on all rows; ``y`` is -1 where unlabelled. A weight multiplies its row's cost."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        weight = check_weights(sample_weight, X.shape[0])
-        self.classes_, codes = encode_classes(y, weight)
+        X, weight, self.classes_, codes = read_training_data(self, X, y, sample_weight)
         stray = find_strays(X, codes, weight)
         if not (kept := (weight > 0) & ~(stray & (codes == UNLABELLED))).all():
             X, codes, weight, stray = X[kept], codes[kept], weight[kept], stray[kept]

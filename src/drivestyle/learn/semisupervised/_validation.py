@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import indexable
 
-from drivestyle.learn.semisupervised._base import is_labelled
+from drivestyle.learn.unlabelled import gaps_marked, is_labelled
 
 
 class LabelledSplit(BaseCrossValidator):
@@ -59,7 +59,7 @@ class LabelledSplit(BaseCrossValidator):
         if y is None:
             raise ValueError("LabelledSplit needs y, with -1 for each unlabelled row.")
         known = is_labelled(y)
-        labels = np.array(np.asarray(y)[known].tolist())
+        labels = np.array(np.asarray(gaps_marked(y))[known].tolist())
         if groups is not None and isinstance(self.cv, Integral):
             splitter = (StratifiedGroupKFold if labels.ndim == 1 else GroupKFold)(self.cv)
         else:

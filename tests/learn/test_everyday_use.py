@@ -1,0 +1,98 @@
+"""What a scikit-learn user does with the learners: routing, data frames and others' estimators."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.datasets import make_multilabel_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GroupKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from drivestyle.learn.comparison import Protocol, Task, compare
+from drivestyle.learn.metrics import label_scores
+from drivestyle.learn.multilabel import (
+    MLC45,
+    AutoMultiLabel,
+    BinaryRelevance,
+    HierarchyConsistent,
+    IterativeStratifiedKFold,
+    LabelPowerset,
+    LearnedThreshold,
+    MLkNN,
+    RAkEL,
+)
+from drivestyle.learn.selection import SubsetSelector, TreeAugmentedNB
+from drivestyle.learn.semisupervised import AutoSemiSupervised
+
+X, Y = make_multilabel_classification(60, 6, n_classes=3, random_state=0)
+GROUPS = np.arange(60) // 10
+
+
+@pytest.mark.parametrize(
+    ("learner", "output"),
+    [
+        (AutoSemiSupervised(), lambda model: model.decision_function(X)),
+        (AutoMultiLabel(), lambda model: model.decision_function(X)),
+        (
+            make_pipeline(SubsetSelector("forward", "naive_bayes", 2, cv=3), GaussianNB()),
+            lambda model: model[0].score_,
+        ),
+    ],
+)
+def test_routed_groups_reach_the_inner_folds_unasked(learner, output):
+    y, folds = Y[:, 0], GroupKFold(2)
+    rows = next(folds.split(X, y, GROUPS))[0]
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            learner, X, y, cv=folds, params={"groups": GROUPS}, return_estimator=True
+        )
+        expected = clone(learner).fit(X[rows], y[rows], groups=GROUPS[rows])
+    assert_allclose(output(found["estimator"][0]), output(expected))
+    assert not np.allclose(output(clone(learner).fit(X[rows], y[rows])), output(expected))
+
+
+@pytest.mark.parametrize("form", [list, pd.Series])
+@pytest.mark.parametrize("tags", [[["a"], []], [{0}, {1}], [["a", "b"], ["a", "c"]]])
+def test_lists_of_tags_are_pointed_to_the_binarizer(form, tags):
+    with pytest.raises(ValueError, match="MultiLabelBinarizer"):
+        MLkNN().fit(X, form(tags * 30))
+
+
+def test_rules_take_the_names_of_both_frames():
+    speed = pd.DataFrame({"speed": np.arange(8.0)})
+    rules = MLC45().fit(speed, pd.DataFrame({"slow": speed.speed < 4})).rules()
+    assert rules.startswith("if speed <= 3.5 then slow (4/4)")
+
+
+@pytest.mark.parametrize(
+    "wrapper", [BinaryRelevance, LabelPowerset, RAkEL, HierarchyConsistent, LearnedThreshold]
+)
+def test_a_wrapped_classifier_may_take_missing_values(wrapper):
+    rows = np.where(Y[:, :1], np.nan, X)
+    model = wrapper(DecisionTreeClassifier(random_state=0)).fit(rows, Y)
+    assert (model.predict(rows)[:, 0] == Y[:, 0]).mean() > 0.9
+    with pytest.raises(ValueError, match="NaN"):
+        wrapper().fit(rows, Y)
+
+
+def test_a_forest_has_scores_and_can_be_compared():
+    forest = RandomForestClassifier(5, random_state=0).fit(X, Y)
+    assert_array_equal(label_scores(forest, X) > 0, forest.predict(X))
+    found = compare([Task("set", X, Y)], {"forest": forest, "lazy": MLkNN()}, Protocol(folds=2))
+    assert found.results["mean"].null_count() == 0
+
+
+def test_stratified_folds_take_classes_too():
+    names = np.repeat(["calm", "wild"], [50, 10])
+    folds = IterativeStratifiedKFold(5).split(X, names)
+    assert [np.sum(names[test] == "wild") for _, test in folds] == [2] * 5
+
+
+def test_unlabelled_rows_do_not_count_against_a_score():
+    y = pd.Series(np.where(X[:, 0] > 8, "high", "low")).where(np.arange(60) < 40)
+    assert TreeAugmentedNB().fit(X, y).score(X, y) == 1
