@@ -23,7 +23,7 @@ from drivestyle.learn.multilabel import (
     _members,
 )
 from drivestyle.learn.multilabel._auto import best_f1_cut
-from drivestyle.learn.multilabel._ridge import ridge_in_folds, ridge_leave_one_out
+from drivestyle.learn.multilabel._ridge import ridge, ridge_in_folds, ridge_leave_one_out
 
 X, Y = make_multilabel_classification(200, 10, n_classes=5, random_state=0)
 
@@ -111,7 +111,7 @@ def test_held_out_scores_know_nothing_of_random_labels(kind):
 
 def test_ridge_leave_one_out_is_exact():
     rows, labels = X[:20], Y[:20] * 1.0
-    _, found = ridge_leave_one_out(rows, labels, np.array([0.5]))
+    _, found = ridge_leave_one_out(rows, labels, np.array([1e-9, 0.5]))
     expected = cross_val_predict(Ridge(2, fit_intercept=False), rows, labels, cv=LeaveOneOut())
     assert_allclose(found, expected, atol=1e-9)
 
@@ -119,9 +119,10 @@ def test_ridge_leave_one_out_is_exact():
 def test_ridge_in_folds_is_refitting():
     folds = list(KFold(3).split(X))
     coef, found = ridge_in_folds(X, Y * 1.0, np.array([1e-9, 0.5]), folds)
-    ridge = Ridge(2, fit_intercept=False)
-    assert_allclose(found, cross_val_predict(ridge, X, Y, cv=folds), atol=1e-9)
-    assert_allclose(coef.T, ridge.fit(X, Y).coef_, atol=1e-9)
+    peer = Ridge(2, fit_intercept=False)
+    assert_allclose(found, cross_val_predict(peer, X, Y, cv=folds), atol=1e-9)
+    assert_allclose(coef.T, peer.fit(X, Y).coef_, atol=1e-9)
+    assert_allclose(ridge(X, Y * 1.0, 0.5).T, peer.coef_, atol=1e-9)
 
 
 def near_copies(count, noise):

@@ -37,12 +37,13 @@ def test_equals_brute_force(p, seed, n, density, tied, form):
     check(X[:n], X[n:], 8, p, form)
 
 
-def test_single_precision_never_decides():
+@pytest.mark.parametrize("p", [1, 2])
+def test_single_precision_never_decides(p):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(900, 20)) * 1e-3 + rng.integers(2, size=(900, 1)) * 1e4
     X[5] = 1e15
-    check(X, None, 5, 2)
-    check(X, X[:500] + 1e-4, 5, 2)
+    check(X, None, 5, p)
+    check(X, X[:500] + 1e-4, 5, p)
 
 
 @pytest.mark.parametrize(

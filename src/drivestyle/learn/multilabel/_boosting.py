@@ -39,7 +39,7 @@ class _Boosted(LogOddsClassifier):
         normalisers, rules = [weights.sum()], []
         for _ in range(self.n_estimators):
             weights /= normalisers[-1]
-            least, rule, row_weights = np.inf, None, weights.sum(axis=1)
+            least, rule, row_weights = np.inf, None, np.einsum("ij->i", weights)
             for node, rows in enumerate(nodes):
                 outside = 1 - row_weights[rows].sum()
                 if outside < least:  # Z is at least that, which rules out most small nodes.
@@ -151,20 +151,27 @@ class ADTBoostMH(_Boosted):
         self.max_bins = max_bins
 
 
-@njit(cache=True)
 def _vote(weights: np.ndarray, rows: np.ndarray, rate: float) -> np.ndarray:
     """Return the vote on ``rows``, and reweight them by it."""
-    labels = weights.shape[1] // 2
-    total = np.full(2 * labels, 2 / weights.size)
-    for i in rows:
-        for k in range(2 * labels):
-            total[k] += weights[i, k]
+    total, labels = np.full(weights.shape[1], 2 / weights.size), weights.shape[1] // 2
+    _add_rows(weights, rows, total)
     vote = rate * np.log(total[:labels] / total[labels:]) / 2
-    factor = np.exp(np.concatenate((-vote, vote)))
-    for i in rows:
-        for k in range(2 * labels):
-            weights[i, k] *= factor[k]
+    _scale_rows(weights, rows, np.exp(np.concatenate((-vote, vote))))
     return vote
+
+
+@njit(cache=True)
+def _add_rows(weights: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+    for i in rows:
+        for k in range(len(total)):
+            total[k] += weights[i, k]
+
+
+@njit(cache=True)
+def _scale_rows(weights: np.ndarray, rows: np.ndarray, factor: np.ndarray) -> None:
+    for i in rows:
+        for k in range(len(factor)):
+            weights[i, k] *= factor[k]
 
 
 @njit(cache=True, fastmath={"reassoc", "nsz", "nnan"})

@@ -8,9 +8,10 @@ from sklearn.utils import gen_batches
 
 from drivestyle.learn.matrices import moments
 from drivestyle.learn.settings import check_choice, check_number
-from drivestyle.learn.solvers.kernel_map import BATCH, rbf
+from drivestyle.learn.solvers.kernel_map import rbf
 
 MOST_KERNEL_ROWS = 20_000
+_BLOCK = 512
 _COSTS = {"auto": 2.0 ** np.arange(-3, 9)}
 _WIDTHS = {"auto": (1.0, 2.0, 4.0, 8.0), "scale": (1.0,)}
 
@@ -39,12 +40,12 @@ def check_kernel_rows(n: int) -> None:
         )
 
 
-def _kernel_matrix(X: Any, sigma: float) -> np.ndarray:
-    # In blocks, since a sparse product would first build a sparse result of the full size.
-    K = np.empty((X.shape[0], X.shape[0]))
-    for rows in gen_batches(len(K), BATCH):
-        K[rows] = rbf(X[rows], X, 1 / sigma)
-    return K
+def _kernel_triangle(X: Any, sigma: float) -> np.ndarray:
+    """Return a matrix whose upper triangle is the kernel's, in the column order of LAPACK."""
+    K = np.zeros((X.shape[0], X.shape[0]))
+    for rows in gen_batches(len(K), _BLOCK):
+        K[rows, : rows.stop] = rbf(X[rows], X[: rows.stop], 1 / sigma)
+    return K.T
 
 
 def check_kernel_elm(C: Any, sigma: Any) -> None:
@@ -71,9 +72,10 @@ def fit_kernel_elm(X: Any, targets: np.ndarray, C: Any, sigma: Any) -> KernelRid
         else np.ravel(sigma)
     )
     if len(costs) == len(widths) == 1:
-        K = _kernel_matrix(X, widths[0])
-        K.flat[:: len(K) + 1] += 1 / costs[0]
-        weights = linalg.cho_solve(linalg.cho_factor(K.T, overwrite_a=True), targets)
+        K = _kernel_triangle(X, widths[0])
+        K[np.diag_indices_from(K)] += 1 / costs[0]
+        factor = linalg.cho_factor(K, overwrite_a=True)
+        weights = linalg.cho_solve(factor, targets, check_finite=False)
         return KernelRidgeFit(weights, float(costs[0]), float(widths[0]), None)
     tuned = (_tune_cost(X, targets, costs, float(width)) for width in widths)
     return min(tuned, key=lambda found: found[0])[1]
@@ -82,15 +84,14 @@ def fit_kernel_elm(X: Any, targets: np.ndarray, C: Any, sigma: Any) -> KernelRid
 def _tune_cost(
     X: Any, targets: np.ndarray, costs: np.ndarray, sigma: float
 ) -> tuple[float, KernelRidgeFit]:
-    K = _kernel_matrix(X, sigma)
-    values, vectors = linalg.eigh(K.T, overwrite_a=True, driver="evd")
+    K = _kernel_triangle(X, sigma)
+    values, vectors = linalg.eigh(K, lower=False, overwrite_a=True, driver="evd")
     inverses = 1 / (np.maximum(values, 0)[:, None] + 1 / costs)
     rotated, diagonals = vectors.T @ targets, np.square(vectors) @ inverses
-
-    def solve(at: int) -> tuple[float, KernelRidgeFit]:
-        weights = vectors @ (inverses[:, [at]] * rotated)
-        residuals = weights / diagonals[:, [at]]
-        fit = KernelRidgeFit(weights, float(costs[at]), sigma, targets - residuals)
-        return float(np.mean(residuals**2)), fit
-
-    return min(map(solve, range(len(costs))), key=lambda found: found[0])
+    weights = np.tensordot(vectors, inverses[:, :, None] * rotated[:, None], 1)
+    errors = np.einsum("icl,icl,ic->c", weights, weights, diagonals**-2.0)
+    best = errors.argmin()
+    held_out = targets - weights[:, best] / diagonals[:, [best]]
+    return errors[best], KernelRidgeFit(
+        weights[:, best].copy(), float(costs[best]), sigma, held_out
+    )

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,14 +108,13 @@ def _fit_label(X: Any, has: np.ndarray, ratio: float, C: float, seed: int) -> tu
     distances = np.sqrt(squared_distances(X, centres))
     rows = Rows(distances, distances.mean(axis=0))
     terms = Terms.signed(np.arange(len(has)), has, C)
-    svm = solve_hinge(rows, terms, tol=_TOLERANCE)
+    solve = partial(solve_hinge, rows, tol=_TOLERANCE, correlated=True)
+    svm = solve(terms)
     outputs = svm.scores[:, 0].copy()
     if min(has.sum(), (~has).sum()) >= _FOLDS:
         for kept, held in StratifiedKFold(_FOLDS, shuffle=True, random_state=seed).split(has, has):
             start = replace(svm, alpha=svm.alpha[kept])
-            outputs[held] = solve_hinge(rows, terms[kept], start=start, tol=_TOLERANCE).scores[
-                held, 0
-            ]
+            outputs[held] = solve(terms[kept], start=start).scores[held, 0]
     slope, offset = _platt(outputs, has)
     coef = slope * svm.coef[0]
     return centres, coef, slope * svm.intercept[0] + offset - coef @ rows.centre, svm.converged

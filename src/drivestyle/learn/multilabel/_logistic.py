@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 
 from drivestyle.learn.matrices import column_means, without_origin
 from drivestyle.learn.solvers.hinge import Rows, warn_unless_converged
@@ -17,6 +17,7 @@ from drivestyle.learn.solvers.hinge import Rows, warn_unless_converged
 _TOLERANCE = 1e-6
 _MOST_STEPS = 200
 _MOST_PRODUCTS = 200
+_DIAGONAL_SHARE = 0.03  # The whole diagonal overrates the curvature along correlated features.
 
 
 def fit_logistic(X: Any, Y: np.ndarray, C: float, *, exclusive: bool) -> tuple[Any, Any]:
@@ -66,6 +67,11 @@ class _Problem:
             np.dtype(kind): (self.rows.stored.astype(kind), self.rows.pending.astype(kind))
             for kind in (np.float32, np.float64)
         }
+        X, centre = self._stored[np.dtype(np.float32)]
+        # (x - c)^2 = x (x - 2 c) + c^2 keeps the zeros of sparse rows.
+        self._squares = X.copy() if sparse.issparse(X) else X * X
+        if sparse.issparse(X):
+            self._squares.data *= X.data - 2 * centre[X.indices]
 
     def dot(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         columns = np.einsum("ij,ij->j", a, b)
@@ -78,18 +84,19 @@ class _Problem:
         return scores
 
     def backward(self, residuals: np.ndarray) -> np.ndarray:
-        (X, centre), total = self._stored[residuals.dtype], residuals.sum(axis=0)
+        (X, centre), total = self._stored[residuals.dtype], np.einsum("ij->j", residuals)
         return np.vstack([X.T @ residuals - np.outer(centre, total), total])
 
     def objective(self, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
         if self.exclusive:
-            loss = logsumexp(scores, axis=1).sum() - scores[self.Y].sum()
+            shifted = scores - scores.max(axis=1, keepdims=True)  # SciPy's logsumexp is slow.
+            loss = -shifted[self.Y].sum() + np.log(np.exp(shifted, out=shifted).sum(axis=1)).sum()
         else:
             loss = np.logaddexp(0, np.where(self.Y, -scores, scores)).sum(axis=0)
         return loss + self.dot(weights, self.penalty * weights) / 2
 
-    def curvature(self, chances: np.ndarray) -> tuple[Callable, np.ndarray]:
-        """Return the product with the Hessian, and the Hessian's diagonal."""
+    def curvature(self, chances: np.ndarray) -> tuple[Callable, Callable]:
+        """Return the product with the Hessian, and with a rough inverse of it."""
         if self.exclusive:
             # Where a row's own class is unlikely, the true curvature is so slight that the step
             # overshoots, and holds back all other classes. Lend those rows some.
@@ -106,20 +113,25 @@ class _Problem:
             change *= chances if self.exclusive else bend
             return self.backward(change) + penalty * direction
 
-        X, centre = self._stored[bend.dtype]
-        # (x - c)^2 = x (x - 2 c) + c^2 keeps the zeros of sparse rows.
-        squares = X * X - 2 * X * centre if sparse.issparse(X) else X * X
-        total = bend.sum(axis=0)
-        diagonal = np.vstack([squares.T @ bend + np.outer(centre**2, total), total])
-        return product, np.maximum(diagonal, 0) + penalty
+        total, centre = bend.sum(axis=0), self._stored[bend.dtype][1]
+        diagonal = np.vstack([self._squares.T @ bend + np.outer(centre**2, total), total])
+        inverse = 1 / (_DIAGONAL_SHARE * np.maximum(diagonal, 0) + penalty)
+        evenly = np.full((bend.shape[1], 1), 1 / bend.shape[1], np.float32)
+
+        def precondition(residual: np.ndarray) -> np.ndarray:
+            scaled = residual * inverse
+            # A softmax ignores what all classes share, so a step that way would be wasted.
+            return scaled - scaled @ evenly if self.exclusive else scaled
+
+        return product, precondition
 
 
 def _conjugate_gradients(
-    product: Callable, diagonal: np.ndarray, right: np.ndarray, dot: Callable
+    product: Callable, precondition: Callable, right: np.ndarray, dot: Callable
 ) -> np.ndarray:
     """Solve a Newton system roughly: until the preconditioned residual is a quarter as long."""
     residual = right.astype(np.float32)
-    solution, direction = np.zeros_like(residual), residual / diagonal
+    solution, direction = np.zeros_like(residual), precondition(residual)
     size = dot(residual, direction)
     enough = np.maximum(size / 16, 1e-20)
     for _ in range(_MOST_PRODUCTS):
@@ -130,7 +142,7 @@ def _conjugate_gradients(
         step = np.divide(size, bend, out=np.zeros_like(size), where=active & (bend > 0))
         solution += step * direction
         residual -= step * image
-        scaled, before = residual / diagonal, size
+        scaled, before = precondition(residual), size
         size = dot(residual, scaled)
         direction = scaled + size / np.maximum(before, enough) * direction
     return solution.astype(np.float64)

@@ -13,7 +13,7 @@ from drivestyle.learn.matrices import moments, row_arrays
 from drivestyle.learn.multilabel._base import smoothed_log_odds, varying
 from drivestyle.learn.multilabel._boosting import BoosTexter
 from drivestyle.learn.multilabel._kernels import fit_kernel_elm, mean_squared_distance
-from drivestyle.learn.multilabel._ridge import ridge_in_folds, ridge_leave_one_out
+from drivestyle.learn.multilabel._ridge import ridge, ridge_in_folds, ridge_leave_one_out
 from drivestyle.learn.multilabel._splits import LEAF, find_leaves
 from drivestyle.learn.solvers.kernel_map import map_rows, rbf_scores
 
@@ -65,17 +65,23 @@ class Kernel(Member):
         return self._solve(X, Y, _COSTS, folds if self.grouped else None) + self.mean_
 
     def _solve(self, X: Any, Y: np.ndarray, costs: np.ndarray, folds: list | None = None) -> Any:
+        """Fit, and return held-out outputs if there were ``costs`` to choose from."""
         self.gamma_, self.mean_ = self.setting / mean_squared_distance(X), Y.mean(axis=0)
+        targets = Y - self.mean_
         if len(Y) <= EXACT_ROWS and not folds:
-            fitted = fit_kernel_elm(X, Y - self.mean_, costs, 1 / self.gamma_)
+            fitted = fit_kernel_elm(X, targets, costs, 1 / self.gamma_)
             self.landmarks_, self.dual_coef_ = X, fitted.weights.T
             return fitted.held_out
         count = max(EXACT_ROWS**3 // len(Y), 400**2) ** 0.5  # So that time levels off.
         count = min(count, len(Y), _GROUPED_ROWS) if folds else count
         chosen = np.random.default_rng(self.seed).choice(len(Y), int(count), replace=False)
         features, kernel_map = map_rows(X, chosen, self.gamma_)
-        problem = features, Y - self.mean_, costs
-        coef, held_out = ridge_in_folds(*problem, folds) if folds else ridge_leave_one_out(*problem)
+        if folds:
+            coef, held_out = ridge_in_folds(features, targets, costs, folds)
+        elif len(costs) > 1:
+            coef, held_out = ridge_leave_one_out(features, targets, costs)
+        else:
+            coef, held_out = ridge(features, targets, costs[0]), None
         self.landmarks_, self.dual_coef_ = kernel_map.landmarks, kernel_map.dual_coef(coef.T)
         return held_out
 

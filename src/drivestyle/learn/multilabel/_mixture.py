@@ -54,11 +54,13 @@ class _WordMixture(MultiLabelClassifier):
         self.negative_features_ = np.unique(X.indices[X.data < 0])
         words = self._words(X)
         _, first, which = np.unique(set_keys(Y), return_index=True, return_inverse=True)
-        rows, mixing = row_arrays(words), self._start(Y[first], np.bincount(which))
+        # Rows with the same labels share their mixture, so only their summed counts matter.
+        members = sparse.csr_array((np.ones(len(Y)), (which, np.arange(len(Y)))))
+        rows, mixing = row_arrays(members @ words), self._start(Y[first], np.bincount(which))
         theta = np.full((words.shape[1], mixing.shape[1]), 1 / words.shape[1])
         path: list[float] = []
         for _ in range(self.max_iter):
-            likelihood, counts, drawn = expect(rows, which, mixing, theta)
+            likelihood, counts, drawn = expect(rows, mixing, theta)
             mixing, prior = self._remix(mixing, drawn)
             path.append(likelihood + prior + self.smoothing * np.log(theta).sum())
             counts += self.smoothing
@@ -79,12 +81,8 @@ class _WordMixture(MultiLabelClassifier):
         shares = self.label_frequency_
         if (j := self.lone_label_) is not None:
             shares = np.array([shares[j], 1 - shares[j]])
-        keys = set_keys(np.eye(len(shares), dtype=bool))
-        # Copies, since a model mapped read-only from disk would compile the search again.
-        fitted = self.word_probabilities_, self._pair_bias(), shares
-        theta, bias, frequency = map(np.array, fitted)
-        table = SetTable(*map(np.array, self._set_table()))
-        return search(row_arrays(self._words(X)), theta, bias, table, keys, frequency)
+        model = self.word_probabilities_, self._pair_bias(), self._set_table()
+        return search(self._words(X), *model, shares)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,9 +1,12 @@
 """The inner loops of the word mixtures: the E step, and the search for a label set."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy import sparse
+
+from drivestyle.learn.matrices import row_arrays
 
 _NONE = -1
 
@@ -22,98 +25,137 @@ def set_keys(sets: np.ndarray) -> np.ndarray:
     return sets @ np.random.PCG64(0).random_raw(sets.shape[1])
 
 
+def expect(rows: tuple, mixing: np.ndarray, theta: np.ndarray) -> tuple:
+    """Return the log likelihood, and the counts due to each component by word and by label set.
+
+    ``rows`` has the word counts of each label set.
+    """
+    counts, drawn = np.zeros_like(theta), np.zeros_like(mixing)
+    weights = row_arrays(sparse.csr_array(mixing))
+    return _share_out(rows, weights, theta, counts, drawn), counts, drawn
+
+
 @njit(cache=True)
-def expect(rows: tuple, which: np.ndarray, mixing: np.ndarray, theta: np.ndarray) -> tuple:
-    """Return the log likelihood, and the counts due to each component by word and by label set."""
-    data, indices, indptr = rows
-    likelihood, counts, drawn = 0.0, np.zeros_like(theta), np.zeros_like(mixing)
-    for i, s in enumerate(which):
-        members = np.flatnonzero(mixing[s])
-        if not len(members):
+def _share_out(
+    rows: tuple, mixing: tuple, theta: np.ndarray, counts: np.ndarray, drawn: np.ndarray
+) -> float:
+    (data, indices, indptr), (weights, members, ends), likelihood = rows, mixing, 0.0
+    for s in range(len(drawn)):
+        if ends[s] == ends[s + 1]:
             continue
-        for at in range(indptr[i], indptr[i + 1]):
+        for at in range(indptr[s], indptr[s + 1]):
             word, phi = indices[at], 0.0
-            for k in members:
-                phi += mixing[s, k] * theta[word, k]
+            for m in range(ends[s], ends[s + 1]):
+                phi += weights[m] * theta[word, members[m]]
             likelihood += data[at] * np.log(phi)
-            for k in members:
-                share = data[at] / phi * mixing[s, k] * theta[word, k]
-                counts[word, k] += share
-                drawn[s, k] += share
-    return likelihood, counts, drawn
+            for m in range(ends[s], ends[s + 1]):
+                share = data[at] / phi * weights[m] * theta[word, members[m]]
+                counts[word, members[m]] += share
+                drawn[s, members[m]] += share
+    return likelihood
 
 
-@njit(cache=True)
 def search(
-    rows: tuple,
-    theta: np.ndarray,
-    bias: np.ndarray,
-    table: SetTable,
-    keys: np.ndarray,
-    frequency: np.ndarray,
+    words: Any, theta: np.ndarray, bias: np.ndarray, table: SetTable, frequency: np.ndarray
 ) -> np.ndarray:
-    """Grow each row's label set greedily, and return scores that are positive on that set."""
-    (data, indices, indptr), labels = rows, len(keys)
-    scores, seen = np.empty((len(indptr) - 1, labels)), np.flatnonzero(frequency)
-    nobody = -np.logaddexp(0, table.label_log_odds).sum()
+    """Grow each row's label set greedily, and return scores that are positive on that set.
+
+    Components beyond the labels are in every set.
+    """
+    n, labels = words.shape[0], len(frequency)
+    keys, nobody = (
+        set_keys(np.eye(labels, dtype=bool)),
+        -np.logaddexp(0, table.label_log_odds).sum(),
+    )
+    # Copies, since a model mapped read-only from disk would compile the loop again.
+    model = np.array(theta.T, order="C"), np.array(bias), SetTable(*map(np.array, table)), keys
+    rows, seen = row_arrays(words), frequency > 0
     lean = 1e-9 * frequency  # Where the words cannot tell, the commoner label wins.
-    for i in range(len(scores)):
-        counts = data[indptr[i] : indptr[i + 1]]
-        model = theta[:, indices[indptr[i] : indptr[i + 1]]], counts, bias, table, keys, nobody
-        chosen, gains = np.arange(len(theta)) >= labels, np.zeros(labels)
-        value, runner_up = _log_joint(chosen, _NONE, *model), 0.0
-        while len(seen):
-            values = np.full(labels, -np.inf)
-            for k in seen[~chosen[seen]]:
-                values[k] = _log_joint(chosen, k, *model)
-            best = (values + lean).argmax()
-            if not chosen.any():
-                runner_up = np.sort(values)[-2] if len(seen) > 1 else values[best]
-            elif values[best] <= value + 1e-9 * abs(value):
-                gains[seen] = np.minimum(values[seen] - value, 0)
-                break
-            chosen[best], value = True, values[best]
-        for k in seen[chosen[seen]]:
-            without = _log_joint(chosen, k, *model) if chosen.sum() > 1 else runner_up
-            gains[k] = max(value - without, 0)
-        gains /= max(counts.sum(), 1)
-        gains += lean - 2e-9 * ~chosen[:labels]
-        scores[i] = np.where(frequency > 0, gains, gains.min() - 1)
-    return scores
+    chosen = np.tile(np.arange(len(theta)) >= labels, (n, 1))
+    members = np.empty(len(theta), int), np.empty(len(theta))
+
+    def log_joint(which: np.ndarray, tried: np.ndarray) -> np.ndarray:
+        """Score some rows' sets with each ``tried`` label flipped; ``_NONE`` flips nothing."""
+        found = np.full((len(which), len(tried)), -np.inf)
+        _log_joints(rows, which, chosen, tried, *model, nobody, *members, found)
+        return found
+
+    growing, flipped = np.arange(n), np.full((n, labels), -np.inf)
+    value, runner_up = log_joint(growing, np.array([_NONE]))[:, 0], np.zeros(n)
+    while len(growing) and seen.any():
+        flipped[np.ix_(growing, seen)] = log_joint(growing, np.flatnonzero(seen))
+        values = np.where(chosen[growing, :labels], -np.inf, flipped[growing])
+        best, reached = (values + lean).argmax(axis=1), value[growing]
+        top = values[np.arange(len(best)), best]
+        if not chosen.any():
+            runner_up = np.sort(values)[:, -2] if seen.sum() > 1 else top
+            gained = np.ones(n, bool)
+        else:
+            gained = top > reached + 1e-9 * np.abs(reached)
+        growing = growing[gained]
+        chosen[growing, best[gained]], value[growing] = True, top[gained]
+
+    lone, inside = chosen.sum(axis=1, keepdims=True) == 1, chosen[:, :labels]
+    change = np.where(inside & lone, runner_up[:, None], flipped)
+    change = np.where(seen, change, value[:, None]) - value[:, None]
+    gains = np.minimum(change, 0) * np.where(inside, -1, 1)
+    gains = gains / np.maximum(words.sum(axis=1), 1).reshape(-1, 1) + lean - 2e-9 * ~inside
+    return np.where(seen, gains, gains.min(axis=1, keepdims=True) - 1)
 
 
 @njit(cache=True)
-def _log_joint(
+def _log_joints(
+    rows: tuple,
+    which: np.ndarray,
     chosen: np.ndarray,
-    flipped: int,
+    tried: np.ndarray,
     theta: np.ndarray,
-    counts: np.ndarray,
     bias: np.ndarray,
     table: SetTable,
     keys: np.ndarray,
     nobody: float,
-) -> float:
-    """Return the log probability of the words and of ``chosen`` with one label ``flipped``."""
-    members = np.array([k for k, inside in enumerate(chosen) if inside != (k == flipped)])
-    if not len(members):
-        return -np.inf
-    value, known = 0.0, _NONE
-    if len(table.keys):
-        key, value = np.uint64(0), nobody
-        for k in members[:-1]:
-            key += keys[k]
-            value += table.label_log_odds[k]
-        at = int(np.searchsorted(table.keys, key))
-        if at < len(table.keys) and table.keys[at] == key:
-            value, known = np.logaddexp(value, table.log_counts[at]), at
-    phi = np.zeros(len(counts))
-    for k in members:
-        weight = 0.0
-        for m in members:
-            weight += 2 * bias[k, m] / len(members) ** 2
-        weight = weight if known == _NONE else table.mixing[known, k]
-        for word in range(len(phi)):
-            phi[word] += weight * theta[k, word]
-    for word in range(len(phi)):
-        value += counts[word] * np.log(phi[word])
-    return value
+    members: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill ``out`` with the log probability of a row's words and of its set, one label flipped."""
+    data, indices, indptr = rows
+    for r in range(len(which)):
+        i = which[r]
+        for t in range(len(tried)):
+            size = 0
+            for k in range(len(members)):
+                members[size] = k
+                size += chosen[i, k] != (k == tried[t])
+            if not size:
+                continue
+            value, known = 0.0, _NONE
+            if len(table.keys):
+                key, value = np.uint64(0), nobody
+                for m in range(size - 1):
+                    key += keys[members[m]]
+                    value += table.label_log_odds[members[m]]
+                known = _place(table.keys, key)
+                if known != _NONE:
+                    value = np.logaddexp(value, table.log_counts[known])
+            for m in range(size):
+                weight = 0.0
+                for other in range(size):
+                    weight += 2 * bias[members[m], members[other]] / (size * size)
+                weights[m] = weight if known == _NONE else table.mixing[known, members[m]]
+            for at in range(indptr[i], indptr[i + 1]):
+                phi = 0.0
+                for m in range(size):
+                    phi += weights[m] * theta[indices[at], members[m]]
+                value += data[at] * np.log(phi)
+            out[r, t] = value
+
+
+@njit(cache=True, inline="always")
+def _place(keys: np.ndarray, key: np.uint64) -> int:
+    """Bisect; ``np.searchsorted`` would take a second to compile."""
+    low, high = 0, len(keys) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low if keys[low] == key else _NONE

@@ -7,20 +7,25 @@ from sklearn.utils import gen_batches
 from drivestyle.learn.solvers.kernel_map import BATCH
 
 
+def ridge(features: np.ndarray, targets: np.ndarray, cost: float) -> np.ndarray:
+    """Return the weights at one inverse penalty."""
+    system = features.T @ features + np.eye(features.shape[1]) / cost
+    return linalg.cho_solve(linalg.cho_factor(system.T, overwrite_a=True), features.T @ targets)
+
+
 def ridge_leave_one_out(features: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> tuple:
     """Return ridge weights at the best of the inverse penalties, and leave-one-out outputs."""
     values, vectors = linalg.eigh(features.T @ features, driver="evd")
     inverses = 1 / (np.maximum(values, 0)[:, None] + 1 / costs)
-    batches = gen_batches(len(features), BATCH)
-    leverage = np.vstack([np.square(features[rows] @ vectors) @ inverses for rows in batches])
-    rotated = vectors.T @ (features.T @ targets)
-
-    def solve(at: int) -> tuple[np.ndarray, np.ndarray]:
-        coef = vectors @ (inverses[:, [at]] * rotated)
-        return coef, (targets - features @ coef) / (1 - leverage[:, [at]])
-
-    coef, residuals = min(map(solve, range(len(costs))), key=lambda fit: np.vdot(fit[1], fit[1]))
-    return coef, targets - residuals
+    rotated = inverses[:, :, None] * (vectors.T @ (features.T @ targets))[:, None]
+    errors, kept = np.zeros(len(costs)), np.empty((len(features), len(costs), 1))
+    for rows in gen_batches(len(features), BATCH):
+        part = features[rows] @ vectors
+        kept[rows, :, 0] = 1 - np.square(part) @ inverses
+        residuals = (targets[rows, None] - np.tensordot(part, rotated, 1)) / kept[rows]
+        errors += np.einsum("icl,icl->c", residuals, residuals)
+    coef = vectors @ rotated[:, errors.argmin()]
+    return coef, targets - (targets - features @ coef) / kept[:, errors.argmin()]
 
 
 def ridge_in_folds(

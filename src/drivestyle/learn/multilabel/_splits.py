@@ -50,39 +50,36 @@ def _cuts(values: np.ndarray, max_bins: int) -> np.ndarray:
     return np.where(middle < high, middle, low)
 
 
-@njit(cache=True)
 def sum_below(bins: Bins, rows: np.ndarray, values: np.ndarray, out: np.ndarray) -> tuple:
     """Return the bins whose upper ends divide ``rows`` differently, and the sum of ``values``.
 
     For each of those bins, ``out[bin]`` becomes the sum over the rows at or below it.
     """
-    counts, total = np.zeros(len(out), np.int64), np.zeros(values.shape[1])
+    (counts, tests), (total, rest) = np.zeros((2, len(out)), int), np.zeros((2, values.shape[1]))
+    _fill_bins(bins.indptr, bins.entries, rows, values, out, counts, total)
+    found = _run_on(bins.starts, bins.zero, len(rows), out, counts, total, rest, tests)
+    return tests[:found], total
+
+
+@njit(cache=True)
+def _fill_bins(
+    indptr: np.ndarray,
+    entries: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
+    counts: np.ndarray,
+    total: np.ndarray,
+) -> None:
     for i in rows:
         row = values[i]
         _add(total, row)
-        for at in bins.entries[bins.indptr[i] : bins.indptr[i + 1]]:
+        for at in entries[indptr[i] : indptr[i + 1]]:
             if not counts[at]:
-                out[at] = 0
+                for k in range(len(row)):
+                    out[at, k] = 0
             counts[at] += 1
             _add(out[at], row)
-    tests, found, rest = np.empty(len(out), np.int64), 0, np.empty_like(total)
-    for j, zero in enumerate(bins.zero):
-        first, end = bins.starts[j], bins.starts[j + 1]
-        zeros = len(rows) - counts[first:end].sum()
-        if zeros == len(rows):
-            continue
-        if zeros:
-            _add_zeros(out, counts, first, end, zero, total, rest)
-            counts[zero] += zeros
-        before = -1
-        for at in range(first, end):
-            if counts[at]:
-                if before >= 0:
-                    _add(out[at], out[before])
-                    tests[found] = before
-                    found += 1
-                before = at
-    return tests[:found], total
 
 
 @njit(cache=True, inline="always")
@@ -91,36 +88,71 @@ def _add(target: np.ndarray, source: np.ndarray) -> None:
         target[k] += source[k]
 
 
-@njit(cache=True, inline="always")
-def _add_zeros(
+@njit(cache=True)
+def _run_on(
+    starts: np.ndarray,
+    zero: np.ndarray,
+    n_rows: int,
     out: np.ndarray,
     counts: np.ndarray,
-    first: int,
-    end: int,
-    zero: int,
     total: np.ndarray,
     rest: np.ndarray,
-) -> None:
-    """The bin with the zeros holds whatever the feature's other bins do not."""
-    rest[:] = 0
-    for at in range(first, end):
-        if counts[at] and at != zero:
-            _add(rest, out[at])
-    for k in range(len(total)):
-        out[zero, k] = total[k] - rest[k]
+    tests: np.ndarray,
+) -> int:
+    """Turn each feature's bins into running sums; list and count those that can be cut above."""
+    found = 0
+    for j in range(len(zero)):
+        first, end, zeros = starts[j], starts[j + 1], n_rows
+        for at in range(first, end):
+            zeros -= counts[at]
+        if zeros == n_rows:
+            continue
+        if zeros:  # Their bin holds whatever the feature's other bins do not.
+            for k in range(len(total)):
+                rest[k] = 0
+            for at in range(first, end):
+                if counts[at] and at != zero[j]:
+                    _add(rest, out[at])
+            for k in range(len(total)):
+                out[zero[j], k] = total[k] - rest[k]
+            counts[zero[j]] += zeros
+        before = -1
+        for at in range(first, end):
+            if counts[at]:
+                if before >= 0:
+                    _add(out[at], out[before])
+                    tests[found] = before
+                    found += 1
+                before = at
+    return found
 
 
-@njit(cache=True)
 def is_above(bins: Bins, rows: np.ndarray, test: int) -> np.ndarray:
     """Return which of ``rows`` lie above the upper end of the bin ``test``."""
     j = bins.feature[test]
     above = np.full(len(rows), bins.zero[j] > test)
-    for k, i in enumerate(rows):
-        entries = bins.entries[bins.indptr[i] : bins.indptr[i + 1]]
-        at = np.searchsorted(entries, bins.starts[j])
-        if at < len(entries) and entries[at] < bins.starts[j + 1]:
-            above[k] = entries[at] > test
+    _mark_above(bins.indptr, bins.entries, rows, bins.starts[j], test, bins.starts[j + 1], above)
     return above
+
+
+@njit(cache=True)
+def _mark_above(
+    indptr: np.ndarray,
+    entries: np.ndarray,
+    rows: np.ndarray,
+    first: int,
+    test: int,
+    end: int,
+    above: np.ndarray,
+) -> None:
+    """Set ``above`` for the rows that have an entry from bin ``first`` up to ``end``."""
+    for k in range(len(rows)):
+        low, high = indptr[rows[k]], indptr[rows[k] + 1]
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if entries[middle] < first else (low, middle)
+        if low < indptr[rows[k] + 1] and entries[low] < end:
+            above[k] = entries[low] > test
 
 
 def find_leaves(

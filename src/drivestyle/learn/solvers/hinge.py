@@ -31,6 +31,7 @@ def solve_hinge(
     intercept: np.ndarray | None = None,
     start: Solution | None = None,
     tol: float = 1e-5,
+    correlated: bool = False,
 ) -> Solution:
     """Solve a hinge problem to a relative duality gap of ``tol``.
 
@@ -49,6 +50,8 @@ def solve_hinge(
         A solution on the same rows, whose ``alpha`` has one entry for each of ``terms``.
     tol : float
         The duality gap to reach, as a share of the objective.
+    correlated : bool
+        Whether the features are so alike that descent need not be tried while a system fits.
 
     Examples
     --------
@@ -72,7 +75,7 @@ def solve_hinge(
         return descend(rows, terms, start, 0.0, tol, 0)
     reach = 0.0 if intercept is not None else max(rows.mean_squared_norm / 10, 10 / total)
 
-    if start.coef.size > _FEW_WEIGHTS:
+    if start.coef.size > (_LARGEST_SYSTEM if correlated else _FEW_WEIGHTS):
         start = descend(rows, terms, start, reach, tol, 200)
         inside = np.count_nonzero((start.alpha > 0) & (start.alpha < terms.cost))
         if start.converged:

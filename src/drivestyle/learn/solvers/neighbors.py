@@ -1,7 +1,7 @@
 """Exact nearest neighbours under a Minkowski distance, for dense and sparse rows.
 
-A cheap lower bound rules out nearly every pair: a single-precision matrix product for dense
-Euclidean rows, an inverted index for sparse ones. The pairs that remain are measured directly in
+A cheap lower bound rules out nearly every pair: single-precision distances for dense Euclidean or
+Manhattan rows, an inverted index for sparse ones. The pairs that remain are measured directly in
 double precision, so the bound's rounding never reaches the result.
 """
 
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 from scipy import sparse
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms
 
 from drivestyle.learn.matrices import compressed, dense
 from drivestyle.learn.settings import check_number
@@ -65,8 +67,8 @@ def nearest_neighbors(
     if is_sparse:
         by_column = _parts(reference.tocsc())
         _search_sparse(_parts(queries), _parts(reference), by_column, float(p), own, best)
-    elif p == 2:
-        _search_euclidean(queries, reference, own, best)
+    elif p in (1, 2):
+        _search_in_tiles(queries, reference, float(p), own, best)
     else:
         _search_directly(queries, reference, float(p), own, best)
     powers, indices, _ = best
@@ -89,36 +91,60 @@ def _parts(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64)
 
 
-def _search_euclidean(queries: np.ndarray, reference: np.ndarray, own: bool, best: tuple) -> None:
+def _search_in_tiles(
+    queries: np.ndarray, reference: np.ndarray, p: float, own: bool, best: tuple
+) -> None:
     centre = np.median(reference[:: max(1, len(reference) // 64)], axis=0)
     extent = max(max(rows.max(initial=0), -rows.min(initial=0)) for rows in (queries, reference))
     scale = 1 / max(extent, 1e-100)
-    right = _augmented(reference, centre, scale)
-    left = right if own else _augmented(queries, centre, scale)
-    # [-2a, 1, |a|^2] . [b, |b|^2, 1] is the squared distance.
-    left = np.hstack([-2 * left[:, :-2], left[:, :-3:-1]])
-    cutoffs = np.full(len(queries), np.inf, np.float32)
-    buffer = np.empty(_TILE * _TILE, np.float32)
+    right = _augmented(reference, centre, scale, p)
+    left = right if own else _augmented(queries, centre, scale, p)
+    if p == 2:  # [-2a, 1, |a|^2] . [b, |b|^2, 1] is the squared distance.
+        left = np.hstack([-2 * left[:, :-2], left[:, :-3:-1]])
+    bound = np.matmul if p == 2 else _manhattan_bounds
+    tiles = {j: right[j : j + _TILE].T.copy() for j in range(0, len(reference), _TILE)}
+    cutoffs, nobody = np.full(len(queries), np.inf, np.float32), np.full(_TILE, -np.inf, np.float32)
+    buffer, flags = np.empty(_TILE * _TILE, np.float32), np.zeros(_TILE, np.uint8)
+    pairs, marks = (queries, reference, p, own), (flags, flags.view(np.uint64))
     for i in range(0, len(queries), _TILE):
         for j in range(i if own else 0, len(reference), _TILE):
-            a, b = left[i : i + _TILE], right[j : j + _TILE]
-            bounds = np.matmul(a, b.T, out=buffer[: len(a) * len(b)].reshape(len(a), len(b)))
-            _scan(bounds, i, j, queries, reference, own, best, cutoffs, scale**2)
+            a, b = left[i : i + _TILE], tiles[j]
+            bounds = buffer[: len(a) * b.shape[1]].reshape(len(a), -1)
+            bound(a, b, bounds)
+            theirs = cutoffs[j:] if own else nobody
+            _scan(bounds, i, j, pairs, best, cutoffs, theirs, marks, scale**p)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def _augmented(rows: np.ndarray, centre: np.ndarray, scale: float) -> np.ndarray:
-    """Return ``[x, |x|^2, 1]`` in single precision, the norm lowered by the worst rounding."""
-    n, d = rows.shape
-    out = np.ones((n, d + 2), np.float32)
-    for i in range(n):
-        norm = 0.0
-        for j in range(d):
-            value = (rows[i, j] - centre[j]) * scale
-            out[i, j] = value
-            norm += value * value
-        out[i, d] = norm * (1 - (d + 8) * 2.0**-23) - 1e-30
+def _augmented(rows: np.ndarray, centre: np.ndarray, scale: float, p: float) -> np.ndarray:
+    """Return the rows in single precision, and after each what makes its distances a lower bound.
+
+    That is ``[|x|^2, 1]`` for ``p = 2``, with the norm lowered by the worst rounding. For ``p = 1``
+    it is minus the worst rounding, after zeros that make the features a multiple of four.
+    """
+    (n, d), rounding = rows.shape, (rows.shape[1] + 8) * 2.0**-23
+    out = np.zeros((n, d + 2 if p == 2 else d + -d % 4 + 1), np.float32)
+    for at in gen_batches(n, _TILE) if n else ():
+        out[at, :d] = moved = (rows[at] - centre) * scale
+        if p == 2:
+            out[at, d], out[at, -1] = row_norms(moved, squared=True) * (1 - rounding) - 1e-30, 1
+        else:
+            out[at, -1] = -rounding * np.abs(moved).sum(axis=1) - 1e-30
     return out
+
+
+@njit(cache=True, nogil=True)
+def _manhattan_bounds(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Sum the differences, four features a pass, on top of both rows' last entries."""
+    for i in range(len(rows)):
+        own = rows[i, -1]
+        for j in range(columns.shape[1]):
+            out[i, j] = own + columns[-1, j]
+        for f in range(0, len(columns) - 1, 4):
+            a, b, c, d = rows[i, f], rows[i, f + 1], rows[i, f + 2], rows[i, f + 3]
+            for j in range(columns.shape[1]):
+                out[i, j] += (abs(a - columns[f, j]) + abs(b - columns[f + 1, j])) + (
+                    abs(c - columns[f + 2, j]) + abs(d - columns[f + 3, j])
+                )
 
 
 @njit(cache=True, nogil=True)
@@ -126,18 +152,15 @@ def _scan(
     bounds: np.ndarray,
     first_query: int,
     first_row: int,
-    queries: np.ndarray,
-    reference: np.ndarray,
-    own: bool,
+    pairs: tuple,
     best: tuple,
     cutoffs: np.ndarray,
+    theirs: np.ndarray,
+    marks: tuple,
     scale: float,
 ) -> None:
     """Measure the pairs of a tile that may beat a cutoff. Among ``own`` rows both ends gain."""
-    width = bounds.shape[1]
-    theirs = cutoffs[first_row:] if own else np.full(width, -np.inf, np.float32)
-    flags = np.zeros(_TILE, np.uint8)
-    words = flags.view(np.uint64)
+    (queries, reference, p, own), (flags, words), width = pairs, marks, bounds.shape[1]
     for a in range(len(bounds)):
         i, row = first_query + a, bounds[a]
         mine = cutoffs[i]
@@ -150,7 +173,7 @@ def _scan(
                 j = first_row + b
                 if (row[b] > cutoffs[i] and row[b] > theirs[b]) or (own and j <= i):
                     continue
-                power = _dense_power(queries, i, reference, j, 2.0)
+                power = _dense_power(queries, i, reference, j, p)
                 if power < best[2][i]:
                     cutoffs[i] = _insert(best, i, j, power) * scale
                 if own and power < best[2][j]:
@@ -233,7 +256,7 @@ def _sparse_power(A: tuple, i: int, B: tuple, j: int, p: float) -> float:
     return total
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _insert(best: tuple, i: int, j: int, power: float) -> float:
     """Put ``j`` behind all that are no farther, and return what a later row has to beat.
 
