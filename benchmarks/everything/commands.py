@@ -11,12 +11,12 @@ from sklearn.datasets import make_multilabel_classification
 
 from benchmarks import fleets
 from benchmarks.everything.case import LARGE, SMALL, USUAL, Case, Command
+from drivestyle.trip import STYLES
 
 HOURS = {SMALL: 6, USUAL: 30, LARGE: 300}
 DRIVERS = {SMALL: 3, USUAL: 20, LARGE: 200}
 ROWS = {SMALL: 100, USUAL: 500, LARGE: 5000}
 DRIVESTYLE = [sys.executable, "-m", "drivestyle"]
-STYLES = ("cautious", "normal", "aggressive")
 
 PANDAS_WINDOWS = """
 import sys, pathlib, pandas as pd

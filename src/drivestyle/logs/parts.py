@@ -127,9 +127,9 @@ class _Dealer:
             if spans is None or min(span.start_s for span in spans) < reached_s:
                 return None
             reached_s = max(span.end_s for span in spans)
-            numbers = np.arange(count + 1, (count := count + len(spans)) + 1)
-            owners = {int(number): (later_name(name, number), who) for number in numbers}
-            numbers = np.repeat(numbers, [len(span.rows) for span in spans])
+            new = range(count + 1, (count := count + len(spans)) + 1)
+            owners = {number: (later_name(name, number), who) for number in new}
+            numbers = np.repeat(new, [len(span.rows) for span in spans])
             piece = path.with_suffix(f".{len(parts)}")
             kept = rows[np.concatenate([span.rows for span in spans])]
             append(piece, kept.with_columns(pl.Series(OWNER, numbers)))
