@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
@@ -46,7 +47,11 @@ def test_frames_with_text_and_gaps_equal_coded_arrays(selector):
     ):
         assert outcome(selector, frame, np.array(["calm", "wild"])[Y]) == expected
         fitted = clone(selector).fit(frame, Y)
-        assert fitted.get_feature_names_out().tolist() == names
+        # Before 1.9, scikit-learn cannot see the names of a Polars frame.
+        if hasattr(DummyClassifier().fit(frame, Y), "feature_names_in_"):
+            assert fitted.get_feature_names_out().tolist() == names
+        else:
+            assert isinstance(frame, pl.DataFrame)
         assert fitted.transform(frame).shape == (120, 2)
 
 

@@ -131,9 +131,11 @@ def test_grid_search_and_pipelines():
     assert cross_val_score(pipeline, X, names, cv=LabelledSplit(3)).mean() > 0.9
 
 
-def test_a_number_of_folds_heeds_groups():
+@pytest.mark.parametrize("cv", [2, 3, 5])
+def test_a_number_of_folds_heeds_groups(cv):
     groups = np.arange(90) % 3
-    for train, test in LabelledSplit(3).split(X, Y, groups):
+    assert LabelledSplit(cv).get_n_splits(X, Y, groups) == min(cv, 3)
+    for train, test in LabelledSplit(cv).split(X, Y, groups):
         assert not set(groups[train]) & set(groups[test])
 
 

@@ -116,7 +116,7 @@ class _Problem:
         total, centre = bend.sum(axis=0), self._stored[bend.dtype][1]
         diagonal = np.vstack([self._squares.T @ bend + np.outer(centre**2, total), total])
         inverse = 1 / (_DIAGONAL_SHARE * np.maximum(diagonal, 0) + penalty)
-        evenly = np.full((bend.shape[1], 1), 1 / bend.shape[1], np.float32)
+        evenly = np.ones((bend.shape[1], 1), np.float32) / bend.shape[1]
 
         def precondition(residual: np.ndarray) -> np.ndarray:
             scaled = residual * inverse

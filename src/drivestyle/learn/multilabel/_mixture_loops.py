@@ -96,8 +96,8 @@ def search(
         chosen[growing, best[gained]], value[growing] = True, top[gained]
 
     lone, inside = chosen.sum(axis=1, keepdims=True) == 1, chosen[:, :labels]
-    change = np.where(inside & lone, runner_up[:, None], flipped)
-    change = np.where(seen, change, value[:, None]) - value[:, None]
+    others = np.where(inside & lone, runner_up[:, None], flipped)
+    change = np.subtract(others, value[:, None], out=np.zeros((n, labels)), where=seen)
     gains = np.minimum(change, 0) * np.where(inside, -1, 1)
     gains = gains / np.maximum(words.sum(axis=1), 1).reshape(-1, 1) + lean - 2e-9 * ~inside
     return np.where(seen, gains, gains.min(axis=1, keepdims=True) - 1)

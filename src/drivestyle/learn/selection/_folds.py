@@ -1,18 +1,18 @@
 """Cross-validation folds, and a fold's rows in the form that a classifier can take."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.utils import check_consistent_length, get_tags
 
 from drivestyle.learn.selection._table import Features, Targets
 from drivestyle.learn.selection._tan import TreeAugmentedNB
+from drivestyle.learn.splits import choose_splitter, with_unlabelled
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -27,33 +27,15 @@ def split_rows(cv: Any, features: Features, targets: Targets, groups: Any) -> li
         every = np.arange(len(labelled))
         splits = [(every[train], every[test]) for train, test in check_cv(cv).split()]
     else:
-        rows, spare = np.flatnonzero(labelled), np.flatnonzero(~labelled)
-        y = targets.codes[0, rows] if len(targets.codes) == 1 else targets.codes[:, rows].T
-        own = None if groups is None else groups[rows]
-        splits = []
-        for train, test in _splitter(cv, y, own).split(features.rows(labelled).columns.T, y, own):
-            free = spare if own is None else spare[~np.isin(groups[spare], own[test])]
-            splits.append((np.concatenate([rows[train], free]), rows[test]))
+        y = targets.codes[0, labelled] if len(targets.codes) == 1 else targets.codes[:, labelled].T
+        own = None if groups is None else groups[labelled]
+        inner = choose_splitter(cv, y, own).split(features.rows(labelled).columns.T, y, own)
+        splits = list(with_unlabelled(inner, labelled, groups))
     splits = [(train, test[labelled[test]]) for train, test in splits]
     splits = [(train, test) for train, test in splits if len(test) and labelled[train].any()]
     if not splits:
         raise ValueError("cv has no split with labelled rows on both sides.")
     return splits
-
-
-def _splitter(cv: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
-    cv = 5 if cv is None else cv
-    if groups is None or not isinstance(cv, Integral):
-        return check_cv(cv, y, classifier=True)
-    n_groups = len(np.unique(groups))
-    if n_groups < 2:
-        raise ValueError(
-            "The labelled rows are all of one group, so none can be held out. Label another "
-            "group, or leave groups out and pass cv=KFold(5) to split the rows in blocks."
-        )
-    if y.ndim == 1 and n_groups > int(cv):
-        return StratifiedGroupKFold(cv)
-    return GroupKFold(min(int(cv), n_groups))
 
 
 @dataclass(frozen=True)

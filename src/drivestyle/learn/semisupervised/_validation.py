@@ -1,13 +1,13 @@
 """Cross-validation for partly labelled data."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import indexable
 
+from drivestyle.learn.splits import choose_splitter, with_unlabelled
 from drivestyle.learn.unlabelled import gaps_marked, is_labelled
 
 
@@ -20,7 +20,8 @@ class LabelledSplit(BaseCrossValidator):
     Parameters
     ----------
     cv : int or splitter, default=5
-        Splits the labelled rows. An integer gives stratified folds, which split no group.
+        Splits the labelled rows. An integer gives stratified folds, which split no group;
+        with fewer groups than that, each is a fold.
 
     Examples
     --------
@@ -39,14 +40,9 @@ class LabelledSplit(BaseCrossValidator):
         """Yield the row numbers to train and to test on."""
         X, y, groups = indexable(X, y, groups)
         splitter, arguments = self._on_labelled(y, groups)
-        known = is_labelled(y)
-        labelled, unlabelled = np.flatnonzero(known), np.flatnonzero(~known)
-        for train, test in splitter.split(*arguments):
-            train, test, extra = labelled[train], labelled[test], unlabelled
-            if groups is not None:
-                names = np.asarray(groups)
-                extra = extra[~np.isin(names[extra], np.setdiff1d(names[test], names[train]))]
-            yield np.union1d(train, extra), test
+        names = None if groups is None else np.asarray(groups)
+        for train, test in with_unlabelled(splitter.split(*arguments), is_labelled(y), names):
+            yield np.sort(train), test
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds."""
@@ -60,8 +56,5 @@ class LabelledSplit(BaseCrossValidator):
             raise ValueError("LabelledSplit needs y, with -1 for each unlabelled row.")
         known = is_labelled(y)
         labels = np.array(np.asarray(gaps_marked(y))[known].tolist())
-        if groups is not None and isinstance(self.cv, Integral):
-            splitter = (StratifiedGroupKFold if labels.ndim == 1 else GroupKFold)(self.cv)
-        else:
-            splitter = check_cv(self.cv, labels, classifier=True)
-        return splitter, (labels, labels, None if groups is None else np.asarray(groups)[known])
+        own = None if groups is None else np.asarray(groups)[known]
+        return choose_splitter(self.cv, labels, own), (labels, labels, own)
