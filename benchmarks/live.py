@@ -6,14 +6,13 @@ DRIVES holds ``sumo`` and ``kit``. The model learns from SUMO's drivers d00 to d
 and delay come from the others. Memory is read from /proc, so that part needs Linux.
 """
 
+import io
 import json
 import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import permutations
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,10 +44,10 @@ def object_ms(log, model):
     return 1000 * np.array(took).T
 
 
-def command(*arguments, model):
+def command(*arguments, model, output=subprocess.PIPE):
     words = [sys.executable, "-m", "drivestyle", "watch", *arguments]
     words += ["--model", model] if model else []
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=output)
 
 
 def command_ms(log, model):
@@ -121,19 +120,19 @@ def show_replay(logs, folder):
             print(f"  {title:18} {scorer:8} {first:5.2f} {last:5.1f} {len(log) / last:8,.0f}")
 
 
-def resident_mb():
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def show_memory(hour, rate_hz):
-    speeds = np.interp(np.arange(3600 * rate_hz) / rate_hz, *hour.get_columns()).tolist()
-    watcher, seen = Watcher(), []
-    for hours in range(24):
-        for at, speed in enumerate(speeds):
-            watcher.feed(time_s=3600 * hours + at / rate_hz, speed_kmh=speed)
-        seen.append(resident_mb())
-    print(f"MB after 1, 12 and 24 hours at {rate_hz} Hz:", *(f"{seen[h]:.1f}" for h in (0, 11, 23)))
+def show_memory(fleet, rate_hz):
+    """The command's resident memory while one unbroken day of dated rows is piped in."""
+    day, seen = joined(fleet, 86_401), []
+    seconds = np.arange(86_400 * rate_hz) / rate_hz
+    log = pl.DataFrame({"time": seconds * 1000, "speed_kmh": np.interp(seconds, *day).round(2)})
+    log = log.with_columns(pl.col("time").cast(int).cast(pl.Datetime("ms")).dt.offset_by("54y"))
+    with command(model=None, output=subprocess.DEVNULL) as process:
+        for hour, rows in enumerate(log.iter_slices(3600 * rate_hz)):
+            rows.write_csv(text := io.BytesIO(), include_header=not hour)
+            process.stdin.write(text.getvalue())
+            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+            seen.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+    print(f"MB after 2, 12 and 24 hours at {rate_hz} Hz:", *(f"{seen[h]:.1f}" for h in (1, 11, 23)))
 
 
 def balanced(windows):
@@ -216,8 +215,7 @@ def main(drives, *wanted):
             show_replay(logs, Path(folder))
     if "memory" in parts:
         for rate_hz in 1, 10:
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                fresh.submit(show_memory, joined(fleet, 3601), rate_hz).result()
+            show_memory(fleet, rate_hz)
     if "agreement" in parts:
         show_agreement(fleet, model)
     if "delay" in parts:

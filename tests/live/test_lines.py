@@ -155,6 +155,7 @@ def test_nmea(kinds, tmp_path):
     ("text", "cause"),
     [
         ("", "empty"),
+        pytest.param(LOG.reverse().write_csv(), "newest first", id="reversed"),
         ("time_s,speed_kmh\n", "no rows"),
         (CLEAN.replace("speed_kmh", "ch3"), "--column speed"),
         ('<?xml version="1.0"?>\n<gpx>\n', "no track points"),

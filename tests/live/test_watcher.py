@@ -87,12 +87,12 @@ def test_the_row_after_a_last_gap_counts():
     assert len(fed(log, close=True)) == len(analyze(log, report=False).windows)
 
 
-@pytest.mark.parametrize(("model", "kept_s"), [(None, 180), (MODEL, 240)])
-def test_a_dense_log_is_judged_by_fewer_minutes(model, kept_s):
-    log = resampled(lively(312), 0.05)
+@pytest.mark.parametrize(("step_s", "kept_s"), [(0.02, 180), (0.025, 240)])
+def test_a_dense_log_is_judged_by_fewer_minutes(step_s, kept_s):
+    log = resampled(lively(312), step_s)
     trailing = log.filter(pl.col("time_s") > 312 - kept_s - 1e-6)
-    last = analyze(trailing, model=model, report=False).windows["score"][-1]
-    assert fed(log, model=model)[-1].score == pytest.approx(last, abs=0.051)
+    last = analyze(trailing, model=MODEL, report=False).windows["score"][-1]
+    assert fed(log, model=MODEL)[-1].score == pytest.approx(last, abs=0.051)
 
 
 def test_a_coarse_clock_with_no_unit_is_settled_by_the_driving():

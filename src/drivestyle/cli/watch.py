@@ -22,7 +22,7 @@ QUIET_POLLS = 100
 def run(
     log: Annotated[
         Path | None,
-        typer.Argument(metavar="[LOG]", help="A file to follow. Without it, standard input."),
+        typer.Argument(metavar="LOG", help="A file to follow. Without it, standard input."),
     ] = None,
     no_follow: Annotated[bool, typer.Option("--no-follow", help="Stop at the end of LOG.")] = False,
     model: Annotated[

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from copy import copy
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.live.spellings import Numbers, Sample, Ticker, as_text, text_table
+from drivestyle.logs.cells import as_names
 from drivestyle.logs.channels import Channels
 from drivestyle.logs.clocks import PEAK_ACCELERATION, SURELY_SECONDS, Clock, read_clock
 from drivestyle.logs.columns import assign_columns, tabulate
@@ -23,6 +25,7 @@ from drivestyle.trip import SETTINGS, Floats, Trip
 ONLY_FOR_MODELS = {"steering", "brake", "headway", "spacing", "lane", "lane_offset"}
 INFERRED = ("speed", "acceleration", "lateral_acceleration")
 """The signals whose unit the batch reader may work out from the driving."""
+MOST_SPELLINGS = 20_000
 OPENING_S = 4
 DOUBTFUL_NAMES_S = 100
 RIVAL_TICKS = 4000
@@ -68,6 +71,9 @@ class Layout:
         channels = Channels(table)
         speed = channels.numbers(column) if (column := channels.first("speed")) else None
         clock = read_clock(table, options, speed)
+        steps = np.diff(clock.seconds)
+        if (steps < 0).sum() > 2 and not (steps > 0).any():
+            raise LogError("its rows run newest first. Sort them, or use `drivestyle analyze`.")
         group_rows(table, clock.seconds, {})
         self._refused = table.provenance.unused.keys() - table.provenance.used.keys()
         if not last:
@@ -129,7 +135,9 @@ class Layout:
     def owner(self, sample: Sample) -> Owner:
         """Whose a sample is. One with no names continues the one before it."""
         if self._names:
-            names = {signal: _name(sample.get(c.header)) for signal, c in self._names.items()}
+            names = {
+                signal: _name(as_text(sample.get(c.header))) for signal, c in self._names.items()
+            }
             trip = names.get("trip")
             if trip and not self._names["trip"].chosen and METER.fullmatch(trip):
                 del self._names["trip"]
@@ -183,11 +191,9 @@ class Layout:
         return settled
 
 
-def _name(cell: object) -> str | None:
-    text = as_text(cell)
-    if text and text.endswith(".0") and text[:-2].isdigit():
-        return text[:-2]
-    return text and " ".join(text[:200].split())
+@lru_cache(maxsize=MOST_SPELLINGS)
+def _name(text: str | None) -> str | None:
+    return text and as_names(pl.Series([text[:200]]))[0]
 
 
 def _require_certainty(clock: Clock, speed: Floats | None, doubtful_names: bool) -> None:

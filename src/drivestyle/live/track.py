@@ -22,10 +22,9 @@ from drivestyle.style.judging import judge_trip
 from drivestyle.style.model import StyleModel
 from drivestyle.trip import Trip
 
-CONTEXT_S = 600
-DENSE_NUMBERS_PER_S = 30
-"""Ten minutes of a denser log could not be cleaned and judged within 10 ms."""
-DENSE_CONTEXT_S, DENSE_MODEL_CONTEXT_S = 180, 240
+CONTEXT_MINUTES = (3, 10)
+MOST_NUMBERS = 20_000
+"""More could not be cleaned and judged within 10 ms."""
 SETTLING_S = 120
 """What the batch reader cannot tell from less of a drive than this is not worth a warning."""
 PATIENCE_S = 35
@@ -46,10 +45,10 @@ class Method:
     complain: Callable[[LogError, bool], None]
 
     def kept_s(self, buffer: Buffer) -> float:
-        """How much of the past a window is judged by. Models look further back than the scorer."""
-        if self.context_s is None and buffer.numbers_per_s > DENSE_NUMBERS_PER_S:
-            return DENSE_MODEL_CONTEXT_S if self.model else DENSE_CONTEXT_S
-        return self.context_s or CONTEXT_S
+        """How much of the past a window is judged by."""
+        fewest, most = CONTEXT_MINUTES
+        minutes = MOST_NUMBERS // (60 * buffer.numbers_per_s + 1)
+        return self.context_s or 60 * min(max(minutes, fewest), most)
 
 
 class Track:

@@ -56,7 +56,7 @@ class Watcher:
         Such as ``van``. It sets the default thresholds, and a weak engine is allowed for.
     context_s : float, optional
         How much of the past is kept, from 120 s to 2 hours, rounded up to whole windows. By
-        default 600 s; with over 30 numbers a second to read, 180 s, or 240 s for a model.
+        default as many minutes, from 3 to 10, as hold 20,000 of the numbers that are read.
     name : str, default="live"
         The trip's name, if the samples give none.
     warn : callable, optional
