@@ -16,9 +16,13 @@ from drivestyle import analyze
 from tests.cluster.helpers import PRIVATE, until
 from tests.drives import drive
 
-# Makes a worker on this machine as blind to the client's files as one on another.
+# Makes a worker on this machine as blind to the client's files as one on another. The
+# scheduler, and a worker named "bare", have no drivestyle.
 BLINDFOLD = f"""
 import sys
+
+if "scheduler" in sys.orig_argv or "bare" in sys.orig_argv:
+    sys.modules["drivestyle"] = None
 
 def refuse(event, arguments):
     if event in ("open", "os.listdir") and {PRIVATE!r} in str(arguments[0]):
@@ -103,12 +107,12 @@ class Cluster:
         until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def add_worker(self):
+    def add_worker(self, *options):
         from distributed import Client
 
         with Client(self.address, set_as_default=False) as client:
             before = client.nthreads().keys()
-            worker = self._start("worker", self.address, "--no-nanny", "--nthreads", "1")
+            worker = self._start("worker", self.address, "--no-nanny", "--nthreads", "1", *options)
             until(lambda: client.nthreads().keys() - before)
         return worker
 

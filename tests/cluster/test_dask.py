@@ -1,3 +1,4 @@
+import socket
 import sys
 
 import fsspec
@@ -118,9 +119,16 @@ def test_other_versions_are_refused(cluster, refusal, monkeypatch):
     assert "and this machine has 3.99" in refusal(cluster.address)
 
 
+def test_a_worker_without_drivestyle_is_explained(empty_cluster, refusal):
+    empty_cluster.add_worker("--name", "bare")
+    assert "cannot run this drivestyle" in refusal(empty_cluster.address)
+
+
 def test_a_wrong_address_is_explained(refusal, closed_port, monkeypatch):
     monkeypatch.setattr(client_side, "CONNECT_S", 0.3)
     assert "No Dask scheduler answers" in refusal(f"tcp://127.0.0.1:{closed_port}")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert "No Dask scheduler answers" in refusal(f"127.0.0.1:{silent.getsockname()[1]}")
     assert "takes an address" in refusal(f"http://127.0.0.1:{closed_port}", status=2)
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'needs the extra "cluster"' in refusal(f"tcp://127.0.0.1:{closed_port}")

@@ -160,3 +160,14 @@ def test_an_address_that_cannot_work_is_explained(logs, monkeypatch):
     monkeypatch.setitem(sys.modules, "fsspec", None)
     with pytest.raises(DrivestyleError, match='extra "cluster"'):
         analyze(logs, "memory://out")
+
+
+def test_a_comparison_resumes_at_an_address(bucket, command, tmp_path):
+    head = "@relation 'x: -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute x numeric\n"
+    rows = "".join(f"{n % 2},{int(n > 20)},{n}\n" for n in range(40))
+    (tmp_path / "x.arff").write_text(f"{head}@data\n{rows}")
+    learners = "--learner", "MLkNN", "--learner", "BinaryRelevance"
+    compare = "compare", tmp_path / "x.arff", "--out", bucket, "--folds", 2, *learners
+    assert command(*compare).status == 0
+    assert Place(f"{bucket}/report.html").exists()
+    assert "4 of 4 fits were already done" in command(*compare).err

@@ -20,10 +20,9 @@ def writing_to(folder: Address) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DrivestyleError(
-            f"Cannot write to {Place(folder)}: {str(error.strerror or error).rstrip('.')}. "
-            "Choose another --out."
-        ) from error
+        place, cause = Place(folder), str(error.strerror or error).rstrip(".")
+        advice = "Check it and your credentials" if place.is_remote else "Choose another --out"
+        raise DrivestyleError(f"Cannot write to {place}: {cause}. {advice}.") from error
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """The workers of a Dask scheduler, as a pool."""
 
+import asyncio
 import logging
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -40,6 +41,9 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
         )
         try:
+            # In a thread, since a notebook's own has an event loop already.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, _greet(address.strip())).result()
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
                 client = Client(address.strip(), timeout=CONNECT_S, set_as_default=False)
         except (ValueError, TypeError):
@@ -54,6 +58,16 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             ) from None
         stack.callback(client.close)
         yield _Cluster(client, shown)
+
+
+async def _greet(address: str) -> None:
+    """A ``Client`` would wait for ever at a port that is open and silent, as a web server's is."""
+    from distributed import Security, rpc
+
+    connection_args = Security().get_connection_args("client")
+    async with rpc(address, connection_args=connection_args) as peer:
+        if (await asyncio.wait_for(peer.identity(), CONNECT_S))["type"] != "Scheduler":
+            raise ConnectionError
 
 
 class _Cluster:
