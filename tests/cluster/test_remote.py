@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -170,4 +171,4 @@ def test_a_comparison_resumes_at_an_address(bucket, command, tmp_path):
     compare = "compare", tmp_path / "x.arff", "--out", bucket, "--folds", 2, *learners
     assert command(*compare).status == 0
     assert Place(f"{bucket}/report.html").exists()
-    assert "4 of 4 fits were already done" in command(*compare).err
+    assert re.match(r"Resumed: (\d+) of \1 fits", command(*compare).err)
