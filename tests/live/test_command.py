@@ -83,6 +83,14 @@ def test_a_finished_file_is_explained_and_a_closed_pipe_ends_the_wait(start, tmp
     assert (process.wait(), process.stderr.read()) == (0, "")
 
 
+def test_a_followed_file_that_is_no_log_is_told_and_fails(start, tmp_path):
+    (path := tmp_path / "car.csv").write_text("".join(LINES[:9]).replace("speed_kmh", "ch3"))
+    process = start(path)
+    assert "--column speed" in process.stderr.readline()
+    process.terminate()
+    assert process.wait() == 1
+
+
 def test_a_packed_file_is_replayed_and_not_followed(command, tmp_path):
     (path := tmp_path / "car.csv.gz").write_bytes(gzip.compress("".join(LINES).encode()))
     done = command("watch", path)

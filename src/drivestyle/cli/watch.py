@@ -72,10 +72,14 @@ def run(
         warn=warn,
     )
     stopper = Stopper()
+
+    def tell(message: str) -> None:
+        warn(f"{message} No verdicts so far: {watcher.fault}" if watcher.fault else message)
+
     try:
         with stopper.listening(), suppress(Stop, Unread), damage_explained():
             with suppress(Stop):
-                blocks = stopper.reading(_blocks(log, not no_follow, warn))
+                blocks = stopper.reading(_blocks(log, not no_follow, tell))
                 stopper.print(map(Verdict.as_json, verdicts_of(blocks, watcher, warn)))
             stopper.print(map(Verdict.as_json, watcher.close()))
             if watcher.fault:
@@ -89,6 +93,8 @@ def _blocks(log: Path | None, may_grow: bool, warn: Callable[[str], None]) -> It
     from drivestyle.live.streams import comes_whole
 
     if log is None:
+        if sys.stdin is None:
+            raise LogError("it is closed. Pipe a log in, or name a file.")
         if sys.stdin.isatty():
             warn("Reading standard input until Ctrl-D. To follow a file: drivestyle watch LOG")
         yield from to_the_end(sys.stdin.buffer.read1)  # type: ignore[union-attr]

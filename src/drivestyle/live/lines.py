@@ -42,7 +42,6 @@ class LineReader:
         self._is_json = False
         self._recent = deque([b""], maxlen=TITLE_LINES)
         self._title: dict[str, str] = {}
-        self._fault = LogError("it is empty.")
 
     @property
     def has_begun(self) -> bool:
@@ -72,7 +71,7 @@ class LineReader:
         if self._opening:
             yield from self._open()
         if not self.has_begun:
-            raise self._fault
+            raise self._watcher.fault or LogError("it is empty.")
 
     def _line(self, line: bytes) -> Iterator[Verdict]:
         if not line.strip(b' \t,;|"'):
@@ -115,7 +114,8 @@ class LineReader:
         try:
             table = Delimited(lines, self._options)
         except LogError as error:
-            self._fault = error.with_traceback(None)
+            if not self.has_begun:
+                self._watcher.fault = error.with_traceback(None)
             if len(lines) >= PATIENT_LINES and not self._warned:
                 self._warned = True
                 self._warn(f"Waiting for more rows: {error}")
