@@ -54,7 +54,7 @@ def test_examples_run(page, users_files, tmp_path, monkeypatch, command):
     names = {}
     for example in EXAMPLE.finditer(page.read_text("utf-8")):
         if code := example["python"]:
-            if "://" not in code:
+            if "://" not in code.replace("memory://", ""):
                 exec(compile(code, page.name, "exec"), names)
             continue
         line = re.sub(r"\[.*?\](\.\.\.)?", "", example["command"].partition("#")[0]).strip()

@@ -76,7 +76,7 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
 
     model = tmp_path / "model.json"
     assert command("train", *paths, "--features", out, "--out", model).status == 0
-    assert analyze(logs, model=model).trips["style"].to_list() == labels["style"].to_list()
+    assert analyze(logs, model=model).trips.select(labels.columns).sort("trip").equals(labels)
     lacking = analyze(logs.drop("Engine RPM"), model=model).trips
     assert set(lacking["style"]) == {"unknown"}
     assert lacking["note"].str.contains('lacks the model\'s column "engine rpm"').all()
