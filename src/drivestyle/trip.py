@@ -82,7 +82,7 @@ class Trip:
     settings : dict of ndarray
         The ``condition`` and ``scene`` of a study at each sample, as text or None.
     vehicle_type : str or None
-        Such as ``van``, where a roster says.
+        Such as ``van``, where the log or a roster says.
     """
 
     name: str
@@ -133,7 +133,9 @@ class Trip:
     def describe(self) -> dict[str, Any]:
         """The trip's identity, extent and provenance, as plain data."""
         known = np.isfinite(self.speed_mps)
-        steps = self.logged_step_s[known & np.isfinite(self.logged_step_s)]
+        # A parked tracker sends only a heartbeat, however often it reports on the road.
+        driven = moving if (moving := self.speed_mps > 5 * KMH).any() else known
+        steps = self.logged_step_s[driven & np.isfinite(self.logged_step_s)]
         return {
             "trip": self.name,
             "source": self.source,

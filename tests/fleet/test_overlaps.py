@@ -63,3 +63,32 @@ def test_an_undated_copy_is_listed_and_counts_for_nobody(tmp_path):
     assert result.trips["counted_for"].to_list() == [None, "a", "b"]
     assert result.trips["note"][0] == "a copy of a/monday, so not counted again"
     assert result.drivers["distance_km"].n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    "worse",
+    [
+        lambda log: log[::10],
+        lambda log: log[::30],
+        lambda log: log.drop("driver"),
+        lambda log: pl.concat([log[:300], log[500:]]),
+    ],
+    ids=["coarse", "very coarse", "no driver", "a gap"],
+)
+def test_the_better_record_counts_though_it_starts_later(worse):
+    log = drive(1.5, START, 901, vehicle="V1", driver="a")
+    assert_same_tables(analyze([worse(log), log[3:]]), analyze(log[3:]), ["trip", "source"])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda log: log.with_columns(vehicle=pl.lit("ab12cde")),
+        lambda log: log.drop("vehicle"),
+        lambda log: log.with_columns(pl.col("timestamp").dt.epoch("s") - 3600),
+    ],
+    ids=["spelling", "no vehicle", "UTC"],
+)
+def test_an_export_that_says_it_otherwise_adds_nothing(other):
+    log = drive(1.5, START, vehicle="AB12 CDE", driver="a")
+    assert totals(analyze([log, other(log)])) == totals(analyze(log))

@@ -17,7 +17,7 @@ from drivestyle.fleet.folder import remove_pages
 from drivestyle.fleet.method import Method
 from drivestyle.fleet.notes import run_notes
 from drivestyle.fleet.store import Store
-from drivestyle.fleet.tables import event_table, trip_table, with_quiet_trips
+from drivestyle.fleet.tables import event_table, trip_table, with_quiet_trips, without_heartbeats
 from drivestyle.fleet.windows import window_table
 from drivestyle.trip import SETTINGS
 
@@ -53,7 +53,7 @@ class Analysis:
     @classmethod
     def of(cls, collected: Collected, method: Method, store: Store) -> "Analysis":
         """Build the tables."""
-        ledger = with_owners(with_quiet_trips(collected.ledger))
+        ledger = with_owners(without_heartbeats(with_quiet_trips(collected.ledger)))
         ranking, weeks = driver_tables(ledger, method)
         return cls(
             trips=trip_table(ledger, method),

@@ -89,6 +89,7 @@ def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Met
         **trip.describe(),
         **identity,
         "vehicle_type": trip.vehicle_type,
+        "by_folder": turn.by_folder,
         "note": judged.cause or judgement.note,
         **_scores(judged),
         **_tag_shares(tags),

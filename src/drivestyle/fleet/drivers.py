@@ -1,7 +1,7 @@
 """The ledger to the tables of drivers: their verdicts, by vehicle type and by week."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from drivestyle.fleet.method import Method
 from drivestyle.fleet.overlaps import find_copies
 from drivestyle.fleet.pooling import pooled
 from drivestyle.fleet.ranks import ranked
+from drivestyle.fleet.roster_names import match_key
 from drivestyle.fleet.tables import (
     DAY,
     REASONS,
@@ -27,6 +28,7 @@ from drivestyle.trip import name_key
 
 NO_DRIVER = "(not named)"
 ENOUGH_SCORED_S = 3600
+FEWEST_OF_A_DEPOT = 3
 DRIVERS: Schema = {
     **texts("driver"),
     **dict.fromkeys(("rank", "trips"), pl.Int64),
@@ -54,11 +56,12 @@ def with_owners(ledger: pl.DataFrame) -> pl.DataFrame:
 
     A trip with no driver counts for its vehicle. A copy counts for nobody.
     """
-    drivers = _spellings(ledger["driver"])
+    ledger = _without_depots(ledger)
+    drivers = _spellings(ledger["driver"], name_key)
     people = set(map(name_key, drivers))
     vehicles = {
         name: f"{usual} (vehicle)" if name_key(name) in people else usual
-        for name, usual in _spellings(ledger["vehicle"]).items()
+        for name, usual in _spellings(ledger["vehicle"], match_key).items()
     }
 
     def looked_up(column: str, table: dict[Any, str]) -> pl.Expr:
@@ -78,11 +81,26 @@ def with_owners(ledger: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _spellings(names: pl.Series) -> dict[str, str]:
+def _without_depots(ledger: pl.DataFrame) -> pl.DataFrame:
+    """A folder in which several vehicles are on the road at once is not named after a person."""
+    start, end = pl.col("start_epoch_s"), pl.col("start_epoch_s") + pl.col("duration_s")
+    driven = ledger.filter("by_folder", pl.col("scored_km") > 0)
+    driven = driven.drop_nulls(["vehicle", "start_epoch_s"]).sort(start)
+    at_once = (start < end.cum_max().shift()) | (end > start.shift(-1))
+    depots = (
+        driven.group_by("driver")
+        .agg(pl.col("vehicle").filter(at_once).n_unique())
+        .filter(pl.col("vehicle") >= FEWEST_OF_A_DEPOT)
+    )
+    depot = pl.col("by_folder") & pl.col("driver").is_in(depots["driver"].implode())
+    return ledger.with_columns(pl.when(~depot).then("driver"))
+
+
+def _spellings(names: pl.Series, key: Callable[[str], str]) -> dict[str, str]:
     """For each name, the first of those that differ from it only in how they were typed."""
     first: dict[str, str] = {}
     distinct = names.drop_nulls().unique(maintain_order=True)
-    return {name: first.setdefault(name_key(name), name) for name in distinct}
+    return {name: first.setdefault(key(name), name) for name in distinct}
 
 
 def driver_tables(ledger: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:

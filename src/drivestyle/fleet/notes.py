@@ -38,6 +38,11 @@ def _roster_notes(ledger: pl.DataFrame, roster: Roster) -> Iterator[str]:
             f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
             "Use --column vehicle=NAME, or name each file or folder after its vehicle."
         )
+    if roster.has_hours and not roster.zoned and ledger["start_time"].str.ends_with("+00:00").any():
+        yield (
+            "Logs are in UTC and the roster has no time zone, so its shifts are read as UTC. "
+            'If they are local times, add a column "time zone".'
+        )
     undriven = ledger.filter(pl.col("driver").is_null(), pl.col("vehicle").is_not_null())
     if roster.names_drivers and len(undriven):
         undated = undriven["start_time"].null_count()

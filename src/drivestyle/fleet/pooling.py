@@ -37,7 +37,7 @@ def pooled(
         *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in method.tags),
         _mean(score, weight),
         _mean(pl.col("bias"), weight),
-        pl.col("logged_step_s").median(),
+        _median(pl.col("logged_step_s"), pl.col("driven_km")),
         error=variance.sqrt(),
         trips=pl.len().cast(pl.Int64),
         **more,
@@ -48,6 +48,11 @@ def pooled(
 def _mean(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
     """A missing value counts as 0, as a cause does that a logger cannot show. None if all are."""
     return pl.when(values.count() > 0).then((values * weight).sum() / weight.sum())
+
+
+def _median(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
+    reached = weight.sort_by(values, nulls_last=True).cum_sum() >= weight.sum() / 2
+    return values.sort(nulls_last=True).filter(reached).first()
 
 
 def _variance_from_spread(cluster_score: pl.Expr, cluster_weight: pl.Expr) -> pl.Expr:

@@ -17,6 +17,7 @@ from drivestyle.features.vehicles import vehicle_type
 from drivestyle.fleet.roster_names import Names
 from drivestyle.fleet.roster_sheet import RosterError, Sheet, read_columns
 from drivestyle.fleet.roster_times import EPOCH, Span, Time, read_spans
+from drivestyle.logs.dates import DAY_S
 
 HANDOVER_S = 60
 """A shift that ends at 13:59 runs on to one that starts at 14:00."""
@@ -77,6 +78,11 @@ class Roster:
     def names_drivers(self) -> bool:
         """Whether it gives any vehicle a driver."""
         return bool(self._timelines)
+
+    @property
+    def has_hours(self) -> bool:
+        """Whether any vehicle changes hands at a time of day."""
+        return any(time_s % DAY_S for line in self._timelines.values() for time_s in line.wall_s)
 
     @property
     def people(self) -> list[str]:

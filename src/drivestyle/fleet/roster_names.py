@@ -1,7 +1,7 @@
 """Telling whether a log and a roster mean the same vehicle or driver."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -23,7 +23,8 @@ class Names:
     Parameters
     ----------
     columns : sequence of columns of names, best first
-        The one that tells most apart gives the spelling. A name in another, such as a fleet
+        The one that tells most apart gives the spelling: its commonest.
+        A name in another, such as a fleet
         number beside a plate, counts if it goes with only one of those.
     """
 
@@ -43,7 +44,7 @@ class Names:
         owners = self.of_rows or [None] * len(cells)
         beside: dict[str, set[str]] = defaultdict(set)
         spelt: dict[str, str] = {}
-        for cell, owner in dict.fromkeys(zip(cells, owners, strict=True)):
+        for (cell, owner), _ in Counter(zip(cells, owners, strict=True)).most_common():
             if cell:
                 spelt.setdefault(match_key(cell), cell)
                 beside[match_key(cell)].update([owner] if owner else [])

@@ -18,6 +18,8 @@ WORDS = {role: entries(text) for role, text in TABLE["roster"].items()}
 for _role in ("vehicle", "driver"):
     WORDS[_role] += entries(SIGNALS[_role]["names"])
 NAMED_ROLES = ("vehicle", "driver", "type", "zone")
+BLANK = {*PLACEHOLDERS, *(word.replace(" ", "") for word in WORDS["blank"])} - {"nan", "na"}
+NO_KEY = re.compile("0{8,}|f{8,}")
 BRACKETS = re.compile(r"[(\[].*")
 
 
@@ -113,13 +115,13 @@ def _role_of(header: str) -> tuple[str, int] | None:
     return ("end" if words & end else "start"), 0
 
 
+def names_nobody(name: str) -> bool:
+    """Whether a cell only stands in for a name, as "Unknown" and a key reader's zeros do."""
+    bare = re.sub(r"[\s_()<>\[\]]", "", name.lower())
+    return bare in BLANK or name in ("NA", "NaN", "nan") or bool(NO_KEY.fullmatch(bare))
+
+
 def _text(cells: pl.Series) -> list[str | None]:
     names = as_names(cells)
-    blank = {*PLACEHOLDERS, *(word.replace(" ", "") for word in WORDS["blank"])} - {"nan", "na"}
-    spelt = names.drop_nulls().unique()
-    nobody = [
-        name
-        for name in spelt
-        if name.lower().replace(" ", "") in blank or name in ("NA", "NaN", "nan")
-    ]
+    nobody = list(filter(names_nobody, names.drop_nulls().unique()))
     return names.replace(nobody, "").to_list() if nobody else names.to_list()

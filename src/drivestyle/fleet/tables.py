@@ -6,10 +6,11 @@ import polars as pl
 
 from drivestyle.features.dynamics import BINS_KMH
 from drivestyle.features.events import HARSH_KINDS, KINDS
+from drivestyle.features.windows import LONGEST_FINE_STEP_S, MOVING_MPS
 from drivestyle.fleet.method import Method
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import UNKNOWN
-from drivestyle.trip import SETTINGS
+from drivestyle.trip import KMH, SETTINGS
 
 Schema = dict[str, Any]
 
@@ -50,6 +51,7 @@ TRIPS: Schema = {
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
 DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
 """By the log's own clock."""
+ZONED = pl.col("start_time").str.contains(r"[-+]\d\d:\d\d$").alias("zoned")
 
 
 def learnt_columns(method: Method) -> Schema:
@@ -74,8 +76,17 @@ def ledger_schema(method: Method) -> Schema:
         **texts(*(f"{kind}_cause" for kind in KINDS)),
         **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),
         **{f"{kind}_tracked": pl.Boolean for kind in HARSH_KINDS},
+        "by_folder": pl.Boolean,
         "events": pl.List(pl.Struct(EVENT)),
     }
+
+
+def without_heartbeats(ledger: pl.DataFrame) -> pl.DataFrame:
+    """What a tracker sends between trips is no trip. A vehicle that never moves stays listed."""
+    tracker, top_kmh = pl.coalesce("vehicle", "driver", "source"), pl.col("max_speed_kmh")
+    parked = (top_kmh <= MOVING_MPS / KMH) & (pl.col("logged_step_s") > LONGEST_FINE_STEP_S)
+    idle = parked & (top_kmh > MOVING_MPS / KMH).any().over(tracker)
+    return ledger.filter(~idle.fill_null(False) | (pl.col("events").list.len() > 0))
 
 
 def with_quiet_trips(ledger: pl.DataFrame) -> pl.DataFrame:

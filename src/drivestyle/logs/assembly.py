@@ -14,6 +14,7 @@ from drivestyle.logs.identities import Identity, group_rows, read_settings, trip
 from drivestyle.logs.limits import LONGEST_FILE_S, LONGEST_TRIP_S, MAX_TRIPS
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.others import Others
+from drivestyle.logs.particulars import drivers_of, stated_type
 from drivestyle.logs.refusals import has_motion_sensors
 from drivestyle.logs.signals import SignalReader
 from drivestyle.logs.sources import Source
@@ -68,12 +69,13 @@ def assemble_trips(
     builder = _Builder(table, source, options, owned)
     for name, who, parts in builder.logs:
         whole_run = np.concatenate([part.rows for part in parts]) if who.run or who.trip else None
-        for number, part in enumerate(parts, start=1):
+        kind, drivers = stated_type(table, parts), drivers_of(table, who, parts)
+        for number, (part, driver) in enumerate(zip(parts, drivers, strict=True), start=1):
             own_name = later_name(name, number)
             try:
                 if cause := builder.void.cause(part.rows if whole_run is None else whole_run):
                     raise NotALogError(cause)
-                yield builder.trip(own_name, who, part)
+                yield builder.trip(own_name, who._replace(driver=driver), part, kind)
             except LogError as error:
                 yield Omission(own_name, error.with_traceback(None))
 
@@ -122,7 +124,7 @@ class _Builder:
             )
         self._chooser = SpeedChooser(channels, parts)
 
-    def trip(self, name: str, who: Identity, part: Stretch) -> Trip:
+    def trip(self, name: str, who: Identity, part: Stretch, vehicle_type: str | None) -> Trip:
         """Clean one stretch of rows."""
         if part.time_s[-1] > LONGEST_TRIP_S:
             raise LogError("a trip runs for over 7 days with no pause. Check --unit time=UNIT.")
@@ -155,6 +157,7 @@ class _Builder:
             provenance=part.provenance,
             others=self._others.read(part, speed.grid_s, used) if self._others else {},
             settings=self._settings_at(part, speed.grid_s) if self._settings else {},
+            vehicle_type=vehicle_type,
         )
 
     def _settings_at(self, part: Stretch, grid_s: Floats) -> dict[str, np.ndarray]:

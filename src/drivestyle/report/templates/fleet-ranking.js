@@ -26,7 +26,7 @@ function listDrivers(parent, heading, rows, columns, key) {
   const holder = make("div"), section = make("section", {}, heading && make("h3", {}, heading), holder);
   parent.append(section);
   const show = pagedTable(holder, columns, {
-    size: TYPES.length > 1 ? 10 : 20, key,
+    size: 20, key,
     pick(row) {
       byId("driver").selectedIndex = NAMES.indexOf(row.driver) + 1;
       focusOnDriver();
