@@ -1,14 +1,12 @@
 """Time ML-kNN, the ranking measures and stratification beside their peers.
 
-    python benchmarks/multilabel_speed.py DATA/multilabel [knn] [metrics] [splits] [growth]
+    python benchmarks/multilabel_speed.py DATA/multilabel [knn] [metrics] [splits]
 
 ``knn`` and ``splits`` need scikit-multilearn-ng. Each time is the processor time of the best of
 a few warm runs, so set OMP_NUM_THREADS=1.
 """
 
 import argparse
-import subprocess
-import sys
 import time
 import timeit
 from functools import partial
@@ -22,16 +20,13 @@ from sklearn.model_selection import KFold
 from drivestyle.learn import metrics
 from drivestyle.learn.datasets import read_arff
 from drivestyle.learn.multilabel import (
-    IMLLA,
-    BinaryRelevance,
     IterativeStratifiedKFold,
     MLkNN,
-    RankSVM,
 )
 
 
-def seconds(work, runs=3, clock=time.process_time):
-    return min(timeit.repeat(work, timer=clock, number=1, repeat=runs))
+def seconds(work, runs=3):
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=runs))
 
 
 def race(what, ours, peer, peer_runs=3):
@@ -63,13 +58,6 @@ def knn(folder):
         race(
             f"ML-kNN, {name}", *(partial(fit_predict, kind, *data) for kind in (MLkNN, Peer)), runs
         )
-    for package in ("drivestyle.learn.multilabel", "skmultilearn.adapt"):
-        script = (
-            f"import numpy as np; from {package} import MLkNN; X = np.random.rand(1500, 103);"
-            "MLkNN().fit(X, (X[:, :14] > 0.7) * 1).predict(X[:917])"
-        )
-        run = partial(subprocess.run, [sys.executable, "-c", script], check=True)
-        print(f"A new process, {package}: {seconds(run, clock=time.perf_counter):.2f} s")
 
 
 def ranking(_):
@@ -107,15 +95,8 @@ def splits(folder):
             print(f"  {who}: a label's count in a fold is off by {error:.2f} rows")
 
 
-def growth(_):
-    small, large = generated(2_000), generated(20_000)
-    for kind in (MLkNN, IMLLA, BinaryRelevance, RankSVM):
-        times = [seconds(partial(fit_predict, kind, *data), 2) for data in (small, large)]
-        print(f"{kind.__name__:16} 2,000 rows {times[0]:.3f} s   20,000 rows {times[1]:.3f} s")
-
-
 if __name__ == "__main__":
-    parts = {"knn": knn, "metrics": ranking, "splits": splits, "growth": growth}
+    parts = {"knn": knn, "metrics": ranking, "splits": splits}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

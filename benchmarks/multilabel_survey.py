@@ -3,20 +3,20 @@
     python benchmarks/multilabel_survey.py DATA/multilabel PART [--sets NAME...] [--learner SPEC...]
 
 ``auto`` races AutoMultiLabel with a grid-searched RBF SVC, and ``table`` measures every learner,
-both on the standard splits. ``forest`` times fits on enron against a 500-tree random forest, and
-``growth`` on generated text of two sizes. ``develop`` cross-validates on training rows alone, and
-is the part to use when choosing a default. Times are warm processor time: set OMP_NUM_THREADS=1.
+both on the standard splits. ``forest`` times fits on enron against a 500-tree random forest.
+``develop`` cross-validates on training rows alone, and is the part to use when choosing a default.
+Times are warm processor time: set OMP_NUM_THREADS=1.
 """
 
 import argparse
 import time
-import tracemalloc
 import warnings
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -37,18 +37,6 @@ def read(folder, names):
     return [find_datasets([str(folder / name)], STANDARD).tasks[0] for name in names]
 
 
-def documents(rows, words=5000, labels=20):
-    """Return counts of 60 words a row, each drawn from one of the row's topics."""
-    rng = np.random.default_rng(0)
-    vocabulary = np.array([rng.permutation(words) for _ in range(labels)])
-    topics = rng.integers(labels, size=(rows, 3))
-    topics[:, 1:] = np.where(rng.random((rows, 2)) < 0.5, topics[:, 1:], topics[:, :1])
-    used = vocabulary[np.repeat(topics, 20, axis=1), rng.zipf(1.1, (rows, 60)) % words]
-    places = np.repeat(np.arange(rows), 60), used.ravel()
-    X = sparse.csr_matrix((np.ones(used.size), places), shape=(rows, words))
-    return X, (topics[:, :, None] == np.arange(labels)).any(axis=1).astype(int)
-
-
 def fit_seconds(learner, X, Y):
     started = time.process_time()
     learner.fit(X, Y)
@@ -56,7 +44,7 @@ def fit_seconds(learner, X, Y):
 
 
 def warm(learner):
-    X, Y = documents(60, 500, 4)
+    X, Y = make_multilabel_classification(60, 1000, sparse=True, random_state=0)
     for form in (X, X[:, :50].toarray()):
         clone(learner).fit(form, Y).predict(form)
     return learner
@@ -112,11 +100,11 @@ def auto(arguments):
 def report(tasks, learners, protocol):
     print("| Learner |", " | ".join(task.name for task in tasks), "|")
     for name, learner in learners.items():
-        folds = run_folds(tasks, {name: warm(learner)}, protocol)
-        shown = folds.select("dataset", "average_precision", "hamming_loss", "seconds")
+        folds = run_folds(tasks, {name: learner}, protocol)
+        shown = folds.select("dataset", "average_precision", "hamming_loss")
         means = shown.group_by("dataset", maintain_order=True).mean().drop("dataset")
         cells = means.fill_null(np.nan).iter_rows()
-        print(f"| `{name}` |", *("{:.3f} / {:.3f} / {:.2f} |".format(*cell) for cell in cells))
+        print(f"| `{name}` |", *("{:.3f} / {:.3f} |".format(*cell) for cell in cells))
         for note in folds["note"].drop_nulls().unique():
             print("   ", note)
 
@@ -143,23 +131,8 @@ def forest(arguments):
         print(f"{name:24} {seconds:6.2f} s   {seconds / limit:.2f} of the forest", flush=True)
 
 
-def growth(arguments):
-    small, large = documents(2_000), documents(20_000)
-    for name, learner in arguments.learner.items():
-        warm(learner)
-        tracemalloc.start()
-        times = [fit_seconds(learner, *data) for data in (small, large)]
-        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        print(
-            f"{name:24} 2,000 rows {times[0]:5.2f} s   20,000 rows {times[1]:6.2f} s   "
-            f"{times[1] / times[0]:4.1f} times   peak {peak_mb:4.0f} MB",
-            flush=True,
-        )
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (auto, table, develop, forest, growth)}
+    parts = {part.__name__: part for part in (auto, table, develop, forest)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("part", choices=parts)

@@ -3,15 +3,12 @@
     python benchmarks/selection.py [TASK...] [--weka weka.jar] [--jobs 2] [--rows 5000]
 
 Needs fast-select and mlxtend, and for "consistency" Java and Weka. Quick tasks take turns and
-report the best of several runs; a slow peer runs once. "first_call" times importing and one fit
-in a new process, with Numba's cache empty and then filled. "scale" times drivestyle alone.
+report the best of several runs; a slow peer runs once. "scale" times drivestyle alone.
 """
 
 import argparse
-import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 import tracemalloc
@@ -113,18 +110,6 @@ def side_by_side(task, options):
     print(f"{task:14} ours {our_s:.3f} s, peer {peer_s:.3f} s: {peer_s / our_s:.1f} times; {same}")
 
 
-def first_call(task, options):
-    def fresh_process(side, cache):
-        command = [sys.executable, __file__, task, "--once", side, "--jobs", str(options.jobs)]
-        output = subprocess.check_output(command, env={**os.environ, "NUMBA_CACHE_DIR": cache})
-        return float(output)
-
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("empty", "filled"):
-            our_s, peer_s = (fresh_process(side, cache) for side in ("ours", "peer"))
-            print(f"{task:14} first call, cache {state}: ours {our_s:.2f} s, peer {peer_s:.2f} s")
-
-
 def scale(task, options):
     select = ours(task, options)
     select(*table(task, 200))
@@ -140,21 +125,13 @@ def scale(task, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=[*TASKS, "first_call"])
+    parser.add_argument("tasks", nargs="*", default=TASKS)
     parser.add_argument("--weka", default="/usr/share/java/weka.jar")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--rows", type=int, default=5000)
-    parser.add_argument("--once", choices=["ours", "peer"], help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.once:
-        task, side = options.tasks[0], {"ours": ours, "peer": peer}[options.once]
-        print(timed(lambda X, y: side(task, options)(X, y), *table(task, options.rows))[0])
-        return
     for task in options.tasks:
-        measure, names = {
-            "first_call": (first_call, QUICK),
-            "scale": (scale, TASKS[:-1]),
-        }.get(task, (side_by_side, [task]))
+        measure, names = (scale, TASKS[:-1]) if task == "scale" else (side_by_side, [task])
         for name in names:
             measure(name, options)
 

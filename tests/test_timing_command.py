@@ -5,9 +5,9 @@ import sys
 
 import psutil
 
-from benchmarks.everything import estimators, tables
+from benchmarks.everything import estimators, results, tables
 from benchmarks.everything.case import SIZES, SMALL, Call, Case, Command
-from benchmarks.everything.runner import Runner, run
+from benchmarks.everything.runner import Figures, Runner, run
 
 
 def python(code, **options):
@@ -30,12 +30,20 @@ def test_every_case_has_a_rival_that_needs_no_peer_and_both_run(recwarn):
 def test_a_missing_peer_gives_way_and_each_size_is_timed(tmp_path):
     ours = Call("import math", "math.factorial(n)", lambda size: {"n": 999 * len(size)})
     rivals = python("1 / 0", name="peer", needs="no_such_peer"), python("", name="floor")
-    figures = Runner(tmp_path).race(Case("table", "case", ours, rivals))
+    [(_, figures)] = Runner(tmp_path).races([Case("table", "case", ours, rivals)])
     assert [(side.name, tuple(side.warm)) for side in figures] == [
         ("drivestyle", SIZES),
         ("floor", SIZES),
     ]
     assert tables.row("case", *figures).count("|") == tables.heading("").count("---") + 1
+
+
+def test_a_rerun_replaces_only_its_own_case(tmp_path):
+    path, old, new = tmp_path / "kept", [Figures("a", 1, 2, {SMALL: 3})], [Figures("a", 4)]
+    assert results.kept(path) == {}
+    for name, sides in ("first", old), ("second", old), ("first", new):
+        results.keep(path, name, sides)
+    assert results.kept(path) == {"first": new, "second": old}
 
 
 def test_the_cache_is_empty_at_first_and_then_kept(tmp_path):

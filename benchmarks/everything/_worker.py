@@ -3,10 +3,11 @@
 usage: python _worker.py SETUP STATEMENT FILE...
 
 A line has the processor seconds of the whole process up to the end of the statement's first run,
-and those of its quickest run. The first input is always run twice, since that may have compiled.
+and those of its quickest run. The very first run, or one that compiled, is always repeated.
 """
 
 import json
+import os
 import pickle
 import sys
 import time
@@ -16,6 +17,11 @@ from pathlib import Path
 
 MOST_RUNS, ENOUGH_S = 5, 0.3
 
+
+def compiled():
+    return len(list(Path(os.environ["NUMBA_CACHE_DIR"]).rglob("*")))
+
+
 if __name__ == "__main__":
     setup, statement, *files = sys.argv[1:]
     for file in files:
@@ -23,7 +29,8 @@ if __name__ == "__main__":
         with redirect_stdout(sys.stderr):
             exec(setup, names)
             timer = timeit.Timer(statement, "import gc; gc.enable()", time.process_time, names)
-            runs, whole = [timer.timeit(1)], time.process_time()
-            while len(runs) < MOST_RUNS and sum(runs[file == files[0] :]) < ENOUGH_S:
+            before, runs, whole = compiled(), [timer.timeit(1)], time.process_time()
+            warming = file == files[0] or compiled() > before
+            while len(runs) < MOST_RUNS and sum(runs[warming:]) < ENOUGH_S:
                 runs.append(timer.timeit(1))
         print(json.dumps([whole, min(runs)]), flush=True)

@@ -247,7 +247,7 @@ TABLES = {
 }
 
 
-def cases(options=None):
+def cases():
     measures = dict.fromkeys(drivestyle.learn.metrics.METRICS, "drivestyle.learn.metrics")
     modules = _SKLEARN | public_estimators() | measures
     for table, rows in TABLES.items():

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
+from itertools import groupby
 from pathlib import Path
 
 import psutil
@@ -56,26 +57,37 @@ class Runner:
     def __init__(self, scratch, peers=None, timeout=300):
         self.scratch, self.timeout = scratch, timeout
         self.peers = [str(peers.resolve())] if peers else []
-        self._figures, self._inputs = {}, {}
 
-    def race(self, case):
-        """Return the figures of ours and of its rival."""
+    def races(self, cases, jobs=1):
+        """Yield each case with the figures of ours and of its rival.
+
+        Calls use one thread each, so ``jobs`` of them run at once. A command has the machine.
+        """
+        for is_call, alike in groupby(cases, lambda case: isinstance(case.ours, Call)):
+            pairs = [(case, (case.ours, self._rival(case))) for case in alike]
+            pool = ThreadPoolExecutor(jobs if is_call else 1)
+            try:
+                sides = dict.fromkeys(side for _, both in pairs for side in both)
+                figures = {side: pool.submit(self.measure, side) for side in sides}
+                for case, both in pairs:
+                    yield case, [figures[side].result() for side in both]
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _rival(self, case):
         path = [*self.peers, *sys.path]
-        rival = next(r for r in case.rivals if not r.needs or PathFinder.find_spec(r.needs, path))
-        return self.measure(case.ours), self.measure(rival)
+        return next(r for r in case.rivals if not r.needs or PathFinder.find_spec(r.needs, path))
 
     def measure(self, side):
-        if side not in self._figures:
-            cache = tempfile.mkdtemp(dir=self.scratch)
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            if side.needs:
-                path = [*self.peers, str(Path(__file__).parents[2])]
-                environment["PYTHONPATH"] = os.pathsep.join(path)
-            if isinstance(side, Call):
-                self._figures[side] = self._call(side, environment | _ONE_THREAD)
-            else:
-                self._figures[side] = self._command(side, environment)
-        return self._figures[side]
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        (cache := folder / "cache").mkdir()
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        if side.needs:
+            path = [*self.peers, str(Path(__file__).parents[2])]
+            environment["PYTHONPATH"] = os.pathsep.join(path)
+        if isinstance(side, Call):
+            return self._call(side, environment | _ONE_THREAD, folder)
+        return self._command(side, environment)
 
     def _command(self, side, environment):
         first = run(side.arguments(side.sizes[0]), environment, self.timeout)
@@ -94,11 +106,13 @@ class Runner:
         found.peak_mb = last.peak_mb if LARGE in found.warm else None
         return found
 
-    def _call(self, side, environment):
+    def _call(self, side, environment, folder):
         worker = [sys.executable, "-P", Path(__file__).with_name("_worker.py")]
+        for size in side.sizes:
+            (folder / size).write_bytes(pickle.dumps(side.variables(size)))
 
         def work(sizes):
-            files = [self._input(side.variables, size) for size in sizes]
+            files = [folder / size for size in sizes]
             done = run([*worker, side.setup, side.statement, *files], environment, self.timeout)
             return done, dict(zip(sizes, map(json.loads, done.output.splitlines()), strict=False))
 
@@ -114,13 +128,6 @@ class Runner:
             done.peak_mb if LARGE in warm else None,
             done.fault,
         )
-
-    def _input(self, variables, size):
-        key = variables, size
-        if key not in self._inputs:
-            self._inputs[key] = self.scratch / f"input-{len(self._inputs)}.pickle"
-            self._inputs[key].write_bytes(pickle.dumps(variables(size)))
-        return self._inputs[key]
 
 
 def run(arguments, environment, timeout):

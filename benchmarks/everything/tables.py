@@ -1,11 +1,21 @@
 """Figures as rows of Markdown. A cell holds ours, then the rival's."""
 
+import os
+import platform
+from importlib.metadata import version
+
 from benchmarks.everything.case import LARGE, SMALL, USUAL
 
 _COLUMNS = (
     *("Case", "Beside", "Cold, s", "Start, s", "Small, s", "Large, s"),
     *("Times as fast: usual, large", "Growth", "Peak MB"),
 )
+
+
+def machine():
+    versions = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "scikit-learn", "Numba"))
+    hardware = f"{os.cpu_count()} {platform.machine()} cores"
+    return f"Measured on {hardware} with Python {platform.python_version()}, {versions}."
 
 
 def heading(title):
