@@ -13,7 +13,9 @@ NAMES = (*(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS), *P
 
 STATISTICS = tuple(name for signal in statistics.OF_SIGNALS for name in statistics.names_of(signal))
 PHONE_TAG_FEATURES = tuple(name for name in STATISTICS if name.startswith("phone"))
-TAG_FEATURES = tuple(name for name in STATISTICS if not name.startswith(("phone", "accelerometer")))
+TAG_FEATURES = tuple(
+    name for name in STATISTICS if not name.startswith(("phone", "accelerometer", "lane_offset"))
+)
 PHONE_HABITS = tuple(
     f"phone_{name}{statistics.AROUND}"
     for name in ("force:mean", "force:std", "force:max", "vertical:std", "turn:std", "turn:peak")
@@ -29,6 +31,7 @@ _SIGNALS = {
     "steering": "steering",
     "brake_use": "brake",
     "closeness": "headway",
+    "lane_offset": "lane position",
     "lane": "lane",
     "brake:": "brake",
     "lateral": "lateral acceleration",

@@ -35,13 +35,19 @@ OF_SIGNALS = {
     "pedal": (*PLAIN, "slow_energy", "fast_energy"),
     "brake": PLAIN,
     "steering": TWO_SIDED,
+    "lane_offset": TWO_SIDED,
     "lateral": TWO_SIDED,
     "accelerometer": TWO_SIDED,
     "phone_force": ("mean", "std", "max"),
     "phone_vertical": ("std", "peak"),
     **dict.fromkeys(("phone_turn", "phone_forward", "phone_sideways"), TWO_SIDED),
 }
-_LOGGED = {"brake": "brake", "steering": "steering_deg", "accelerometer": "acceleration_mps2"}
+_LOGGED = {
+    "brake": "brake",
+    "steering": "steering_deg",
+    "lane_offset": "lane_offset_m",
+    "accelerometer": "acceleration_mps2",
+}
 
 
 def _energy(first: int, last: int) -> Callable[[Floats], Floats]:

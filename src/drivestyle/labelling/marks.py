@@ -17,7 +17,8 @@ from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.label_file import NO_LABEL, Problems, read_label_rows, styles_of
-from drivestyle.training.spans import Span, find_spans, log_name
+from drivestyle.training.names import log_name
+from drivestyle.training.spans import Span, find_spans
 from drivestyle.trip import Floats, name_key
 
 

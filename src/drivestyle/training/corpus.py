@@ -18,13 +18,25 @@ from drivestyle.trip import Floats, Trip
 
 
 class TripEntry(NamedTuple):
-    """A trip, its rows among the corpus's windows, and the cause if it has none."""
+    """A trip, its rows among the corpus's windows, and the cause if it has none.
+
+    ``settings`` has each condition and scene that occurs in it, as ``("scene", "bends")``.
+    """
 
     name: str
     driver: str | None
     duration_s: float
     rows: range
     cause: str | None
+    settings: frozenset[tuple[str, str]] = frozenset()
+
+    @classmethod
+    def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
+        """The entry of a trip with ``count`` windows, before it has a place in a corpus."""
+        settings = ((kind, v) for kind, values in trip.settings.items() for v in set(values) if v)
+        return cls(
+            trip.name, trip.driver, trip.duration_s, range(count), cause, frozenset(settings)
+        )
 
 
 class Described(NamedTuple):
@@ -93,7 +105,7 @@ def describe(trip: Trip) -> Described:
     """The features of a trip's scorable windows."""
     windows = Windows.of(trip)
     cause = why_not_judged(trip, windows)
-    entry = TripEntry(trip.name, trip.driver, trip.duration_s, range(0), cause)
+    entry = TripEntry.of(trip, cause)
     if cause:
         return Described(entry, {}, {})
     unscored = np.full(len(windows), np.nan)

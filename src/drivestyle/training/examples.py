@@ -10,6 +10,7 @@ import polars as pl
 from drivestyle.errors import InputError
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.label_file import LabelsInput, Problems, read_label_rows, styles_of
+from drivestyle.training.names import loose_name
 from drivestyle.training.spans import Span, find_spans
 from drivestyle.trip import Flags, Floats, Indices, name_key
 
@@ -49,7 +50,8 @@ class Examples(WindowRows):
     """Arrays with one entry a window. ``style`` and ``row`` are -1 where it has no label.
 
     ``row`` is the row of the labels file. Windows under one row are one observation, and
-    weights, folds and intervals count rows.
+    weights, folds and intervals count rows. ``named_driver`` is ``driver`` with those that only
+    the labels file names. It is for holding out: the learners' prior needs all of a driver's trips.
     """
 
     builtin_score: Floats
@@ -59,6 +61,7 @@ class Examples(WindowRows):
     row: Indices
     styles: tuple[str, ...] = ()
     ordered: bool = True
+    named_driver: Indices | None = None
 
     @classmethod
     def unlabelled(cls, corpus: Corpus) -> "Examples":
@@ -135,6 +138,20 @@ class Labels:
         problems.stop_if_any()
         return cls(corpus, problems.source, spans, styles, ordered)
 
+    def drivers(self, logged: Indices) -> Indices:
+        """Each window's driver: the ``logged`` one or, where a log names none, its labels'."""
+        drivers, first_free = logged.copy(), logged.max() + 1
+        codes = {
+            loose_name(trip.driver): logged[trip.rows.start]
+            for trip in self.corpus.trips
+            if trip.driver and trip.rows
+        }
+        for label, trip, *_ in self.spans:
+            if label.driver and not trip.driver:
+                code = codes.setdefault(loose_name(label.driver), first_free + len(codes))
+                drivers[trip.rows.start : trip.rows.stop] = code
+        return drivers
+
 
 def place_labels(
     corpus: Corpus, labels: LabelsInput, order: Sequence[str] | None = None
@@ -153,7 +170,8 @@ def place_styles(labels: Labels) -> tuple[Examples, list[str]]:
         at = slice(span.rows.start, span.rows.stop)
         examples.style[at], examples.row[at] = styles.index(span.label.style), span.label.row
     warnings = unused_rows(spans, labels.source)
-    examples = replace(examples, styles=styles, ordered=labels.ordered)
+    drivers = labels.drivers(examples.driver)
+    examples = replace(examples, styles=styles, ordered=labels.ordered, named_driver=drivers)
     if len(styles) < 2 or not examples.rows_per_style().all():
         found = f"only {styles[0]}" if len(styles) == 1 else "too few"
         cause = f"{labels.source} must label driving of two styles or more, and has {found}."

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from drivestyle.errors import InputError, UsageError
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.logs import read_sheet
 from drivestyle.logs.cells import as_names
-from drivestyle.logs.vocabulary import squash
+from drivestyle.logs.vocabulary import SIGNALS, entries, squash
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
 from drivestyle.trip import name_key
@@ -29,12 +29,14 @@ def _time_headers(*words: str) -> tuple[str, ...]:
 
 HEADERS = {
     "trip": ("trip", "trip id", "trip name"),
-    "driver": ("driver", "driver id", "driver name"),
+    "driver": tuple(entries(SIGNALS["driver"]["names"])),
     "start_s": _time_headers("start", "from", "begin", "onset"),
     "end_s": _time_headers("end", "to", "until", "stop", "offset"),
     "style": ("style", "driving style", "label"),
     "behaviours": ("behaviours", "behaviors", "behaviour", "behavior", "tags"),
 }
+WITHIN = {kind: tuple(entries(SIGNALS[kind]["names"])) for kind in ("run", "condition", "scene")}
+"""Columns that narrow a driver's row to some of their trips, under the names that logs use."""
 HEADER_WORDS = [name for names in HEADERS.values() for name in names]
 TIME_WORDS = re.compile(
     r"\b(start|begin|end|stop|from|to|until|onset|offset|times?|duration|length|span|window"
@@ -59,6 +61,12 @@ class LabelRow(NamedTuple):
     end_s: float | None
     style: str | None
     behaviours: str | None
+    within: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has no times."""
+        return self.start_s is None and self.end_s is None
 
     @property
     def tags(self) -> frozenset[str] | None:
@@ -112,7 +120,8 @@ def read_label_rows(labels: LabelsInput, problems: Problems) -> list[LabelRow]:
             problems.add(cells["row"], f'its behaviours have "{NO_TAGS}" beside a tag. Drop one.')
         try:
             cells["start_s"], cells["end_s"] = _span_s(cells["start_s"], cells["end_s"])
-            rows.append(LabelRow(**cells))
+            within = tuple((kind, value) for kind in WITHIN if (value := cells.pop(kind)))
+            rows.append(LabelRow(**cells, within=within))
         except ValueError as error:
             problems.add(cells["row"], str(error))
     return rows
@@ -120,15 +129,19 @@ def read_label_rows(labels: LabelsInput, problems: Problems) -> list[LabelRow]:
 
 def places_of(header: Sequence[str]) -> dict[str, int]:
     """Where each column of ``HEADERS`` stands in a header, under any of its names."""
-    names = [squash(cell) for cell in header]
-    places = {
-        column: names.index(found[0])
-        for column, spellings in HEADERS.items()
-        if (found := [name for name in map(squash, spellings) if name in names])
-    }
+    places = _places(header, HEADERS)
     if "end_s" not in places and _copies_trips(header):
         places.pop("start_s", None)
     return places
+
+
+def _places(header: Sequence[str], wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    names = [squash(cell) for cell in header]
+    return {
+        column: names.index(found[0])
+        for column, spellings in wanted.items()
+        if (found := [name for name in map(squash, spellings) if name in names])
+    }
 
 
 def _copies_trips(header: Sequence[str]) -> bool:
@@ -144,8 +157,8 @@ def _columns(labels: LabelsInput, source: str) -> pl.DataFrame:
         sheet = pl.DataFrame(map(as_names, frame.drop("row", strict=False))).with_row_index(
             "row", 2
         )
-    places = places_of(sheet.columns)
-    found = {name: sheet.columns[places[name]] if name in places else None for name in HEADERS}
+    places = places_of(sheet.columns) | _places(sheet.columns, WITHIN)
+    found = {n: sheet.columns[places[n]] if n in places else None for n in HEADERS | WITHIN}
     if not (found["trip"] or found["driver"]) or not (found["style"] or found["behaviours"]):
         raise InputError(
             f"{source} needs a trip or driver column and a style or behaviours column. "

@@ -105,7 +105,7 @@ def _counted(trip: Trip) -> TripEntry:
     """A trip with as many ``rows`` as describing it would give."""
     cause = why_not_judged(trip, windows := Windows.of(trip))
     count = 0 if cause else int(driving(trip, windows).sum())
-    return TripEntry(trip.name, trip.driver, trip.duration_s, range(count), cause)
+    return TripEntry.of(trip, cause, count)
 
 
 def _described_if(trip: Trip, names: Collection[str]) -> Described | None:

@@ -127,7 +127,8 @@ def place_tags(labels: Labels) -> tuple[Tagged, list[str]]:
         if span.rows:
             at = slice(span.rows.start, span.rows.stop)
             has[at, [tags.index(names[tag]) for tag in span.label.tags or ()]] = labelled[at] = True
-    tagged = Tagged(windows.features, windows.trip, windows.driver, has, labelled, tuple(tags))
+    drivers = labels.drivers(windows.driver)
+    tagged = Tagged(windows.features, windows.trip, drivers, has, labelled, tuple(tags))
 
     warnings, varies = unused_rows(spans, labels.source), tagged.varies()
     warnings += [f'{labels.source}: "{tag}" is taken as "{like}".' for tag, like in slips.items()]

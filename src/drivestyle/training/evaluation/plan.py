@@ -28,12 +28,14 @@ class Plan:
     def of(cls, examples: Examples) -> "Plan":
         """Hold out drivers; trips where drivers are too few. Drop styles that cannot be tested."""
         notes = []
-        unit, groups = "driver", examples.driver
+        named = examples.named_driver
+        unit, groups = "driver", examples.driver if named is None else named
         if (groups_per_style(examples, groups) >= 2).sum() < 2:
             unit, groups = "trip", trips_joined_by_rows(examples)
             notes.append(
                 "Too few drivers are labelled to hold any out, so trips are held out instead. "
-                "That says nothing about new drivers."
+                "That says nothing about new drivers. If the logs name none, give the labels a "
+                "driver column."
             )
         testable = groups_per_style(examples, groups) >= 2
         if testable.sum() < 2:

@@ -13,9 +13,9 @@ from drivestyle.logs.cells import PLACEHOLDERS, as_names, as_numbers
 from drivestyle.logs.table import Column
 from drivestyle.logs.vocabulary import meaning
 from drivestyle.training.label_file import MOST_STYLES
+from drivestyle.training.names import loose_name
 from drivestyle.training.selection.leaks import why_no_feature
 from drivestyle.training.selection.task import EXCLUDED, FOLDS, MOST_ROWS, Task, blocks, named
-from drivestyle.training.spans import loose_name
 from drivestyle.training.tags import evenly_spaced
 from drivestyle.trip import Indices
 
