@@ -58,6 +58,7 @@ def run(
     import webbrowser
     from threading import Thread
 
+    from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import progress_bar
     from drivestyle.labelling.session import Session
     from drivestyle.training import options_for
@@ -74,6 +75,7 @@ def run(
     except ModuleNotFoundError as error:
         raise MissingExtraError("The labelling page (but not --next N)", "label") from error
     from drivestyle.labelling.desk import Desk
+    from drivestyle.labelling.traces import read_with_traces
 
     def announce(address: str) -> None:
         print(f"Label at {address}\nEach answer goes into {labels}. Stop with Ctrl+C.", flush=True)
@@ -82,9 +84,11 @@ def run(
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with listen(port) as listener:
-        session = Session(corpus_of(logs, options), labels, listed(order))
-        with progress_bar("Preparing the page") as progress:
-            desk = Desk(session, logs, options, out, listed(tags) or (), progress)
+        with progress_bar("Reading logs") as progress:
+            corpus, traces = read_with_traces(logs, options, progress)
+        name_unread(corpus.skipped, corpus.failed)
+        session = Session(corpus, labels, listed(order))
+        desk = Desk(session, traces, logs, options, out, listed(tags) or ())
         serve(desk, listener, announce)
     _name_missing(session)
     raise typer.Exit(1 if session.corpus.failed else 0)

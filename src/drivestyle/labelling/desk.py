@@ -1,16 +1,16 @@
 """What the page can ask for, for any number of tabs at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from drivestyle.errors import InputError, UsageError
+from drivestyle.errors import UsageError
 from drivestyle.files import Place
 from drivestyle.fleet import Method, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.traces import Trace
-from drivestyle.logs import Logs, Progress, ReadOptions, Workers, map_trips
+from drivestyle.logs import Logs, ReadOptions, Workers
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.training import train_on
@@ -30,11 +30,11 @@ class Desk:
     def __init__(
         self,
         session: Session,
+        traces: Mapping[str, Trace],
         logs: Logs,
         options: ReadOptions,
         out: Place,
         tags: Sequence[str] = (),
-        progress: Progress | None = None,
     ) -> None:
         self.session, self.out, self._logs, self._options = session, out, logs, options
         self._tags = [tag for tag in checked_tags(tags) if tag != NO_TAGS]
@@ -45,9 +45,7 @@ class Desk:
                 "Choose another --out, or move the labels."
             )
         check_replaceable(out / MODEL)
-        self._traces = map_trips(Trace.of, logs, options, progress=progress).results
-        if not session.stretches.by_trip.keys() <= self._traces.keys():
-            raise InputError("The logs changed while they were being read. Start again.")
+        self._traces = traces
         session.progress(refit=True)
         self._shown: dict[str, int] = {}
         self._lock, self._saving = Lock(), Lock()

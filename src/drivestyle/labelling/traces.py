@@ -9,7 +9,9 @@ import numpy as np
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import RATE_HZ, Windows
 from drivestyle.labelling.stretches import Stretch
+from drivestyle.logs import Batch, Logs, Progress, ReadOptions, map_trips
 from drivestyle.report.sketch import GAP, sketch_trip
+from drivestyle.training.corpus import Corpus, Described, corpus_from, describe
 from drivestyle.trip import KMH, Trip
 
 CONTEXT_S = 20
@@ -65,6 +67,21 @@ class Trace:
             },
             "route": self.route and _unpacked(self.route),
         }
+
+
+def read_with_traces(
+    logs: Logs, options: ReadOptions, progress: Progress | None = None
+) -> tuple[Corpus, dict[str, Trace]]:
+    """Read logs once, for their corpus and for the trace of each trip that can be shown."""
+    batch = map_trips(_described_and_traced, logs, options, progress=progress)
+    described = {name: found for name, (found, _) in batch.results.items()}
+    corpus = corpus_from(Batch(described, batch.failed, batch.skipped))
+    return corpus, {name: trace for name, (_, trace) in batch.results.items() if trace}
+
+
+def _described_and_traced(trip: Trip) -> tuple[Described, Trace | None]:
+    described = describe(trip)
+    return described, None if described.entry.cause else Trace.of(trip)
 
 
 def _unpacked(route: dict[str, Any]) -> dict[str, Any]:
