@@ -74,7 +74,7 @@ def test_a_rerun_does_only_what_changed(root, monkeypatch):
     def rerun(**options):
         judged.clear()
         found = analyze(f"{root}/logs", out, **options)
-        assert all(".edited-" in label for label in found.skipped)
+        assert not found.skipped
         return found
 
     for seed, name in enumerate(["ann/1", "bo/2"]):

@@ -112,6 +112,17 @@ def test_labels_typed_into_the_results_are_kept(rerun, logs, tmp_path):
     assert kept.name in notes[-1]
 
 
+@pytest.mark.parametrize("through_write", [False, True])
+def test_an_edited_table_is_kept_without_the_cache(logs, through_write):
+    out = logs / "out"
+    first = analyze(logs, out)
+    (out / "trips.csv").write_text(edited := (out / "trips.csv").read_text() + "my own row\n")
+    (out / store.FILE_NAME).unlink()
+    first.write(out) if through_write else analyze(logs, out)
+    assert not analyze(logs, out).skipped
+    assert [path.read_text() for path in out.glob("*.edited-*")] == [edited]
+
+
 def test_an_interrupted_run_resumes(logs, tmp_path, monkeypatch):
     judged, judge = [], assessment.judge_trip
 
@@ -145,6 +156,14 @@ def test_a_failed_log_is_reported_by_every_run(rerun, logs):
 
 def test_a_damaged_store_is_made_anew(rerun, tmp_path):
     (tmp_path / "out" / store.FILE_NAME).write_bytes(b"not a database" * 100)
+    assert len(rerun()) == 3
+
+
+def test_a_figure_that_was_damaged_in_the_store_is_never_served(rerun, tmp_path):
+    path = tmp_path / "out" / store.FILE_NAME
+    path.write_bytes(path.read_bytes().replace(b'"V1"', b'"V7"'))
+    with pytest.raises(DrivestyleError, match="was damaged"):
+        rerun()
     assert len(rerun()) == 3
 
 

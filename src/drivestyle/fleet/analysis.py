@@ -13,7 +13,7 @@ from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import staged, write_csv
 from drivestyle.fleet.collecting import Collected
 from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
-from drivestyle.fleet.folder import remove_pages
+from drivestyle.fleet.folder import keep_edited, remove_pages
 from drivestyle.fleet.method import Method
 from drivestyle.fleet.notes import run_notes
 from drivestyle.fleet.store import Store
@@ -85,6 +85,8 @@ class Analysis:
             self._write_windows(folder / "windows.parquet")
             if self.method.report:
                 self._write_pages(folder, remark)
+            kept = keep_edited(os.fspath(out), folder)
+        self.notes.extend(f"An edited table is kept as {path}." for path in kept)
         if not self.method.report:
             remove_pages(os.fspath(out))
 

@@ -1,6 +1,8 @@
 """The folder of results, as an earlier run left it."""
 
+import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +24,9 @@ from drivestyle.report import DRIVER_PAGES, REPORT, REPORT_TITLE
 
 SHEETS = ("trips.csv", "drivers.csv", "ranking.csv", "weeks.csv", "events.csv")
 FILES = (*SHEETS, "windows.parquet", REPORT)
+DIGESTS = ".drivestyle-tables"
+"""Holds hashes of the CSV files as they were written. Unlike the store, it stays with them."""
+EDITED = re.compile(r"\.edited-[0-9a-f]{6}(?=\.csv$)")
 
 
 def store_folder(out: str) -> Path:
@@ -55,28 +60,32 @@ def without_results(sources: Sequence[Source], out: str) -> list[Source]:
         parent, name = os.path.split(label)
         if name.endswith(".html") and parent.endswith(DRIVER_PAGES):
             parent, name = parent.removesuffix(DRIVER_PAGES), REPORT
+        name = EDITED.sub("", name) if ".edited-" in name else name
         return name in FILES and folder in (parent.rstrip("/"), os.path.realpath(parent))
 
     return [source for source in sources if not is_result(source.label)]
 
 
-def sheet_digests(out: str) -> dict[str, str]:
-    """A hash of each of the CSV files."""
-    digests = {}
+def keep_edited(out: str, new: Path) -> list[Place]:
+    """Copy aside each CSV file that was edited since it was written, as to add labels.
+
+    The hashes of those in the folder ``new``, which are about to replace them, are put beside them.
+    """
+    folder, written, kept, digests = Place(out), {}, [], {}
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        written = dict(json.loads((folder / DIGESTS).read_bytes()))
     for name in SHEETS:
-        with writing_to(out), suppress(FileNotFoundError, IsADirectoryError):
-            digests[name] = digest_of((Place(out) / name).read_bytes())
-    return digests
-
-
-def keep_edited(out: str, written: dict[str, str]) -> list[Place]:
-    """Copy aside each CSV file that was edited since it was written, as to add labels."""
-    kept = []
-    for name, digest in sheet_digests(out).items() if written else ():
-        if written.get(name, digest) != digest:
-            kept.append(Place(out) / name.replace(".csv", f".edited-{digest[:6]}.csv"))
-            with staged(out) as scratch:
-                (scratch / kept[-1].name).write_bytes((Place(out) / name).read_bytes())
+        digests[name] = digest_of((new / name).read_bytes())
+        with suppress(FileNotFoundError, IsADirectoryError):
+            digest = digest_of(content := (folder / name).read_bytes())
+            if digest in str(written.get(name, digest)):
+                # A run that is killed may replace the hashes and not the table.
+                digests[name] += f" {digest}"
+            else:
+                kept.append(folder / name.replace(".csv", f".edited-{digest[:6]}.csv"))
+                with staged(out) as scratch:
+                    (scratch / kept[-1].name).write_bytes(content)
+    (new / DIGESTS).write_text(json.dumps(digests))
     return kept
 
 

@@ -48,12 +48,8 @@ def analysis_in(
         )
         result = Analysis.of(collected, method, store)
         if store.fact("written") != [collected.digest, folder.stamps(out)]:
-            kept = folder.keep_edited(out, store.fact("sheets") or {})
-            store.remember("sheets", None)
             result.write(out)
-            store.remember("sheets", folder.sheet_digests(out))
             store.remember("written", [collected.digest, folder.stamps(out)])
-            result.notes.extend(f"An edited table is kept as {path}." for path in kept)
         yield result
 
 

@@ -28,11 +28,11 @@ CREATE TABLE IF NOT EXISTS logs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, omissions TEXT);
 CREATE TABLE IF NOT EXISTS trips (
     id INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER REFERENCES logs ON DELETE CASCADE,
-    name TEXT, is_rest INTEGER, from_s REAL, attribution TEXT, row TEXT);
+    name TEXT, is_rest INTEGER, from_s REAL, attribution TEXT, row BLOB);
 CREATE INDEX IF NOT EXISTS trips_of_logs ON trips (log);
 CREATE TABLE IF NOT EXISTS details (
     id INTEGER PRIMARY KEY REFERENCES trips ON DELETE CASCADE,
-    marks BLOB, sketch BLOB, windows BLOB, window_text TEXT);
+    marks BLOB, sketch BLOB, windows BLOB, window_text BLOB);
 """
 
 
@@ -118,9 +118,11 @@ class Store:
     def add(self, log: int, name: str, parts: Sequence[Assessment], *, is_rest: bool) -> None:
         """Keep the results of one trip's parts."""
         for part in parts:
-            row = [log, name, is_rest, part.from_s, part.attribution, part.row]
+            row = [log, name, is_rest, part.from_s, part.attribution, _sealed(part.row.encode())]
             added = self._db.execute("INSERT INTO trips VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
-            details = [added.lastrowid, part.marks, part.sketch, part.windows, part.window_text]
+            text = (part.window_text or "").encode()
+            blobs = part.marks, part.sketch or b"", part.windows, text
+            details = [added.lastrowid, *map(_sealed, blobs)]
             self._db.execute("INSERT INTO details VALUES (?, ?, ?, ?, ?)", details)
 
     def finish(self, log: int, omissions: object) -> None:
@@ -136,7 +138,7 @@ class Store:
         parts = [pl.DataFrame(schema=place | schema)]
         while batch := rows.fetchmany(ROWS_AT_ONCE):
             *columns, texts = zip(*batch, strict=True)
-            figures = pl.read_ndjson("\n".join(texts).encode(), schema=schema)
+            figures = pl.read_ndjson(b"\n".join(map(_unsealed, texts)), schema=schema)
             parts.append(pl.DataFrame(columns, place, orient="col").hstack(figures))
         return pl.concat(parts)
 
@@ -150,10 +152,23 @@ class Store:
 
     def windows(self, trip: int) -> tuple[bytes, str | None]:
         """A trip's packed windows."""
-        return self._details("windows, window_text", trip)
+        packed, text = self._details("windows, window_text", trip)
+        return packed, text.decode() or None
 
-    def _details(self, columns: str, trip: int) -> Any:
-        return self._db.execute(f"SELECT {columns} FROM details WHERE id = ?", [trip]).fetchone()
+    def _details(self, columns: str, trip: int) -> list[bytes]:
+        found = self._db.execute(f"SELECT {columns} FROM details WHERE id = ?", [trip]).fetchone()
+        return [_unsealed(blob) for blob in found or [None]]
+
+
+def _sealed(data: bytes) -> bytes:
+    """With a checksum, since SQLite notices damage to its own structure only."""
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def _unsealed(blob: object) -> bytes:
+    if not isinstance(blob, bytes) or zlib.crc32(data := blob[4:]).to_bytes(4) != blob[:4]:
+        raise sqlite3.DatabaseError("a checksum is wrong")
+    return data
 
 
 @contextmanager
@@ -178,13 +193,15 @@ def kept_store(folder: Path) -> Iterator[Store]:
             if empty and not was_there:
                 with suppress(OSError):
                     folder.rmdir()
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise DrivestyleError(f"Another run is writing to {folder}. Wait for it.") from error
-        raise DrivestyleError(
-            f"Cannot write to {folder}: {error}. Choose another --out."
-        ) from error
     except sqlite3.DatabaseError as error:
+        # Text that is no longer UTF-8 gives an OperationalError with no code.
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_BUSY:
+            raise DrivestyleError(f"Another run is writing to {folder}. Wait for it.") from error
+        if code and isinstance(error, sqlite3.OperationalError):
+            raise DrivestyleError(
+                f"Cannot write to {folder}: {error}. Choose another --out."
+            ) from error
         path.unlink()
         raise DrivestyleError(f"{path} was damaged, and is now removed. Run again.") from error
 
