@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from drivestyle.logs import ReadOptions, find_sources, parts
+from drivestyle import read_trips
+from drivestyle.logs import ReadOptions, find_sources, load_trips, parts
 from drivestyle.logs.formats import chunks
 from drivestyle.logs.reading import source_trips
 from drivestyle.trip import Trip
@@ -163,3 +164,50 @@ def test_a_file_too_large_to_read_whole_names_its_fault(tmp_path, monkeypatch):
     with parts.in_parts(source, ReadOptions()) as (part,):
         (omission,) = source_trips(part, ReadOptions())
     assert "speed" in str(omission.cause)
+
+
+@pytest.mark.parametrize("speed", ["speed_kmh", "speed"])
+def test_a_footer_that_gets_a_part_of_its_own_fails_nothing(tmp_path, speed):
+    rows = export(2, 8).drop("trip", "driver").rename({"speed_kmh": speed})
+    north = 48 + (pl.col(speed) / 3.6 / 111_200).cum_sum()
+    text = rows.with_columns(latitude=north, longitude=9.0).write_csv()
+    (tmp_path / "fleet.csv").write_text(text + ",Total,41.5,,\n")
+    assert read_both_ways(tmp_path / "fleet.csv") > 2
+
+
+def test_a_vehicle_without_speeds_keeps_its_trips(tmp_path):
+    rows = export(3, 8).drop("trip", "driver")
+    rows = rows.with_columns(pl.when(pl.col("vehicle") != "V1").then("speed_kmh"))
+    rows.write_csv(tmp_path / "fleet.csv")
+    assert read_both_ways(tmp_path / "fleet.csv") > 3
+
+
+def test_what_a_tracker_reports_is_judged_from_all_of_its_trips(tmp_path):
+    rows = export(3, 8).with_row_index().sort("time")
+    event = pl.when(pl.col("index") % 2400 == 100).then(pl.lit("Harsh braking"))
+    rows.with_columns(event=event).drop("index").write_csv(tmp_path / "fleet.csv")
+    trips = read_trips(tmp_path / "fleet.csv")
+    counts = [np.abs(trip.signals["tracker_harsh_braking"]).sum() for trip in trips]
+    assert sorted(counts) == [0] * 21 + [1] * 3
+
+
+def test_a_part_that_fails_names_its_trips(tmp_path):
+    rows = export(2, 4).drop("trip", "driver").rename({"speed_kmh": "speed"})
+    north = 48 + (pl.col("speed") / 3.6 / 111_200).cum_sum()
+    rows = rows.with_columns(latitude=pl.when(pl.col("vehicle") == "V0").then(north), longitude=9.0)
+    rows.write_csv(tmp_path / "fleet.csv")
+    (label,) = load_trips(tmp_path / "fleet.csv", ReadOptions()).failed
+    assert label.endswith("(fleet/V1)")
+
+
+def test_days_of_trips_whose_clock_restarts_are_not_one_trip(tmp_path):
+    seconds = np.tile(np.arange(0, 3000, 2), 40)
+    speed = 50 + 20 * np.sin(np.arange(len(seconds)) / 17)
+    pl.DataFrame({"time_s": seconds, "speed_kmh": speed}).write_csv(tmp_path / "car.csv")
+    assert [trip.duration_s for trip in read_trips(tmp_path / "car.csv")] == [2998] * 40
+
+
+def test_a_trip_meter_that_starts_late_names_no_trips(tmp_path):
+    meter = pl.when(pl.col("vehicle") > "V1").then(pl.col("speed_kmh").cum_sum() / 3600)
+    export().with_columns(trip=meter.otherwise(0).round(1)).write_csv(tmp_path / "fleet.csv")
+    read_both_ways(tmp_path / "fleet.csv")

@@ -122,7 +122,9 @@ class _Builder:
                 f"it holds over {MAX_TRIPS:,} trips or 5 years of driving. Check --unit time=UNIT, "
                 "or split it."
             )
-        self._chooser = SpeedChooser(channels, parts)
+        # A part of a large file may hold nothing but its footer.
+        if parts or owned is None:
+            self._chooser = SpeedChooser(channels, parts)
 
     def trip(self, name: str, who: Identity, part: Stretch, vehicle_type: str | None) -> Trip:
         """Clean one stretch of rows."""

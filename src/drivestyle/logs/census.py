@@ -5,28 +5,38 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.logs.cells import as_names
 from drivestyle.logs.columns import assign_columns, holding_names, tabulate
+from drivestyle.logs.event_names import KINDS
 from drivestyle.logs.formats.chunks import NotInChunks
 from drivestyle.logs.identities import KEYS, Identity, completed, naming_column
 from drivestyle.logs.limits import MAX_STREAMED_ROWS, MAX_STREAMED_TRIPS
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import RawTable
 from drivestyle.logs.spill import OWNER, as_table
-from drivestyle.logs.table import CLOCKS, Table
+from drivestyle.logs.table import CLOCKS, Column, Table
 from drivestyle.trip import SETTINGS, Provenance
 
 Spelling = tuple[str | None, ...]
 """What a row holds under each of ``KEYS``."""
 BLANK = (None,) * len(KEYS)
+TELLING_VALUES = 10
+"""A column must show more before it is plain whether they are names or readings."""
+MOTION = ("speed", "latitude", "x")
+REPORTS = {"event", "status", "green_driving", *KINDS}
 
 
 class Census:
-    """Numbers each spelling of the names in a table, and works out at the end who they mean."""
+    """Numbers each spelling of the names in a table, and works out at the end who they mean.
+
+    ``motion`` has the columns that tell of motion in any row.
+    """
 
     def __init__(self, options: ReadOptions) -> None:
         self.headers: list[str] = []
         self.provenance = Provenance()
+        self.motion: set[str] = set()
         self._options = options
         self._naming: dict[str, int] = {}
+        self._on_trial: dict[str, Column] = {}
         self._numbers: dict[Spelling, int] = {}
         self._sizes: list[int] = []
         self._rows = 0
@@ -46,6 +56,7 @@ class Census:
         if self._rows > MAX_STREAMED_ROWS:
             raise LogError(f"it has over {MAX_STREAMED_ROWS:,} rows. Split it.")
         self.provenance.repairs += set(chunk.provenance.repairs) - set(self.provenance.repairs)
+        self.motion |= {at for at in self._of_motion if rows[at].count()}
         self._judge_candidates(rows)
         return rows.with_columns(self._numbered(rows).alias(OWNER))
 
@@ -71,6 +82,8 @@ class Census:
             raise NotInChunks
         places = {signal: [c.position for c in found] for signal, found in self._columns.items()}
         self.clocks = [str(at) for signal in CLOCKS for at in places.get(signal, ())]
+        self._of_motion = [str(at) for signal in MOTION for at in places.get(signal, ())]
+        self.may_report_events = bool(places.keys() & REPORTS)
         kept = {at for found in places.values() for at in found}
         kept |= {at + 1 for signal in ("latitude", "longitude") for at in places.get(signal, ())}
         self._kept = [at for at in range(len(headers)) if at in kept or self._options.other_signals]
@@ -92,9 +105,15 @@ class Census:
         table = Table(self._columns | self._candidates, cells, provenance=self.provenance)
         for key in KEYS:
             if key not in self._naming and (found := naming_column(table, key)):
-                self._naming[key] = found[0].position
+                self._naming[key], self._on_trial[key] = found[0].position, found[0]
             judged = table.filled(key)
             self._candidates[key] = [c for c in self._candidates[key] if c not in judged]
+        for key, column in list(self._on_trial.items()):
+            if cells[column.position].n_unique() > TELLING_VALUES + 1:
+                del self._on_trial[key]
+                if not naming_column(Table(self._columns | {key: [column]}, cells), key):
+                    # Such as a trip meter that the first vehicles leave at 0.
+                    raise NotInChunks
 
     def _numbered(self, rows: pl.DataFrame) -> pl.Series:
         """A row with no names continues the one above it."""

@@ -4,6 +4,7 @@ A first pass puts the columns that matter on disk and notes whose each row is. A
 rows out to parts. The trips get the names that reading the file whole would give them.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -35,6 +36,8 @@ PACKING = 16
 """Roughly how much smaller than its text a Parquet or gzip file is."""
 PART_CELLS = 3_000_000
 MOST_WITNESSES = 2000
+MOST_PARTS_TOGETHER = 5
+"""A vehicle whose tracker may report events is kept in one part, of up to so many usual ones."""
 
 
 def is_large(source: Source) -> bool:
@@ -84,8 +87,11 @@ class _Dealer:
                 append(folder / "all", rows := self._census.count(chunk))
                 append(folder / "some", rows.select(self._census.clocks)[:: len(rows) // 10 + 1])
         some = joined(list(appended(folder / "some")))
-        self._witnesses = some.gather_every(len(some) // MOST_WITNESSES + 1)
-        self._part_rows = PART_CELLS // rows.width
+        at_rest = pl.DataFrame({at: [0] for at in self._census.motion}).cast(pl.Int8)
+        self._witnesses = joined([some.gather_every(len(some) // MOST_WITNESSES + 1), at_rest])
+        self._most_rows = self._part_rows = PART_CELLS // rows.width
+        if self._census.may_report_events:
+            self._most_rows *= MOST_PARTS_TOGETHER
 
     def parts(self) -> Iterator[Part]:
         """In the order in which their first rows stand in the file."""
@@ -93,34 +99,50 @@ class _Dealer:
         names = list(trip_names(identities, self._source.name).values())
         hands: list[list[int]] = []
         held = self._part_rows
-        for owner, size in enumerate(sizes):
-            if held + size > self._part_rows:
+        for group in self._groups(identities, sizes):
+            if held + (size := sum(sizes[owner] for owner in group)) > self._part_rows:
                 hands.append([])
                 held = 0
-            hands[-1].append(owner)
+            hands[-1] += group
             held += size
-        hand_of = pl.Series([number for number, hand in enumerate(hands) for _ in hand])
-        for rows in appended(self._folder / "all"):
-            rows = rows.with_columns(owners := owner_of.gather(rows[OWNER]).alias(OWNER))
-            dealt = rows.with_columns(hand=hand_of.gather(owners))
-            for (number,), own in dealt.partition_by(
-                "hand", as_dict=True, include_key=False
-            ).items():
-                append(self._folder / str(number), own)
-        (self._folder / "all").unlink()
+        numbers = {owner: number for number, hand in enumerate(hands) for owner in hand}
+        hand_of = pl.Series([numbers[owner] for owner in range(len(sizes))])
+        self._deal(owner_of, hand_of)
         for number, hand in enumerate(hands):
             path, first = self._folder / str(number), hand[0]
-            cut = sizes[first] > self._part_rows and self._cut(
+            cut = sizes[first] > self._most_rows and self._cut(
                 path, names[first], identities[first]
             )
             yield from cut or [self._part(path, {at: (names[at], identities[at]) for at in hand})]
+
+    def _deal(self, owner_of: pl.Series, hand_of: pl.Series) -> None:
+        everything = self._folder / "all"
+        if len(owner_of) == 1:
+            everything.rename(self._folder / "0")
+            return
+        for rows in appended(everything):
+            rows = rows.with_columns(owners := owner_of.gather(rows[OWNER]).alias(OWNER))
+            dealt = rows.with_columns(hand=hand_of.gather(owners))
+            for (hand,), own in dealt.partition_by("hand", as_dict=True, include_key=False).items():
+                append(self._folder / str(hand), own)
+        everything.unlink()
+
+    def _groups(self, identities: list[Identity], sizes: list[int]) -> Iterator[list[int]]:
+        """Owners that share a part. What a tracker can report shows in all its vehicle's rows."""
+        groups: dict[object, list[int]] = defaultdict(list)
+        for owner, who in enumerate(identities):
+            key = (who.vehicle or who.driver) if self._census.may_report_events else owner
+            groups[key].append(owner)
+        for group in groups.values():
+            fits = sum(sizes[owner] for owner in group) <= self._most_rows
+            yield from [group] if fits else ([owner] for owner in group)
 
     def _part(self, path: Path, owners: dict[int, tuple[str, Identity]]) -> Part:
         append(path, self._witnesses)
         return Part(path, self._census.headers, owners, self._census.provenance)
 
     def _cut(self, path: Path, name: str, who: Identity) -> list[Part] | None:
-        """One vehicle's many rows, cut where it pauses; None if they are not in order of time."""
+        """One vehicle's many rows, cut where it pauses; None if they had better stay together."""
         parts: list[Part] = []
         count, reached_s = 0, -inf
         for rows, spans in self._batches(path):
@@ -134,27 +156,31 @@ class _Dealer:
             kept = rows[np.concatenate([span.rows for span in spans])]
             append(piece, kept.with_columns(pl.Series(OWNER, numbers)))
             parts.append(self._part(piece, owners))
-        return parts
+        return parts or None
 
     def _batches(self, path: Path) -> Iterator[tuple[pl.DataFrame, list[Span] | None]]:
         """Rows with their trips. The last trip of some rows may go on, so it waits for more."""
         waiting: list[pl.DataFrame] = []
-        enough = self._part_rows
+        enough, is_cut = self._part_rows, False
         for more in chain(appended(path), [None]):
             waiting += [] if more is None else [more]
             if more is not None and sum(map(len, waiting)) < enough:
                 continue
+            if more is None and not is_cut:
+                # All the rows would fit in one batch.
+                return
             rows = joined(waiting)
             if not (spans := self._spans(rows)):
                 yield rows, None
                 return
             if more is not None:
                 start = spans.pop().rows.min()
-                waiting, enough = [rows[start:]], max(self._part_rows, 2 * (len(rows) - start))
+                waiting, enough = [rows[start:]], max(self._part_rows, 4 * (len(rows) - start))
                 if any(span.rows.max() > start for span in spans):
                     yield rows, None
                     return
             if spans:
+                is_cut = True
                 yield rows, spans
 
     def _spans(self, rows: pl.DataFrame) -> list[Span]:

@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.logs.assembly import Omission, assemble_trips
+from drivestyle.logs.assembly import Omission, Owned, assemble_trips
 from drivestyle.logs.columns import tabulate
 from drivestyle.logs.formats import UNREAD_SUFFIXES, frames, read_tables, recordings, suffix_of
 from drivestyle.logs.formats.content import damage_explained, read_whole
@@ -47,7 +47,12 @@ def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omissi
         try:
             yield from assemble_trips(table, own, options, owned)
         except LogError as error:
-            yield Omission(own.name, error.with_traceback(None))
+            yield Omission(_names_of(owned) if owned else own.name, error.with_traceback(None))
+
+
+def _names_of(owned: Owned) -> str:
+    """Which trips of a large file a fault has cost."""
+    return owned[0][0] + (f" and {len(owned) - 1:,} more" if len(owned) > 1 else "")
 
 
 def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:

@@ -50,7 +50,8 @@ class Part:
     """Whole trips of a large file. ``owners`` gives the name and identity behind each number.
 
     Rows of no owner hold times from all through the file, so that every part settles alike what
-    only the whole column can, such as the order of day and month.
+    only the whole column can, such as the order of day and month. One holds a 0 in each column
+    of speeds or positions, so that a part that has none is still read as a part of a log.
     """
 
     spill: Path | bytes

@@ -82,10 +82,10 @@ def stretches(rows: Indices, clock: Clock, speed: Floats, provenance: Provenance
         order = np.argsort(time, kind="stable")
         rows, time = rows[order], time[order]
     whole = Stretch(rows, time, restarts, record)
-    return whole.cut(_pauses(time, taken(speed, rows)), taken(speed, rows))
+    return whole.cut(_pauses(time, taken(speed, rows), restarts), taken(speed, rows))
 
 
-def _pauses(time: Floats, speed: Floats) -> Indices:
+def _pauses(time: Floats, speed: Floats, restarts: Floats) -> Indices:
     """The rows that follow a pause. A tracker that reports all week pauses when it is parked."""
     paused = np.diff(time) > LONGEST_PAUSE_S
     if paused.sum() > max(10, 0.9 * len(paused)):
@@ -97,7 +97,8 @@ def _pauses(time: Floats, speed: Floats) -> Indices:
         starts, stops = runs(~(speed > 0))
         parked = time[stops - 1] - time[starts] > LONGEST_PAUSE_S
         cuts = np.append(starts[parked & (starts > 0)] + 1, stops[parked & (stops < len(time))] - 1)
-        edges = np.union1d(edges, cuts)
+        # Nobody drives laps for a day, so each restart of the clock is then another trip.
+        edges = np.union1d(edges, [*cuts, *np.searchsorted(time, restarts)]).astype(np.intp)
     return edges
 
 
