@@ -20,7 +20,7 @@ from benchmarks.everything.case import LARGE, SMALL, Call
 
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 _SAMPLE_S = 0.03
-_MOST_RUNS, _ENOUGH_S = 3, 3
+_MOST_RUNS, _ENOUGH_S, _ONCE_ONLY_S = 3, 3, 20
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Runner:
         if first.fault:
             return Figures(side.name, fault=first.fault)
         found = Figures(side.name, cold=first.seconds)
-        for size in side.sizes:
+        for size in side.sizes[first.seconds > _ONCE_ONLY_S :]:
             runs = []
             while len(runs) < _MOST_RUNS and sum(runs) < _ENOUGH_S:
                 last = run(side.arguments(size), environment, self.timeout)
@@ -102,7 +102,8 @@ class Runner:
                     found.fault = last.fault
                     return found
                 runs.append(last.seconds)
-            found.warm[size], found.start = min(runs), found.start or min(runs)
+            found.warm[size] = min(runs)
+            found.start = found.warm.get(SMALL)
         found.peak_mb = last.peak_mb if LARGE in found.warm else None
         return found
 
