@@ -1,6 +1,6 @@
 """Do two random halves of a driver's trips agree as often as their intervals say?
 
-usage: python benchmarks/intervals.py DRIVES_FOLDER
+usage: python -m benchmarks.intervals DRIVES_FOLDER
 
 Halves agree when their scores differ by less than the root of the sum of their squared
 half-widths. Honest intervals give 95%, and 68% at one standard error.

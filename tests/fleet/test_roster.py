@@ -210,3 +210,16 @@ def test_any_times_are_read_or_refused(cells):
     except InputError:
         return
     assert roster.shifts("V", DAY, 60)[0][0] == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Vehicle,Type,Sat 14/03/26,Sun 15/03/26,Mon 16/03/26\nV1,van,Ann,Ann,\nV2,car,Bo,-,Bo",
+        "Driver,2026-03-14,2026-03-15,2026-03-16\nAnn,V1,V1,off\nBo,V2,,V2",
+    ],
+)
+def test_a_grid_of_days(roster_of, text):
+    roster = roster_of(text)
+    assert roster.shifts("V1", DAY, 72 * HOUR) == TWO_DAYS
+    assert roster.shifts("V2", DAY, 72 * HOUR) == [(0, "Bo"), (24 * HOUR, None), (48 * HOUR, "Bo")]

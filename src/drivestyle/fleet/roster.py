@@ -164,7 +164,8 @@ def _roster(sheet: Sheet) -> Roster:
         raise RosterError('it has shifts and no column of drivers. Give that the header "driver".')
     nobody: list[Any] = [None] * len(sheet.rows)
     spans = read_spans(sheet) if drivers.spellings and vehicles.spellings else nobody
-    types, driver_types, standing = _Facts("types"), _Facts("types"), _Facts("drivers and no dates")
+    types, driver_types = _Facts("types"), _Facts("types")
+    standing = _Facts("drivers and no dates", ', or give times under the headers "from" and "to"')
     dated, driven = defaultdict(list), defaultdict(set)
     columns = vehicles.of_rows or nobody, drivers.of_rows or nobody, _types(sheet), spans
     for at, (row, vehicle, driver, kind, span) in enumerate(zip(sheet.rows, *columns, strict=True)):
@@ -220,8 +221,8 @@ def _types(sheet: Sheet) -> Sequence[str | None]:
 class _Facts:
     """One value for each name, whichever rows state it."""
 
-    def __init__(self, what: str) -> None:
-        self._what = what
+    def __init__(self, what: str, advice: str = "") -> None:
+        self._what, self._advice = what, advice
         self._rows: dict[str, int] = {}
         self.values: dict[str, str] = {}
 
@@ -230,7 +231,7 @@ class _Facts:
         if (earlier := self.values.setdefault(name, value)) != value:
             raise RosterError(
                 f'rows {first} and {row} give "{name}" two {self._what}: "{earlier}" and '
-                f'"{value}". Correct one of them.'
+                f'"{value}". Correct one of them{self._advice}.'
             )
 
 

@@ -12,6 +12,7 @@ from drivestyle.errors import InputError
 from drivestyle.logs import read_sheet
 from drivestyle.logs.cells import PLACEHOLDERS, as_names
 from drivestyle.logs.formats.frames import from_pandas, from_polars
+from drivestyle.logs.moments import read_moment
 from drivestyle.logs.vocabulary import SIGNALS, TABLE, entries, plain, words_of
 
 WORDS = {role: entries(text) for role, text in TABLE["roster"].items()}
@@ -60,12 +61,33 @@ def read_columns(source: Any) -> Sheet:
         # Beside a better name, a bare "ID" only numbers the rows.
         if plain(header) != "id" or role not in columns:
             columns[role].append(Cells(header, _text(cells)))
+    days = [Cells(name, _text(cells)) for name, cells in found if _is_a_day(name)]
+    if days and len(columns.keys() & {"vehicle", "driver", "day", "start", "end"}) == 1:
+        return _from_grid(Sheet(rows, columns, typed), days)
     if len(columns.keys() & {"vehicle", "type", "driver"}) < 2:
         headers = ", ".join(f'"{header}"' for header, _ in found[:20])
         raise RosterError(
             f"it needs two of the columns vehicle, type and driver. It has {headers}."
         )
     return Sheet(rows, columns, typed)
+
+
+def _is_a_day(header: str) -> bool:
+    moment = read_moment(header)
+    return bool(moment and moment.day and not moment.time_s)
+
+
+def _from_grid(sheet: Sheet, days: list[Cells]) -> Sheet:
+    """A rota with a column for each day, as one with a row for each of its cells."""
+    columns = {
+        role: [Cells(cells.header, cells.values * len(days)) for cells in found]
+        for role, found in sheet.columns.items()
+    }
+    named = [name or "" for day in days for name in day.values]
+    dates = [read_moment(day.header) for day in days for _ in sheet.rows]
+    columns["vehicle" if "driver" in columns else "driver"] = [Cells("name", [*named])]
+    columns["day"] = [Cells("date", [moment and moment.day for moment in dates])]
+    return Sheet(sheet.rows * len(days), columns, sheet.typed)
 
 
 class RosterError(InputError):
