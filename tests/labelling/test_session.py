@@ -60,6 +60,7 @@ def test_movement_is_the_share_of_verdicts_that_five_labels_changed(session, tru
     progress = session.progress()
     assert progress["movement"][-1] == np.mean(before != verdicts()) > 0
     assert not progress["settled"]
+    assert progress["labels_to_go"] == 15 - sum(progress["counts"])
     answer(session, truth, 9)
     assert session.progress()["settled"]
 

@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.labelling.apprentice import LOOK_BACK, SETTLED_SHARE, Apprentice, has_settled
+from drivestyle.labelling.apprentice import (
+    FEWEST_LABELS_TO_SETTLE,
+    LOOK_BACK,
+    SETTLED_SHARE,
+    Apprentice,
+    has_settled,
+)
 from drivestyle.labelling.choice import Chooser, Knowledge
 from drivestyle.labelling.editing import Cells, Edit, inert
 from drivestyle.labelling.marks import Mark, Marks, read_marks
@@ -132,6 +138,7 @@ class Session:
             "movement": history,
             "look_back": LOOK_BACK,
             "settled_below": SETTLED_SHARE,
+            "labels_to_go": max(FEWEST_LABELS_TO_SETTLE - len(marks.labels), 0),
             "settled": has_settled(history, len(marks.labels)),
         }
 

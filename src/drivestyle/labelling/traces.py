@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from drivestyle.features.reference import builtin_reference
-from drivestyle.features.windows import RATE_HZ, Windows
+from drivestyle.features.windows import RATE_HZ, Windows, at_common_rate
 from drivestyle.labelling.stretches import Stretch
 from drivestyle.logs import Batch, Logs, Progress, ReadOptions, map_trips
 from drivestyle.report.sketch import GAP, sketch_trip
@@ -29,10 +29,19 @@ class Trace:
     def of(cls, trip: Trip) -> "Trace":
         """Keep what is drawn, at 2 Hz in single precision."""
         windows = Windows.of(trip)
-        signals = windows.signals | {
-            "speed_mps": windows.speed_mps,
-            "acceleration_mps2": windows.acceleration_mps2,
+        controls = {
+            name: at_common_rate(trip.signals[name], trip)[: windows.speed_mps.size]
+            for name in ("brake", "steering_deg")
+            if name in trip.signals
         }
+        signals = (
+            windows.signals
+            | controls
+            | {
+                "speed_mps": windows.speed_mps,
+                "acceleration_mps2": windows.acceleration_mps2,
+            }
+        )
         return cls(
             {name: values.ravel().astype(np.float32) for name, values in signals.items()},
             sketch_trip(trip, np.empty(0, np.intp), {}, show_locations=False, tags={}).route,
@@ -48,7 +57,7 @@ class Trace:
         part = slice(from_s * RATE_HZ, (stretch.end_s + CONTEXT_S) * RATE_HZ)
         signals = {name: values[part] for name, values in self.signals.items()}
         speed, reference = signals["speed_mps"], builtin_reference()
-        units = {"speed_mps": KMH, "speed_limit_mps": KMH, "pedal": 0.01}
+        units = {"speed_mps": KMH, "speed_limit_mps": KMH, "pedal": 0.01, "brake": 0.01}
         return {
             **stretch._asdict(),
             "from_s": from_s,

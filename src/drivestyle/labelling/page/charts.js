@@ -30,6 +30,7 @@ function panelsOf({signals, ordinary}) {
     return {low: -top, high: top, step: Math.ceil(top / 3)};
   };
   const top = Math.max(80, 40 * Math.ceil(peak(signals.speed, signals.speed_limit ?? []) / 40 + 0.05));
+  const lock = Math.max(45, 45 * Math.ceil(peak(signals.steering_deg ?? []) / 45));
   return [
     {name: "Speed, km/h", values: signals.speed, low: 0, high: top, step: top / 4, bands: [],
      limit: signals.speed_limit, key: signals.speed_limit ? "dashed: the limit" : ""},
@@ -37,9 +38,12 @@ function panelsOf({signals, ordinary}) {
      bands: between(ordinary.braking, ordinary.acceleration),
      key: "green: half, and nine tenths, of ordinary speeding up and braking at that speed"},
     {name: "Pedal, %", values: signals.pedal, low: 0, high: 100, step: 50, tall: 0.8,
-     bands: ordinary.pedal.map(high => [high.map(() => 0), high]), key: "green: ordinary while gaining speed"},
+     bands: ordinary.pedal.map(high => [high.map(() => 0), high]), limit: signals.brake,
+     key: `${signals.brake ? "dashed: the brake; " : ""}green: ordinary while gaining speed`},
     {name: "Cornering, m/s²", values: signals.lateral, ...either(signals.lateral), tall: 0.8,
      bands: between(ordinary.bends, ordinary.bends), key: "green: ordinary in bends"},
+    {name: "Steering, degrees", values: !signals.lateral && signals.steering_deg, low: -lock, high: lock,
+     step: lock, tall: 0.8, bands: [], key: ""},
   ].filter(panel => panel.values);
 }
 

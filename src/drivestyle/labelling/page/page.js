@@ -114,7 +114,7 @@ function showStretch() {
 }
 
 function showProgress() {
-  const {counts, movement, look_back, settled} = view.progress;
+  const {counts, movement, look_back, settled, labels_to_go} = view.progress;
   $("counts").replaceChildren();
   view.styles.forEach((style, at) => {
     const row = $("counts").insertRow();
@@ -123,7 +123,8 @@ function showProgress() {
   });
   $("movement").replaceChildren(movement.length ? drawMovement(view.progress) : "");
   const unmet = view.styles.filter((_, at) => !counts[at]), learnt = counts.length - unmet.length > 1;
-  const advice = !settled ? "Keep going." : "They have settled: you can stop."
+  const wait = labels_to_go ? `Give ${labels_to_go} more before you trust that.` : "Keep going.";
+  const advice = !settled ? wait : "They have settled: you can stop."
     + (unmet.length ? ` With no label of ${unmet.join(" or ")}, the model will never say that.` : "");
   say("advice", movement.length
     ? `The last ${look_back} labels changed ${Math.round(100 * movement.at(-1))}% of them. ${advice}`
