@@ -7,6 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from drivestyle.errors import InputError
 from drivestyle.training.evaluation import evaluate_examples
+from drivestyle.training.evaluation.earlier_work import block_likelihoods
 from drivestyle.training.evaluation.plan import Plan
 from drivestyle.training.examples import place_labels
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, confusion
@@ -48,7 +49,7 @@ def test_labels_unrelated_to_driving_score_at_chance(corpus, fleet):
 
 def test_one_driver_means_held_out_trips(corpus, fleet):
     examples, _ = place_labels(corpus, fleet[1])
-    plan = Plan.of(replace(examples, driver=examples.driver * 0))
+    plan = Plan.of(replace(examples, named_driver=examples.driver * 0))
     assert plan.unit == "trip"
     assert "nothing about new drivers" in plan.notes[0]
 
@@ -87,3 +88,10 @@ def test_intervals_hold_the_truth_when_labels_are_random():
         low, high = accuracy_interval(tally, 5)
         held.append(low <= 0.5 <= high)
     assert np.mean(held) >= 0.9
+
+
+def test_block_likelihoods_are_those_of_hmmlearn():
+    rows = np.random.default_rng(0).normal(size=(90, 4)).cumsum(axis=0)
+    model = pytest.importorskip("hmmlearn.hmm").GaussianHMM(3, random_state=0).fit(rows)
+    found = block_likelihoods(model, rows, np.array([0, 20, 21, 50]), np.array([20, 1, 29, 40]))
+    assert found == pytest.approx([model.score(block) for block in np.split(rows, [20, 21, 50])])

@@ -38,8 +38,10 @@ def run(
     export_features: Annotated[
         bool, typer.Option("--export-features", help="Also write every window's features.")
     ] = False,
-    repeats: Annotated[int, typer.Option(min=1, max=100, help="Rounds of cross-validation.")] = 2,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of the folds and draws.")] = 0,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="Rounds of cross-validation.")
+    ] = 2,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the folds and draws.")] = 0,
     order: OrderOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
@@ -52,11 +54,14 @@ def run(
     from drivestyle.training.evaluation import evaluate_examples, evaluate_tags, write_evaluation
     from drivestyle.training.evaluation.page import PAGE, overview
     from drivestyle.training.examples import Examples, feature_table
+    from drivestyle.training.learners import LEARNERS, find_learner
     from drivestyle.training.lessons import find_lessons
-    from drivestyle.training.tagging import find_tag_learner
+    from drivestyle.training.tagging import TAG_LEARNERS, find_tag_learner
 
     for name in behaviour_learner or ():
         find_tag_learner(name)
+    for name in set(learner or ()) - TAG_LEARNERS.keys():
+        find_learner(name, LEARNERS)
     corpus = corpus_of(logs, replace(read_options(column, unit, rate, dbc), speed_optional=True))
     examples, tagged, unused = find_lessons(corpus, labels, listed(order))
     for warning in unused:
@@ -89,6 +94,7 @@ def run(
     if styles:
         print(f"Balanced accuracy on held-out {styles.unit}s, by the number of labels a style:")
         show_table(overview(styles.curves), digits=2)
+        print(styles.summary())
         notes += styles.notes
     if behaviours:
         print(f"Behaviours of {behaviours.windows:,} windows, on held-out {behaviours.unit}s:")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from drivestyle.style.classifier import Classifier, Linear, class_scores, softmax, stack
+from drivestyle.style.classifier import Classifier, Linear, class_scores, stack
 from drivestyle.style.verdicts import typical_scores
-from drivestyle.training.examples import Examples
+from drivestyle.training.examples import Examples, evenly_spaced
 from drivestyle.training.learners import Learner, Settings
 from drivestyle.training.recipes import Recipe
 from drivestyle.trip import Floats, Indices
@@ -44,8 +44,7 @@ def fit_classifier(
 def thinned(examples: Examples, most: int, most_unlabelled: int) -> Indices:
     """Evenly spaced windows: about ``most`` labelled ones, from every row, and some others."""
     known, free = np.flatnonzero(examples.labelled), np.flatnonzero(~examples.labelled)
-    if len(free) > most_unlabelled:
-        free = free[np.linspace(0, len(free) - 1, most_unlabelled).astype(int)]
+    free = evenly_spaced(free, most_unlabelled)
     if len(known) > most:
         known = known[np.argsort(examples.row[known], kind="stable")]
         _, firsts, sizes = np.unique(examples.row[known], return_index=True, return_counts=True)
@@ -71,9 +70,11 @@ def _sharpness(scores: Floats, style: Indices, weights: Floats) -> float:
     rows = np.bincount(style, weights, styles)[style, None]
     targets = (rows * np.eye(styles)[style] + 1) / (rows + styles)
     factors = np.geomspace(0.1, 30, 25) / max(scores.std(), 1e-9)
-    losses = [
-        -weights @ (targets * np.log(softmax(f * scores) + 1e-12)).sum(axis=1) for f in factors
-    ]
+    # With a row a style, the sums run along whole arrays.
+    margins = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
+    weighted = np.ascontiguousarray(targets.T * weights)
+    odds = (np.exp(factor * margins) for factor in factors)
+    losses = [-np.vdot(weighted, np.log(each / each.sum(axis=0) + 1e-12)) for each in odds]
     return float(factors[np.argmin(losses)])
 
 

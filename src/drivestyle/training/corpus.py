@@ -1,5 +1,6 @@
 """Logs to one table of window features."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -78,25 +79,27 @@ def corpus_from(batch: Batch[Described]) -> Corpus:
     """Join the windows of trips. Raises ``LogError`` if there are no trips."""
     if not batch.results:
         raise LogError(batch.why_incomplete())
-    trips, tables, count, left_out = [], [], 0, dict[str, str]()
+    total = sum(len(found.columns.get("start_s", ())) for found in batch.results.values())
+    joined: dict[str, Floats] = defaultdict(lambda: np.full(total, np.nan))
+    trips, count, left_out = [], 0, dict[str, str]()
     for name, (entry, columns, unused) in batch.results.items():
         left_out |= unused
         rows = range(count, count := count + len(columns.get("start_s", ())))
         trips.append(entry._replace(name=name, rows=rows))
-        if columns:
-            tables.append(pl.DataFrame(columns))
+        for column, values in columns.items():
+            joined[column][rows.start : rows.stop] = values
     owner = np.repeat(np.arange(len(trips)), [len(trip.rows) for trip in trips])
-    none = pl.DataFrame(schema={"start_s": pl.Float64, "builtin_score": pl.Float64})
-    table = pl.concat(tables or [none], how="diagonal", rechunk=True)
-    names = dict.fromkeys([*NAMES, *STATISTICS, *table.columns[2:]])
-    held = set(table.columns)
-    windows = table.select(
-        pl.Series("trip", [trip.name for trip in trips]).gather(owner),
-        pl.Series("driver", [trip.driver for trip in trips], dtype=pl.String).gather(owner),
-        "start_s",
-        (pl.col("start_s") + WINDOW_S).alias("end_s"),
-        "builtin_score",
-        *(pl.col(name).fill_nan(None) for name in names if name in held),
+    start_s, score = (joined.pop(name, np.empty(0)) for name in ("start_s", "builtin_score"))
+    names = [name for name in dict.fromkeys([*NAMES, *STATISTICS, *joined]) if name in joined]
+    windows = pl.DataFrame(
+        [
+            pl.Series("trip", [trip.name for trip in trips]).gather(owner),
+            pl.Series("driver", [trip.driver for trip in trips], dtype=pl.String).gather(owner),
+            pl.Series("start_s", start_s),
+            pl.Series("end_s", start_s + WINDOW_S),
+            pl.Series("builtin_score", score),
+            *(pl.Series(name, joined[name], nan_to_null=True) for name in names),
+        ]
     )
     return Corpus(trips, windows, batch.failed, batch.skipped, left_out)
 

@@ -153,6 +153,11 @@ class Labels:
         return drivers
 
 
+def evenly_spaced(rows: Indices, most: int) -> Indices:
+    """At most so many of some rows."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+
+
 def place_labels(
     corpus: Corpus, labels: LabelsInput, order: Sequence[str] | None = None
 ) -> tuple[Examples, list[str]]:

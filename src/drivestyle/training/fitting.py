@@ -1,6 +1,7 @@
 """Examples to a model: choose features and settings, then fit with and without extra signals."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -40,11 +41,14 @@ def fit_model(
     recipe: Recipe = DEFAULT_RECIPE,
     learner: str | None = None,
     chosen: Sequence[str] = (),
+    *,
+    fallback: bool = True,
 ) -> StyleModel:
     """Fit a recipe's learner, its first unless named.
 
     ``chosen`` features get the logistic learner, which ``select`` scores with, and no classifier
     to fall back on: the speed alone may say nothing of styles that another signal shows.
+    Without ``fallback`` nothing does, which spares a fit where every signal will be there.
     """
     name = learner or ("logistic" if chosen else next(iter(recipe.learners)))
     if chosen:
@@ -56,7 +60,7 @@ def fit_model(
         method = find_learner(name, own.learners)
         names, settings, tuned = _choose(part, own, method)
         choices.append((own, settings, tuned))
-        speed_only = [] if chosen else [n for n in names if signal_of(n) == "speed"]
+        speed_only = [n for n in names if fallback and not chosen and signal_of(n) == "speed"]
         classifiers += [
             fit_classifier(having(part, features), features, own, method, settings)
             for features in dict.fromkeys([tuple(names), tuple(speed_only)])
@@ -134,6 +138,7 @@ def _cross_validated(
     examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner, settings: Settings
 ) -> float:
     examples = having(examples, names)
+    learner = replace(learner, gives_likelihoods=True)  # the likeliest style needs no calibration
     # Windows of one trip share their context, so label rows are the last resort.
     units = examples.driver, trips_joined_by_rows(examples)
     groups = next((g for g in units if groups_per_style(examples, g).min() >= 2), examples.row + 1)

@@ -15,6 +15,7 @@ from drivestyle.training.examples import (
     Labels,
     TooFewLabelsError,
     WindowRows,
+    evenly_spaced,
     unused_rows,
 )
 from drivestyle.trip import Flags, Indices
@@ -80,11 +81,6 @@ class Tagged(WindowRows):
         parts = [evenly_spaced(known[kind.ravel() == at], quota) for at in range(len(sizes))]
         free = evenly_spaced(np.flatnonzero(~self.labelled), most_unlabelled)
         return self.take(np.sort(np.concatenate([*parts, free])))
-
-
-def evenly_spaced(rows: Indices, most: int) -> Indices:
-    """At most so many of some rows."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
 def _first_spellings(tags: Iterable[str]) -> dict[str, str]:

@@ -30,7 +30,9 @@ MOST_WINDOWS = 1500
 
 def trained(recipe: Recipe, learner: str, train: Examples, test: Examples) -> Indices:
     """What ``train`` and then ``analyze --model`` would say."""
-    return predicted_styles(fit_model(train, recipe, learner), test)
+    needed = test.only([name for names in recipe.feature_sets for name in names]).features
+    lacks_any = any(np.isnan(values).any() for values in needed.values())
+    return predicted_styles(fit_model(train, recipe, learner, fallback=lacks_any), test)
 
 
 def predicted_styles(model: StyleModel, test: Examples) -> Indices:

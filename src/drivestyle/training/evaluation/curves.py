@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import NAMES, PHONE_HABITS
 from drivestyle.logs import Progress
-from drivestyle.training.evaluation.contenders import NO_LABELS, contenders
+from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, contenders
 from drivestyle.training.evaluation.plan import (
     ALL,
     MOST_FOLDS,
@@ -39,6 +40,16 @@ class Evaluation:
     repeats: int
     single_windows: bool
     notes: list[str]
+
+    def summary(self) -> str:
+        """The outcome in a sentence."""
+        ours = self.curves.filter(learner=OURS, labels_per_style=ALL).row(0, named=True)
+        interval = "" if ours["low"] is None else " ({low:.2f} to {high:.2f})".format(**ours)
+        return (
+            f"With all your labels, the default's balanced accuracy on held-out {self.unit}s is "
+            f"{ours['balanced_accuracy']:.2f}{interval}. Chance is "
+            f"{1 / self.confusion['true'].n_unique():.2f}."
+        )
 
 
 def evaluate_examples(
@@ -68,7 +79,11 @@ def evaluate_examples(
     shape = (plan.groups.max() + 1, styles, styles)
     tallies: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(shape))
     refused: dict[tuple[str, str], str] = {}
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        threadpool_limits(1),
+        config_context(skip_parameter_validation=True),
+    ):
         for number, (train, held) in enumerate(splits):
             test = examples.take(held)
             for size, drawn in draws(train, sizes, rng, single_windows=single_windows):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
+from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -93,7 +94,8 @@ def _hidden_markov(inputs: Floats, train: Examples, unseen: Floats, test: Exampl
     place = np.arange(len(unseen)) - np.maximum.accumulate(
         np.where(np.diff(test.trip, prepend=-1), np.arange(len(unseen)), 0)
     )
-    blocks = np.split(unseen, np.flatnonzero(place % BLOCK_WINDOWS == 0)[1:])
+    firsts = np.flatnonzero(place % BLOCK_WINDOWS == 0)
+    sizes = np.diff(firsts, append=len(unseen))
     likelihoods = []
     for code, own in enumerate(_of_each_style(inputs, train)):
         rows = train.row[train.style == code]
@@ -106,8 +108,21 @@ def _hidden_markov(inputs: Floats, train: Examples, unseen: Floats, test: Exampl
             model.fit(own, lengths)
         else:
             model.fit(np.repeat(own, 2, axis=0))
-        likelihoods.append([model.score(block) for block in blocks])
-    return np.repeat(np.argmax(likelihoods, axis=0), [len(block) for block in blocks])
+        likelihoods.append(block_likelihoods(model, unseen, firsts, sizes))
+    return np.repeat(np.argmax(likelihoods, axis=0), sizes)
+
+
+def block_likelihoods(model: Any, rows: Floats, firsts: Indices, sizes: Indices) -> Floats:
+    """``model.score`` of each run of rows, by one forward pass over all of them at once."""
+    spreads = np.sqrt(np.diagonal(model.covars_, axis1=1, axis2=2))
+    emitted = norm.logpdf(rows[:, None], model.means_, spreads).sum(axis=2)
+    with np.errstate(divide="ignore"):
+        forward, moves = np.log(model.startprob_) + emitted[firsts], np.log(model.transmat_)
+    for step in range(1, sizes.max()):
+        live = sizes > step
+        reached = np.logaddexp.reduce(forward[live, :, None] + moves, axis=1)
+        forward[live] = reached + emitted[firsts[live] + step]
+    return np.logaddexp.reduce(forward, axis=1)
 
 
 def earlier_work() -> dict[str, Method]:

@@ -47,6 +47,7 @@ def write_evaluation(
 def _add_styles(evaluation: Evaluation, page: Page) -> None:
     unit = evaluation.unit
     label = "single labelled windows" if evaluation.single_windows else "label rows"
+    page.text(evaluation.summary())
     page.text(
         f"Balanced accuracy per moving window, on {unit}s left out of training "
         f"({evaluation.groups} {unit}s; rounds of cross-validation: {evaluation.repeats}). Each "
@@ -106,7 +107,12 @@ def _add_styles(evaluation: Evaluation, page: Page) -> None:
         ],
         {
             "xaxis": {"title": {"text": "Predicted"}, "type": "category"},
-            "yaxis": {"title": {"text": "Labelled"}, "type": "category", "autorange": "reversed"},
+            "yaxis": {
+                "title": {"text": "Labelled", "standoff": 16},
+                "automargin": True,
+                "type": "category",
+                "autorange": "reversed",
+            },
             "height": 340,
         },
     )

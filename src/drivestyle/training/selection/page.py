@@ -36,8 +36,9 @@ def _page(selection: Selection) -> Page:
 
     page.heading("Accuracy against the number of features")
     _draw_curve(page, selection)
+    cases = "windows" if task.signals else "rows"
     page.text(
-        f"A {selection.method}, on {len(task.y):,} labelled rows. Each fold searched anew, "
+        f"A {selection.method}, on {len(task.y):,} labelled {cases}. Each fold searched anew, "
         f"without the held-out {selection.held_out}. Bars are one standard error. The size chosen "
         "is the smallest within one standard error of the best, so its own figure is a little "
         "optimistic. Stability is 1 if the folds chose alike, and 0 at chance."

@@ -12,11 +12,11 @@ from drivestyle.logs import read_sheet
 from drivestyle.logs.cells import PLACEHOLDERS, as_names, as_numbers
 from drivestyle.logs.table import Column
 from drivestyle.logs.vocabulary import meaning
+from drivestyle.training.examples import evenly_spaced
 from drivestyle.training.label_file import MOST_STYLES
 from drivestyle.training.names import loose_name
 from drivestyle.training.selection.leaks import why_no_feature
 from drivestyle.training.selection.task import EXCLUDED, FOLDS, MOST_ROWS, Task, blocks, named
-from drivestyle.training.tags import evenly_spaced
 from drivestyle.trip import Indices
 
 FEWEST_ROWS = 20
