@@ -162,7 +162,13 @@ def cases(options):
         lambda size: [given.table(size), "--out", given.out(), *learners],
         script("scikit-learn script", NEIGHBOURS, given.table),
     )
-    for name in "driving-style", "ffmlla", "mdassvm", "selection":
-        yield case(
-            f"reproduce {name}", lambda _, n=name: [n, "--out", given.out()], sklearn, **once
-        )
+    # The papers' own numbers of splits take minutes.
+    fewest = {
+        "driving-style": ["--repeats", 2],
+        "ffmlla": [],
+        "mdassvm": ["--runs", 2],
+        "selection": [],
+    }
+    for name, few in fewest.items():
+        title = " ".join(map(str, ["reproduce", name, *few]))
+        yield case(title, lambda _, own=(name, *few): [*own, "--out", given.out()], sklearn, **once)

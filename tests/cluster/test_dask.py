@@ -138,7 +138,6 @@ def test_no_workers_and_a_lost_scheduler_are_explained(
     empty_cluster, refusal, logs, expected, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(client_side, "FIRST_WORKER_S", 0.5)
-    monkeypatch.setattr(client_side, "CONNECT_S", 2)
     assert f"dask worker {empty_cluster.address}" in refusal(empty_cluster.address)
     empty_cluster.add_worker()
     workers = Workers(scheduler=empty_cluster.address)
