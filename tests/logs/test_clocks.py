@@ -8,6 +8,7 @@ import pytest
 
 from drivestyle import read_trips
 from drivestyle.errors import LogError
+from tests.drives import stop_and_go
 from tests.logs.drives import START, Drive, events, one_trip
 
 DRIVE = Drive()
@@ -164,3 +165,12 @@ def test_a_tracker_that_never_stops_reporting_is_split_where_it_parks():
     kmh = np.where((time % 86_400 > 30_000) & (time % 86_400 < 33_000), 50, 0)
     trips = read_trips(pl.DataFrame({"time_s": time, "kph": kmh}))
     assert sum(trip.max_speed_kmh > 0 and trip.duration_s < 4000 for trip in trips) == 10
+
+
+def test_milliseconds_since_boot_are_told_from_a_slow_trackers_unix_time():
+    speed = stop_and_go(1.0, 600)
+    (trip,) = read_trips(pl.DataFrame({"time": 1.7e9 + 1000 * np.arange(600), "speed_kmh": speed}))
+    assert (trip.duration_s, trip.start_time) == (599, None)
+    speed = np.random.default_rng(0).uniform(10, 90, 200)
+    (trip,) = read_trips(pl.DataFrame({"time": 1.7e9 + 120 * np.arange(200), "speed_kmh": speed}))
+    assert (trip.duration_s, trip.start_time.year) == (199 * 120, 2023)

@@ -156,7 +156,7 @@ def _from_numbers(numbers: Floats, column: Column, speed: Floats | None) -> Cloc
         if unit.size <= 1 and earliest < typical * unit.size < latest:
             seconds = numbers * unit.size
             seconds[(seconds < earliest) | (seconds > latest)] = np.nan
-            if column.unit or not _is_uptime(seconds):
+            if column.unit or not _is_uptime(seconds, speed):
                 return Clock(
                     seconds, f"{column}, Unix time in {unit.name}", EPOCH.replace(tzinfo=UTC)
                 )
@@ -187,10 +187,22 @@ def _elapsed(numbers: Floats, unit: Unit, origin: str) -> Clock:
     return Clock(seconds, origin, period_s=DAY_S if from_midnight else 0)
 
 
-def _is_uptime(seconds: Floats) -> bool:
-    """Nanoseconds since boot can look like a date, but then with rows hours apart."""
-    steps = np.abs(np.diff(seconds[:1000]))
-    return bool((steps > 0).any() and np.median(steps[steps > 0]) > 3600)
+def _is_uptime(seconds: Floats, speed: Floats | None) -> bool:
+    """Whether a count since boot only looks like a date.
+
+    Its rows are then hours apart or, at a step that no tracker has, follow closely in speed.
+    """
+    rows = np.flatnonzero(np.isfinite(seconds))[:5000]
+    steps = np.abs(np.diff(seconds[rows]))
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    whole_minutes = abs(step - 60 * round(step / 60)) < 3
+    if step > 3600 or step < 95 or whole_minutes or speed is None:
+        return bool(step > 3600)
+    before, after = speed[rows[:-1]], speed[rows[1:]]
+    moving = (before > 0) & (after > 0) & (steps > 0)
+    return bool(
+        moving.sum() > 60 and np.var((after - before)[moving]) < 0.1 * np.var(after[moving])
+    )
 
 
 def _is_hhmmss(known: Floats, step: float) -> bool:
