@@ -24,10 +24,9 @@ from drivestyle.errors import InputError
 from drivestyle.labelling.session import Answer, Session
 from drivestyle.logs import ReadOptions
 from drivestyle.style.verdicts import STYLES
-from drivestyle.training import train_on
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.folds import assign_folds, balanced_accuracy, confusion
-from drivestyle.training.recipes import DEFAULT_RECIPE
+from drivestyle.training.trainer import Trainer
 
 SIZES = (5, 10, 15, 20, 30, 60)
 RANDOM_ORDERS = 10
@@ -57,7 +56,7 @@ def tested(session, stretches, truth, test):
     rows = pl.DataFrame([session.stretches.each[number] for number in stretches])
     labels = rows.with_columns(style=pl.col("driver").replace_strict(truth))
     try:
-        model, _ = train_on(session.corpus, labels, DEFAULT_RECIPE, None, None)
+        model, _ = Trainer(labels).fit(session.corpus)
         likeliest = model.predict(test.features, test.labelled).probabilities.argmax(axis=1)
         said = np.array([STYLES.index(style) for style in model.styles])[likeliest]
     except InputError:  # one style only

@@ -94,6 +94,12 @@ def test_drivers_that_only_the_labels_name_are_held_out_whole(tmp_path):
     assert len(set(zip(people, plan.groups, strict=True))) == len(set(plan.groups)) == len(PEOPLE)
 
 
+def test_logs_with_no_drivers_are_named_as_the_cause_once(tmp_path):
+    corpus = saved(tmp_path, "{0}_run{1}.csv", named=False)
+    with pytest.raises(InputError, match=r"^labels, rows 2, 3: the logs name no drivers.*$"):
+        styles(corpus, driver=["P1", "P2"], run=[1, 2])
+
+
 def test_lane_position_is_a_candidate(study):
     rows = [(who, run, "ab"[run - 1]) for who in PEOPLE for run in CONDITIONS]
     labels = pl.DataFrame(rows, ["participant", "run", "style"], orient="row")

@@ -1,5 +1,6 @@
 """``drivestyle label``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,10 +62,8 @@ def run(
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import progress_bar
     from drivestyle.labelling.session import Session
-    from drivestyle.training import options_for
-    from drivestyle.training.chosen import Chosen
 
-    options = options_for(read_options(column, unit, rate, dbc), Chosen())
+    options = replace(read_options(column, unit, rate, dbc), speed_optional=True)
     if count:
         session = Session(corpus_of(logs, options), labels, listed(order))
         _write_rows(session, count)

@@ -56,33 +56,19 @@ def run(
     from drivestyle.cli._terminal import printable, progress_bar, warn
     from drivestyle.logs import Workers
     from drivestyle.style.model_file import check_replaceable
-    from drivestyle.training import checked_recipe, options_for, train_on
     from drivestyle.training.chosen import read_chosen
-    from drivestyle.training.sampling import read_sample
-    from drivestyle.training.tagging import find_tag_learner
+    from drivestyle.training.trainer import Trainer
 
-    chosen = checked_recipe(
-        recipe, learner, has_labels=labels is not None, has_features=features is not None
-    )
-    find_tag_learner(behaviour_learner)
+    chosen = read_chosen(features)
+    trainer = Trainer(labels, listed(order), recipe, learner, behaviour_learner, chosen)
     check_replaceable(out)
     if out.is_remote:
         check_writable(out.parent)
-    selected = read_chosen(features)
-    options = options_for(read_options(column, unit, rate, dbc), selected)
+    options = read_options(column, unit, rate, dbc)
     with progress_bar("Reading logs") as progress:
-        workers = Workers(jobs, scheduler)
-        corpus = read_sample(logs, options, workers, labels, listed(order), seed, progress)
+        corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed, progress)
     name_unread(corpus.skipped, corpus.failed)
-    model, unused = train_on(
-        corpus,
-        labels,
-        chosen,
-        learner,
-        listed(order),
-        behaviour_learner=behaviour_learner,
-        features=selected,
-    )
+    model, unused = trainer.fit(corpus)
     for warning in unused:
         warn(warning)
     model.save(out)

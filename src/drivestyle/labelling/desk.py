@@ -13,8 +13,7 @@ from drivestyle.labelling.traces import Trace
 from drivestyle.logs import Logs, ReadOptions, Workers
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.style.tagger import NO_TAGS
-from drivestyle.training import train_on
-from drivestyle.training.recipes import DEFAULT_RECIPE
+from drivestyle.training.trainer import Trainer
 
 MODEL = "model.json"
 MOST_TABS = 4
@@ -84,9 +83,7 @@ class Desk:
         """Do what ``train`` and ``analyze --model`` would, into the folder ``out``."""
         session = self.session
         with self._saving:
-            model, warnings = train_on(
-                session.corpus, session.labels, DEFAULT_RECIPE, None, session.order
-            )
+            model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
             run_analysis(self._logs, self._options, Method(model=model), Workers()).write(self.out)
             model.save(self.out / MODEL)
         return {"model": str(self.out / MODEL), "warnings": warnings}

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -97,14 +97,22 @@ class Problems:
         self._found.setdefault(row, problem)
 
     def stop_if_any(self) -> None:
-        """Raise ``InputError`` with a line for each row."""
-        lines = [f"{self.source}, row {row}: {self._found[row]}" for row in sorted(self._found)]
+        """Raise ``InputError`` with a line for each problem, and the rows that have it."""
+        rows_with = defaultdict(list)
+        for row in sorted(self._found):
+            rows_with[self._found[row]].append(row)
+        lines = [f"{self.source}, {_listed(rows)}: {text}" for text, rows in rows_with.items()]
         if len(lines) > MOST_PROBLEMS_SHOWN:
             lines[MOST_PROBLEMS_SHOWN:] = [
-                f"... and {len(lines) - MOST_PROBLEMS_SHOWN:,} more rows."
+                f"... and {len(lines) - MOST_PROBLEMS_SHOWN:,} more problems."
             ]
         if lines:
             raise InputError("\n".join(lines))
+
+
+def _listed(rows: Sequence[int]) -> str:
+    shown, more = ", ".join(map(str, rows[:MOST_PROBLEMS_SHOWN])), len(rows) - MOST_PROBLEMS_SHOWN
+    return f"row{'s' * (len(rows) > 1)} {shown}" + (f" and {more:,} more" if more > 0 else "")
 
 
 def read_label_rows(labels: LabelsInput, problems: Problems) -> list[LabelRow]:

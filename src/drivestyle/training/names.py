@@ -52,8 +52,8 @@ class TripFinder:
             raise LookupError("it names no trip or driver.")
         if not self._has_drivers:
             raise LookupError(
-                f'the logs have no driver "{row.driver}", nor any other. Name the files in a trip '
-                "column, or put each driver's files in a folder of that name."
+                "the logs name no drivers. Name the files in a trip column, "
+                "or put each driver's files in a folder of that name."
             )
         found = self._drivers.find(row.driver)
         for kind, value in row.within:
