@@ -15,3 +15,12 @@ def test_the_experiment_reports_both_splits_beside_the_papers_figures(command, t
     assert row["published"].item() == 0.8104
     errors = pl.read_csv(tmp_path / "comparison.csv").filter(judges="windows").sort("error")
     assert errors["learner"][0] == "default"
+
+
+def test_a_table_of_your_own_is_not_replaced(command, tmp_path):
+    (own := tmp_path / "clusters.csv").write_text("participant,group\nP01,a\n")
+    done = command(
+        "reproduce", "driving-style", "--out", tmp_path, "--drivers", 9, "--runs", 1, "--repeats", 2
+    )
+    assert done.status == 2
+    assert own.read_text() == "participant,group\nP01,a\n"

@@ -11,7 +11,7 @@ PAGE = "driving-style.html"
 
 def write_results(results: Results, out: Place) -> None:
     """Write the tables and the page."""
-    with staged(out) as folder:
+    with staged(out, only_over_its_like=True) as folder:
         for name in ("components", "clusters", "accuracy", "comparison"):
             write_csv(getattr(results, name), folder / f"{name}.csv")
         build_page(results).write(folder / PAGE)
