@@ -14,7 +14,7 @@ import typer
 
 from drivestyle.errors import DrivestyleError, UsageError
 
-_FIRST = ("demo", "analyze", "inspect", "train", "evaluate")
+_FIRST = ("demo", "analyze", "inspect", "watch", "label", "train", "evaluate", "select")
 
 
 def build_app(package: str = __name__, summary: str | None = None) -> typer.Typer:
@@ -33,9 +33,12 @@ def build_app(package: str = __name__, summary: str | None = None) -> typer.Type
             continue
         module, command = import_module(f"{package}.{name}"), name.replace("_", "-")
         if found[name]:
-            app.add_typer(build_app(module.__name__, module.__doc__), name=command)
+            app.add_typer(
+                build_app(module.__name__, module.__doc__), name=command, short_help=module.__doc__
+            )
         else:
-            app.command(command)(module.run)
+            # Left to itself, Click cuts a summary short to keep it on one line.
+            app.command(command, short_help=module.run.__doc__.partition("\n")[0])(module.run)
     return app
 
 

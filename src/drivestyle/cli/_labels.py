@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from drivestyle.training.corpus import Corpus
 
 LABELS = typer.Option(
-    "--labels", metavar="FILE", help="Trips, drivers or spans, with style or behaviours."
+    "--labels",
+    metavar="FILE",
+    help="A table with trip or driver, then style or behaviours. start_s and end_s are optional.",
 )
 OrderOption = Annotated[
     str | None,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from drivestyle.logs import ReadOptions
 
 LogsArgument = Annotated[
-    list[str], typer.Argument(metavar="LOGS...", help="Files, folders, globs or addresses.")
+    list[str], typer.Argument(metavar="LOGS", help="Files, folders, globs or addresses.")
 ]
 
 

@@ -23,7 +23,7 @@ Names = list[str] | None
 def run(
     logs: Annotated[
         list[str],
-        typer.Argument(metavar="LOGS...", help="Files, folders or globs; or one plain table."),
+        typer.Argument(metavar="LOGS", help="Files, folders or globs; or one plain table."),
     ],
     out: OutFolder,
     labels: Annotated[Path | None, LABELS] = None,
@@ -40,7 +40,9 @@ def run(
     include: Annotated[
         Names, typer.Option(metavar="NAME", help="Keep a table's column that was left out.")
     ] = None,
-    max_features: Annotated[int, typer.Option(min=1, max=100, help="The largest subset.")] = 12,
+    max_features: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="The largest subset.")
+    ] = 12,
     search: Annotated[
         str, typer.Option(metavar="NAME", help="forward, ranking, floating_forward, genetic...")
     ] = "forward",
