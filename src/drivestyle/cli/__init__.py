@@ -38,7 +38,9 @@ def build_app(package: str = __name__, summary: str | None = None) -> typer.Type
             )
         else:
             # Left to itself, Click cuts a summary short to keep it on one line.
-            app.command(command, short_help=module.run.__doc__.partition("\n")[0])(module.run)
+            app.command(command, short_help=(module.run.__doc__ or "").partition("\n")[0])(
+                module.run
+            )
     return app
 
 
