@@ -4,11 +4,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from drivestyle import train
 from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.examples import feature_table, place_labels
-from tests.drives import HABITS_MPS2, log_of, stop_and_go
+from tests.drives import HABITS_MPS2, log_of, small_fleet, stop_and_go
 
 CLEAN = "trip,start_s,end_s,style\nd0-0,30,90,cautious\nd2-1,,,aggressive\n"
 
@@ -140,3 +141,11 @@ def test_any_extra_row_is_used_or_refused_in_our_own_words(placed, cells):
         assert "labels.csv" in str(error)  # noqa: PT017 - either outcome is allowed
     else:
         assert {"cautious", "aggressive"} <= set(examples.styles)
+
+
+@pytest.mark.parametrize("key", ["driver", "trip"])
+def test_columns_that_are_only_remarks_change_nothing(key):
+    logs, labels = small_fleet(6)
+    plain = labels.select(key, "style").unique(maintain_order=True)
+    remark = {"condition": pl.lit("rain")} if key == "driver" else {"subject": pl.lit("commute")}
+    assert train(logs, plain.with_columns(**remark)).training == train(logs, plain).training

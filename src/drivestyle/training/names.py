@@ -36,21 +36,25 @@ class TripFinder:
 
     def __init__(self, trips: Sequence[TripEntry]) -> None:
         self._trips, self._drivers = _Names("trip", trips), _Names("driver", trips)
-        self._has_drivers = any(trip.driver for trip in trips)
+        self._people = {loose_name(trip.driver) for trip in trips if trip.driver}
 
     def find(self, row: LabelRow) -> list[TripEntry]:
         """The row's trip, or those of its driver's that have its run, condition and scene."""
         if row.trip:
             (trip,) = self._trips.find(row.trip, row.driver)
             names = trip.driver, trip.name.partition("/")[0]
-            if row.driver and trip.driver and not any(_same(name, row.driver) for name in names):
+            # The logs' "drivers" may be folders named after days, which contradict nobody.
+            who = (
+                row.driver if trip.driver and loose_name(row.driver or "") in self._people else None
+            )
+            if who and not any(_same(name, who) for name in names):
                 raise LookupError(
                     f'trip "{trip.name}" was driven by {trip.driver}, not {row.driver}.'
                 )
             return [trip]
         if not row.driver:
             raise LookupError("it names no trip or driver.")
-        if not self._has_drivers:
+        if not self._people:
             raise LookupError(
                 "the logs name no drivers. Name the files in a trip column, "
                 "or put each driver's files in a folder of that name."
@@ -120,8 +124,9 @@ def _narrowed(trips: list[TripEntry], kind: str, value: str) -> list[TripEntry]:
             raise LookupError(
                 f'the {kind} changes within trip "{trip.name}". Give that trip, start_s and end_s.'
             )
-    only_log = len(set(map(log_name, trips))) == 1 and not any(held.values())
-    if not (found or only_log):
+    # A condition or scene that the logs know nothing of is a remark, such as the weather.
+    is_remark = kind != "run" or len(set(map(log_name, trips))) == 1
+    if not (found or (is_remark and not any(held.values()))):
         raise LookupError(
             f'no trip of driver {trips[0].driver} is known as {kind} "{value}". Add a trip column '
             f'with names such as "{trips[0].name}", or clear the {kind} to label all their trips.'
