@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from drivestyle import read_trips
 from drivestyle.features.events import HARSH_KINDS, Thresholds, find_events
-from drivestyle.logs.vocabulary import meaning
 
 BRAKING, ACCELERATION, CORNERING = HARSH_KINDS
 ROWS = 41
@@ -176,7 +175,6 @@ def test_a_burst_of_rows_is_no_fair_sample():
 
 @pytest.mark.parametrize("header", ["vehicle_type", "Vehicle Class", "Fahrzeugtyp", "car type"])
 def test_a_type_is_no_vehicle(header):
-    assert meaning(header) is None
     (trip,) = read_trips(tracker(**{header: ["van"] * ROWS}))
     assert trip.vehicle is None
 

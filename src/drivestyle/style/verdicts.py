@@ -149,7 +149,7 @@ def _fault(trip: Trip, windows: Windows, usable: Flags, fine_only: bool) -> str 
         )
         return (
             f"too coarsely sampled: a speed every {round(usual, 1):g} s, "
-            f"and a {who} needs one every {int(needs)} s"
+            f"and a {who} needs one every {needs:g} s"
         )
     if too_few:
         return "too many gaps: most of the driving has no speed readings"
