@@ -40,7 +40,9 @@ def slope(values: Floats, rate_hz: float, reach: int = 1) -> Floats:
 
 def runs(flags: Flags) -> tuple[Indices, Indices]:
     """Start and stop (one past the end) of every stretch of true samples."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.zeros(len(flags) + 2, dtype=bool)
+    padded[1:-1] = flags
+    (edges,) = (padded[1:] != padded[:-1]).nonzero()
     return edges[::2], edges[1::2]
 
 
@@ -53,6 +55,8 @@ def reduce_runs(operation: np.ufunc, values: Floats, starts: Indices, stops: Ind
 
 def within(starts: Indices, stops: Indices, length: int) -> Flags:
     """Flag the samples inside any of the stretches; the inverse of :func:`runs`."""
+    if not len(starts):
+        return np.zeros(length, dtype=bool)
     depth = np.bincount(starts, minlength=length + 1) - np.bincount(stops, minlength=length + 1)
     return np.cumsum(depth[:length]) > 0
 

@@ -34,7 +34,7 @@ from drivestyle.trip import Provenance
 LARGE_BYTES = 64_000_000
 PACKING = 16
 """Roughly how much smaller than its text a Parquet or gzip file is."""
-PART_CELLS = 3_000_000
+PART_CELLS = 2_000_000
 MOST_WITNESSES = 2000
 MOST_PARTS_TOGETHER = 5
 """A vehicle whose tracker may report events is kept in one part, of up to so many usual ones."""

@@ -7,7 +7,7 @@ from itertools import groupby, islice, pairwise
 
 import polars as pl
 
-from drivestyle.logs.formats.grids import Found, Judge, Row, SheetGrid, TextGrid, find_headers
+from drivestyle.logs.formats.grids import WORD, Found, Judge, Row, SheetGrid, TextGrid, find_headers
 from drivestyle.logs.formats.sections import HAS_VALUE, Section, read_section, stacked
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw import RawTable
@@ -46,7 +46,9 @@ def header_judge(options: ReadOptions) -> Judge:
     named = {squash(name) for name in options.columns.values()}
 
     def judge(cells: Sequence[str]) -> int:
-        known = {cell: found.signal for cell in cells if (found := meaning(cell))}
+        known = {
+            cell: found.signal for cell in filter(WORD.search, cells) if (found := meaning(cell))
+        }
         # A row of units names nothing, though "mph" among names does.
         signals = set() if all(unit_named(*pair) for pair in known.items()) else set(known.values())
         chosen = len(named & set(map(squash, cells))) if named else 0
