@@ -271,3 +271,12 @@ def test_old_rows_and_finished_trips_are_let_go():
         held.append(len(watcher._tracks))
     assert max(held) < 10
     assert all(len(track._buffer) < 6 for track, _ in watcher._tracks.values())
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("car", []), ("HGV", ["harsh_braking"])])
+def test_a_logged_type_sets_the_thresholds(kind, expected):
+    watcher, verdicts = Watcher(), []
+    for second in range(150):
+        speed = max(80 - 3.6 * 2.6 * max(second - 90, 0), 20)
+        verdicts += watcher.feed(time_s=second, speed_kmh=speed, vehicle_type=kind)
+    assert [event.kind for v in verdicts + watcher.close() for event in v.events] == expected

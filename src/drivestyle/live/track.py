@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.features.events import Thresholds, find_events
+from drivestyle.features.events import ThresholdRules, find_events
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.buffer import Buffer
 from drivestyle.live.layout import Row
@@ -38,7 +38,7 @@ class Method:
     """The choices that verdicts depend on, and where a log's faults are told."""
 
     options: ReadOptions
-    thresholds: Thresholds
+    thresholds: ThresholdRules
     model: StyleModel | None
     vehicle_type: str | None
     context_s: float | None
@@ -114,7 +114,7 @@ class Track:
         return verdicts + self._judge(0, trip, final=final)
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
-        trip = replace(trip, vehicle_type=self._method.vehicle_type)
+        trip = replace(trip, vehicle_type=self._method.vehicle_type or trip.vehicle_type)
         judged = judge_trip(trip, self._method.model)
         windows, now_s = judged.windows, self._buffer.end_s
         if not self._buffer.layout.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
@@ -130,7 +130,7 @@ class Track:
             verdicts.append(self._verdict(**findings(trip, judged, at)))
         if not final:
             verdicts += self._unknown("gap: speed readings are missing", now_s - 2 * PATIENCE_S)
-        sightings = find_events(trip, self._method.thresholds).values()
+        sightings = find_events(trip, self._method.thresholds.for_type(trip.vehicle_type)).values()
         found = [event for sighting in sightings for event in sighting.events or ()]
         if not (verdicts or final):
             return []

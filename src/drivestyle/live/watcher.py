@@ -95,7 +95,7 @@ class Watcher:
                 f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
             )
         options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
-        limits = ThresholdRules.of(thresholds or {}).for_type(vehicle_type)
+        limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         self.options = model.read_options(options) if model else options
         context_s = context_s and math.ceil(context_s / WINDOW_S) * WINDOW_S
