@@ -37,6 +37,14 @@ def test_the_files_hold_the_study(command, tmp_path, three):
     assert_frame_equal(logs, three.logs)
 
 
+def test_parts_written_side_by_side_give_the_same_files(command, tmp_path, monkeypatch, three):
+    monkeypatch.setattr("drivestyle.simulate._study._RUNS_A_PART", 2)
+    done = command("simulate", "--out", tmp_path / "parts", "--drivers", 3, "--runs", 1)
+    write_study(three, tmp_path / "whole")
+    assert "Recordings: 9," in done.out
+    assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+
+
 @pytest.mark.parametrize("grip", [3.5, 0.2])
 def test_void_recordings_are_counted_and_not_written(command, tmp_path, monkeypatch, grip):
     monkeypatch.setattr(_vehicle, "GRIP_MPS2", grip)

@@ -135,7 +135,7 @@ def test_a_seed_reproduces_and_a_small_study_is_part_of_a_large_one(study):
 
 def test_batches_do_not_change_the_study(monkeypatch):
     whole = simulate_study(drivers=2, runs=1)
-    monkeypatch.setattr("drivestyle.simulate._study._BATCH", 4)
+    monkeypatch.setattr("drivestyle.simulate._study._RUNS_A_PART", 2)
     assert_frame_equal(simulate_study(drivers=2, runs=1).logs, whole.logs)
 
 

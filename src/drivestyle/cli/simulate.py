@@ -19,16 +19,15 @@ def run(
 ) -> None:
     """Write a simulated driving study: logs and their true styles."""
     from drivestyle.cli._terminal import printable
-    from drivestyle.simulate import simulate_study, write_study
+    from drivestyle.simulate import study_parts, write_parts
 
-    study = simulate_study(drivers=drivers, runs=runs, seed=seed, vehicle=vehicle)
-    write_study(study, out)
+    written = write_parts(study_parts(drivers, runs, seed, vehicle), out)
     print(
         printable(
             f"This data is simulated (seed {seed}): no person drove it.\n"
             f"Drivers: {drivers}\n"
-            f"Recordings: {study.labels.height}, in {out / 'logs'}\n"
-            f"Void (left the road, not written): {len(study.void)}\n"
+            f"Recordings: {written.labels.height}, in {out / 'logs'}\n"
+            f"Void (left the road, not written): {written.void}\n"
             f"True styles: {out / 'labels.csv'}"
         )
     )

@@ -1,6 +1,6 @@
 """The closed loop of driver, car and road, stepped for many recordings at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,13 +69,11 @@ class Drives:
                 break
             self._blocks.append(self._drive_block(everyone, plan))
 
-    def traces(self) -> list[Trace]:
-        """Return each car's recording, up to the end of its road."""
-        traces = []
+    def traces(self) -> Iterator[Trace]:
+        """Yield each car's recording, up to the end of its road."""
         for car, length_m in enumerate(self._length_m):
             rows = np.concatenate([block[:, :, car] for block in self._blocks])
-            traces.append(Trace(*rows[np.maximum.accumulate(rows[:, 0]) < length_m].T))
-        return traces
+            yield Trace(*rows[np.maximum.accumulate(rows[:, 0]) < length_m].T)
 
     def _drive_block(self, habits: Habits, plan: np.ndarray) -> np.ndarray:
         cars = self._cars

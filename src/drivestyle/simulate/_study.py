@@ -1,6 +1,8 @@
 """The study's design, and its recordings as ordinary logs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from numbers import Integral
 
@@ -11,11 +13,11 @@ from drivestyle.errors import UsageError
 from drivestyle.simulate._course import SCENES, Road, build_road
 from drivestyle.simulate._drivers import draw_character, draw_habits
 from drivestyle.simulate._driving import Drives, Trace
-from drivestyle.simulate._vehicle import STEP_S, VEHICLES
+from drivestyle.simulate._vehicle import STEP_S, VEHICLES, Build
 from drivestyle.trip import STYLES
 
 MOST_RUNS = 2000
-_BATCH = 600
+_RUNS_A_PART = 200
 _LONGEST_RECORDING_S = 900.0
 _CHANGE_S = 600.0
 _CHANGE_LAPS = 5
@@ -61,6 +63,16 @@ def simulate_study(
     >>> simulate_study(drivers=3, runs=1).labels.row(-1)
     ('d03', 'd03-run01-s-bend', 'aggressive')
     """
+    parts = [part() for part in study_parts(drivers, runs, seed, vehicle)]
+    return Study(
+        pl.concat(part.logs for part in parts),
+        pl.concat(part.labels for part in parts),
+        tuple(trip for part in parts for trip in part.void),
+    )
+
+
+def study_parts(drivers: int, runs: int, seed: int, vehicle: str) -> list[Callable[[], Study]]:
+    """Return calls that each simulate a part of a study, of bounded size, without the others."""
     _check_whole("drivers", drivers, least=1)
     _check_whole("runs", runs, least=1)
     _check_whole("seed", seed, least=0)
@@ -71,9 +83,17 @@ def simulate_study(
             f"{drivers} drivers with {runs} runs each make {drivers * runs:,} runs, and the most "
             f"is {MOST_RUNS:,}. Ask for fewer, or simulate several studies with different seeds."
         )
+    everyone = list(product(range(drivers), range(runs)))
+    return [
+        partial(_simulate_runs, everyone[start : start + _RUNS_A_PART], seed, build)
+        for start in range(0, len(everyone), _RUNS_A_PART)
+    ]
+
+
+def _simulate_runs(runs: Sequence[tuple[int, int]], seed: int, build: Build) -> Study:
     scenes = [build_road([scene]) for scene in SCENES]
     labels, roads, habits, rngs = [], [], [], []
-    for driver, run in product(range(drivers), range(runs)):
+    for driver, run in runs:
         name, style = f"d{driver + 1:02d}", STYLES[driver % len(STYLES)]
         today = draw_habits(style, draw_character(_rng(seed, driver)), _rng(seed, driver, run))
         for scene, road in enumerate(scenes):
@@ -82,18 +102,14 @@ def simulate_study(
             habits.append(today)
             rngs.append(_rng(seed, driver, run, scene))
 
+    drives = Drives(roads, rngs, build)
+    drives.drive(habits, _LONGEST_RECORDING_S)
     logs, void = [], []
-    for start in range(0, len(labels), _BATCH):
-        batch = slice(start, start + _BATCH)
-        drives = Drives(roads[batch], rngs[batch], build)
-        drives.drive(habits[batch], _LONGEST_RECORDING_S)
-        for (name, trip, _), road, trace in zip(
-            labels[batch], roads[batch], drives.traces(), strict=True
-        ):
-            if trace.left_road():
-                void.append(trip)
-                trace = Trace(*(signal[:0] for signal in trace))
-            logs.append(_log(name, trip, road, trace))
+    for (name, trip, _), road, trace in zip(labels, roads, drives.traces(), strict=True):
+        if trace.left_road():
+            void.append(trip)
+            trace = Trace(*(signal[:0] for signal in trace))
+        logs.append(_log(name, trip, road, trace))
     table = pl.DataFrame(labels, schema=["driver", "trip", "style"], orient="row")
     return Study(pl.concat(logs), table.filter(~pl.col("trip").is_in(void)), tuple(void))
 
@@ -164,7 +180,9 @@ def _log(driver: str, trip: str, road: Road, trace: Trace) -> pl.DataFrame:
             "trip": pl.Series([trip]).new_from_index(0, rows),
             "scene": pl.Series(SCENES).gather(road.scene[metre]),
             # Adding zero turns a rounded -0.0 into 0.0.
-            **{name: values.round(digits) + 0.0 for name, (values, digits) in signals.items()},
-        },
-        nan_to_null=True,
+            **{
+                name: pl.Series(values.round(digits) + 0.0, nan_to_null=True)
+                for name, (values, digits) in signals.items()
+            },
+        }
     )

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import polars as pl
+from joblib import Parallel, cpu_count, delayed
 
 from drivestyle.errors import DrivestyleError
 from drivestyle.files import Place, staged, write_csv
@@ -16,6 +18,15 @@ from drivestyle.simulate._study import Study
 
 _LABELS = "labels.csv"
 _RECORD = ".simulated.json"
+_MOST_PROCESSES = 4
+
+
+class Written(NamedTuple):
+    """What is remembered of recordings once they are on disk."""
+
+    checksums: dict[str, str]
+    labels: pl.DataFrame
+    void: int
 
 
 def write_study(study: Study, folder: str | os.PathLike[str]) -> None:
@@ -24,46 +35,64 @@ def write_study(study: Study, folder: str | os.PathLike[str]) -> None:
     ``.simulated.json`` records the checksum of each file. A file is replaced or removed only if
     it still has that checksum; where another is in the way, nothing changes.
     """
-    place = Place(folder)
-    folder = Path(place)
-    logs = {
-        f"logs/{driver}/{trip}.csv": log
-        for (driver, trip), log in study.logs.partition_by("driver", "trip", as_dict=True).items()
-    }
-    tables = {**logs, _LABELS: study.labels}
+    write_parts([lambda: study], Place(folder))
+
+
+def write_parts(parts: Sequence[Callable[[], Study]], place: Place) -> Written:
+    """Simulate and write a study as :func:`write_study` does, one part at a time on each core."""
     if place.is_remote:
-        _upload(tables, place)
-        return
+        return _upload(parts, place)
+    folder = Path(place)
     with staged(folder) as scratch, TemporaryDirectory(dir=scratch) as work:
+        new, old = Path(work, "new"), Path(work, "old")
+        written = _write_all(parts, new)
+        (new / _RECORD).write_text(json.dumps(written.checksums))
         earlier = _earlier_files(folder)
-        for name in tables:
+        for name in written.checksums:
             if name not in earlier and os.path.lexists(folder / name):
                 raise _in_the_way(folder / name, "is not part of a study simulated there")
-        new, old = Path(work, "new"), Path(work, "old")
-        for name, table in tables.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
-            write_csv(table, new / name)
-        (new / _RECORD).write_text(json.dumps({name: _checksum(new / name) for name in tables}))
         # In this order even a killed process leaves no mix of studies, no labels beside an
         # incomplete one, and no file that the record does not cover.
         _move_all(
             [(folder / name, old / name) for name in earlier]
-            + [(new / name, folder / name) for name in (_RECORD, *tables)]
+            + [(new / name, folder / name) for name in (_RECORD, *written.checksums)]
         )
     for emptied in {(folder / name).parent for name in earlier} - {folder}:
         with suppress(OSError):
             emptied.rmdir()
+    return written
 
 
-def _upload(tables: Mapping[str, pl.DataFrame], folder: Place) -> None:
+def _upload(parts: Sequence[Callable[[], Study]], folder: Place) -> Written:
     """A remote store cannot swap one study for another at once, so it must hold none."""
     with staged(folder) as scratch:
         for name in _LABELS, "logs":
             if (folder / name).exists():
                 raise _in_the_way(folder / name, "exists")
-        for name, table in tables.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            write_csv(table, scratch / name)
+        return _write_all(parts, scratch)
+
+
+def _write_all(parts: Sequence[Callable[[], Study]], folder: Path) -> Written:
+    jobs = min(len(parts), cpu_count(), _MOST_PROCESSES)
+    done = Parallel(jobs)(delayed(_write_logs)(part, folder.absolute()) for part in parts)
+    labels = pl.concat(part.labels for part in done)
+    checksums = {name: value for part in done for name, value in part.checksums.items()}
+    checksums[_LABELS] = _write(labels, folder / _LABELS)
+    return Written(checksums, labels, sum(part.void for part in done))
+
+
+def _write_logs(part: Callable[[], Study], folder: Path) -> Written:
+    study, checksums = part(), {}
+    for (driver, trip), log in study.logs.group_by("driver", "trip", maintain_order=True):
+        name = f"logs/{driver}/{trip}.csv"
+        checksums[name] = _write(log, folder / name)
+    return Written(checksums, study.labels, len(study.void))
+
+
+def _write(table: pl.DataFrame, path: Path) -> str:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(table, path)
+    return _checksum(path)
 
 
 def _checksum(path: Path) -> str:
