@@ -163,53 +163,80 @@ def _measure(Y: ArrayLike, scores: ArrayLike, convention: str, which: int) -> fl
         # Ties go to the relevant label for one-error, and to the later column otherwise.
         keys = (truth, values) if which == _ONE_ERROR else (values,)
         values = np.lexsort(keys).argsort().astype(np.float64)
-    rows = _measure_rows(truth, values, which)
+    if which in (_RANKING_LOSS, _PRECISION) and truth.shape[1] > _MOST_COUNTED:
+        truth, values = _sort_crowded_rows(truth, values)
+    rows = np.full(len(truth), np.nan)
+    _measure_rows(truth, values, which, rows, *np.empty((2, truth.shape[1])))
     if convention == "sklearn" or (convention, which) == ("matlab", _COVERAGE):
         rows[np.isnan(rows)] = {_COVERAGE: -1, _PRECISION: 1}.get(which, 0)
     rows = rows[~np.isnan(rows)]
     return float(rows.mean()) if rows.size else float("nan")
 
 
+def _sort_crowded_rows(
+    truth: NDArray[np.bool_], scores: NDArray[np.float64]
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Order by score the labels of rows with many relevant. Numba's sort compiles for seconds."""
+    crowded = np.flatnonzero(np.count_nonzero(truth, axis=1) > _MOST_COUNTED)
+    if crowded.size:
+        truth, scores = truth.copy(), scores.copy()
+    for i in crowded:
+        order = scores[i].argsort()
+        truth[i], scores[i] = truth[i, order], scores[i, order]
+    return truth, scores
+
+
 @njit(cache=True, inline="always")
-def _at_or_above(values: NDArray[np.float64], level: float, ordered: bool) -> int:
+def _at_or_above(values: NDArray[np.float64], size: int, level: float, ordered: bool) -> int:
+    """Count among the first ``size`` values."""
     if ordered:
-        return len(values) - int(np.searchsorted(values, level))
+        low, high = 0, size
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if values[middle] < level else (low, middle)
+        return size - low
     count = 0
-    for j in range(len(values)):
+    for j in range(size):
         count += values[j] >= level
     return count
 
 
 @njit(cache=True, nogil=True)
-def _measure_rows(truth: NDArray[np.bool_], scores: NDArray[np.float64], which: int) -> NDArray:
-    """Return each row's measure with ties at their worst, or NaN where it has none."""
-    result = np.full(len(truth), np.nan)
-    inside, outside = np.empty(truth.shape[1]), np.empty(truth.shape[1])
+def _measure_rows(
+    truth: NDArray[np.bool_],
+    scores: NDArray[np.float64],
+    which: int,
+    result: NDArray[np.float64],
+    relevant: NDArray[np.float64],
+    others: NDArray[np.float64],
+) -> None:
+    """Set ``result`` for each row that has a measure, with ties at their worst.
+
+    ``relevant`` and ``others`` are room for a row. Each NumPy call here would slow the compiler.
+    """
     for i in range(len(truth)):
         p = n = 0
         for j in range(truth.shape[1]):
-            inside[p] = outside[n] = scores[i, j]
+            relevant[p] = others[n] = scores[i, j]
             p += truth[i, j]
             n += not truth[i, j]
         if p == 0 or (n == 0 and which != _COVERAGE):
             continue
-        relevant, others = inside[:p], outside[:n]
-        if which == _ONE_ERROR:
-            result[i] = _at_or_above(others, relevant.max(), False) > 0
-        elif which == _COVERAGE:
-            result[i] = p + _at_or_above(others, relevant.min(), False) - 1
-        else:
-            ordered = p > _MOST_COUNTED
-            if ordered:
-                relevant.sort()
-                others.sort()
-            total = 0.0
-            for level in relevant:
-                wrong = _at_or_above(others, level, ordered)
-                if which == _RANKING_LOSS:
-                    total += wrong / n
-                else:
-                    right = _at_or_above(relevant, level, ordered)
-                    total += right / (right + wrong)
-            result[i] = total / p
-    return result
+        ordered = p > _MOST_COUNTED and which >= _RANKING_LOSS
+        if which < _RANKING_LOSS:
+            best = worst = relevant[0]
+            for j in range(p):
+                best = relevant[j] if relevant[j] > best else best
+                worst = relevant[j] if relevant[j] < worst else worst
+            wrong = _at_or_above(others, n, best if which == _ONE_ERROR else worst, ordered)
+            result[i] = wrong > 0 if which == _ONE_ERROR else p + wrong - 1
+            continue
+        total = 0.0
+        for j in range(p):
+            wrong = _at_or_above(others, n, relevant[j], ordered)
+            if which == _RANKING_LOSS:
+                total += wrong / n
+            else:
+                right = _at_or_above(relevant, p, relevant[j], ordered)
+                total += right / (right + wrong)
+        result[i] = total / p
