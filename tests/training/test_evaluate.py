@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,12 @@ from sklearn.metrics import balanced_accuracy_score
 
 from drivestyle.errors import InputError
 from drivestyle.training.evaluation import evaluate_examples
+from drivestyle.training.evaluation.contenders import contenders
 from drivestyle.training.evaluation.earlier_work import block_likelihoods
 from drivestyle.training.evaluation.plan import Plan
 from drivestyle.training.examples import place_labels
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, confusion
+from drivestyle.trip import STYLES
 
 
 def test_the_command_compares_every_learner(command, saved, tmp_path, browser):
@@ -30,6 +33,11 @@ def test_the_command_compares_every_learner(command, saved, tmp_path, browser):
     page = browser.new_page()
     page.goto((out / "evaluation.html").as_uri())
     assert page.locator(".figure.js-plotly-plot").count() == 2
+
+
+def test_every_contender_can_be_sent_to_a_helper():
+    methods = contenders(STYLES, ["tsvm"], quick=False)
+    assert pickle.loads(pickle.dumps(methods)).keys() == methods.keys()
 
 
 def test_no_driver_is_on_both_sides(corpus, fleet):

@@ -28,6 +28,10 @@ def _peers(features: Floats, names: Sequence[str], trip: Indices) -> Scaling:
     return fit_peers(features, pace, trip)
 
 
+def _components(features: Floats, *_: object) -> Scaling:
+    return fit_pca(features)
+
+
 DEFAULT_RECIPE = Recipe(
     "default",
     [[name + suffix for name in HABITS] for suffix in CONTEXTS_S],
@@ -35,9 +39,7 @@ DEFAULT_RECIPE = Recipe(
     LEARNERS,
     balances_styles=True,
 )
-PAPER_RECIPE = Recipe(
-    "paper", [PAPER], lambda features, *_: fit_pca(features), PAPER_LEARNERS, balances_styles=False
-)
+PAPER_RECIPE = Recipe("paper", [PAPER], _components, PAPER_LEARNERS, balances_styles=False)
 
 
 def recipe_on(features: Sequence[str], name: str = "chosen features") -> Recipe:

@@ -4,16 +4,17 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 from sklearn import config_context
-from threadpoolctl import threadpool_limits
 
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import NAMES, PHONE_HABITS
 from drivestyle.logs import Progress
-from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, contenders
+from drivestyle.training.cores import share_out
+from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, Contender, contenders
 from drivestyle.training.evaluation.plan import (
     ALL,
     MOST_FOLDS,
@@ -24,7 +25,7 @@ from drivestyle.training.evaluation.plan import (
 )
 from drivestyle.training.examples import Examples
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, groups_per_style
-from drivestyle.trip import Floats
+from drivestyle.trip import Floats, Indices
 
 FEWEST_GROUPS_FOR_INTERVAL = 3
 
@@ -79,23 +80,20 @@ def evaluate_examples(
     shape = (plan.groups.max() + 1, styles, styles)
     tallies: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(shape))
     refused: dict[tuple[str, str], str] = {}
-    with (
-        warnings.catch_warnings(action="ignore"),
-        threadpool_limits(1),
-        config_context(skip_parameter_validation=True),
-    ):
-        for number, (train, held) in enumerate(splits):
-            test = examples.take(held)
-            for size, drawn in draws(train, sizes, rng, single_windows=single_windows):
-                for name, method in methods.items():
-                    try:
-                        cells = plan.groups[held], test.style, method(drawn, test)
-                    except ValueError as error:
-                        refused[name, size] = str(error).partition("\n")[0]
-                    else:
-                        np.add.at(tallies[name, size], cells, weights[held])
-            if progress:
-                progress(number + 1, len(splits))
+    trials, calls = [], []
+    for train, held in splits:
+        test = examples.take(held)
+        for size, drawn in draws(train, sizes, rng, single_windows=single_windows):
+            trials.append((size, held))
+            calls.append(partial(_predictions, methods, drawn, test))
+    outcomes = share_out(calls, progress)
+    for (size, held), outcome in zip(trials, outcomes, strict=True):
+        for name, predicted in outcome.items():
+            if isinstance(predicted, str):
+                refused[name, size] = predicted
+            else:
+                cells = plan.groups[held], examples.style[held], predicted
+                np.add.at(tallies[name, size], cells, weights[held])
 
     scarce = groups_per_style(examples, plan.groups).min() < FEWEST_GROUPS_FOR_INTERVAL
     keys = [(n, s) for n in methods for s in (*map(str, sizes), ALL) if (n, s) not in refused]
@@ -115,6 +113,20 @@ def evaluate_examples(
         single_windows=single_windows,
         notes=notes,
     )
+
+
+def _predictions(
+    methods: dict[str, Contender], train: Examples, test: Examples
+) -> dict[str, Indices | str]:
+    """Each method's styles for the test windows, or why it cannot be fitted."""
+    found: dict[str, Indices | str] = {}
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
+        for name, method in methods.items():
+            try:
+                found[name] = method(train, test).astype(np.min_scalar_type(len(train.styles)))
+            except ValueError as error:
+                found[name] = str(error).partition("\n")[0]
+    return found
 
 
 def _limits(plan: Plan, most: int, scarce: bool, has_no_label_scorer: bool) -> list[str]:

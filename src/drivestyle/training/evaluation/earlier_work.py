@@ -5,6 +5,7 @@ Each takes inputs and examples for training and for testing, and returns a style
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -32,13 +33,16 @@ BLOCK_WINDOWS = 20
 
 
 def _plain(estimator: Any) -> Method:
-    def method(inputs: Floats, train: Examples, unseen: Floats, _: Examples) -> Indices:
-        fitted, known = clone(estimator), train.labelled
-        if isinstance(fitted, KNeighborsClassifier):
-            fitted.set_params(n_neighbors=min(5, np.bincount(train.style[known]).min()))
-        return fitted.fit(inputs[known], train.style[known]).predict(unseen)
+    return partial(_supervised, estimator)
 
-    return method
+
+def _supervised(
+    estimator: Any, inputs: Floats, train: Examples, unseen: Floats, _: Examples
+) -> Indices:
+    fitted, known = clone(estimator), train.labelled
+    if isinstance(fitted, KNeighborsClassifier):
+        fitted.set_params(n_neighbors=min(5, np.bincount(train.style[known]).min()))
+    return fitted.fit(inputs[known], train.style[known]).predict(unseen)
 
 
 def _of_each_style(inputs: Floats, train: Examples) -> list[Floats]:
