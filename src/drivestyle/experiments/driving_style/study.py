@@ -6,14 +6,14 @@ features. They are standardised, and K-means runs on their principal components.
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import polars as pl
 from scipy import stats
-from threadpoolctl import threadpool_limits
 
 from drivestyle.features.catalogue import PAPER
 from drivestyle.logs import Progress, ReadOptions
@@ -22,6 +22,7 @@ from drivestyle.style.classifier import stack
 from drivestyle.style.verdicts import STYLES
 from drivestyle.training.classifiers import fit_classifier
 from drivestyle.training.clusters import cluster_styles
+from drivestyle.training.cores import share_out
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.evaluation.contenders import predicted_styles
 from drivestyle.training.evaluation.plan import draw_labels
@@ -38,6 +39,7 @@ PAPER_SPLIT, DRIVER_SPLIT = "paper", "by driver"
 KMEANS, TRUE = "K-means", "true styles"
 UNLABELLED_SHARE, TEST_SHARE = 0.5, 0.3
 DRIVER_FOLDS = 3
+Trial = Callable[[], list[dict]]
 PUBLISHED = {("iMLCU", 10): 0.8104, ("SVM", 50): 0.7916} | {
     ("iMLCU", percent): 0.87 for percent in PERCENTS if percent >= 40
 }
@@ -70,14 +72,12 @@ def run_study(
     features = stack(recordings.features, PAPER, len(recordings))
     clustered = cluster_styles(features, seed)
     rng = np.random.default_rng(seed)
-    curves: list[dict] = []
-    compared: list[dict] = []
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        for repeat in range(repeats):
-            curves += _curves(recordings, clustered, rng)
-            compared += _comparison(windows, recordings, rng)
-            if progress:
-                progress(repeat + 1, repeats)
+    trials: list[Trial] = []
+    for _ in range(repeats):
+        trials += [*_curves(recordings, clustered, rng), _comparison(windows, recordings, rng)]
+    rows = [row for some in share_out(trials, progress) for row in some]
+    curves = [row for row in rows if "split" in row]
+    compared = [row for row in rows if "judges" in row]
 
     shares, loadings = principal_components(features)
     counts = confusion(recordings.style, clustered, np.ones(len(clustered)), len(STYLES)).astype(
@@ -137,7 +137,7 @@ def _paper_split(
     return train.take(np.concatenate([np.flatnonzero(train.labelled), free])), test
 
 
-def _curves(recordings: Examples, clustered: Indices, rng: np.random.Generator) -> Iterator[dict]:
+def _curves(recordings: Examples, clustered: Indices, rng: np.random.Generator) -> Iterator[Trial]:
     held = _held_out_drivers(recordings, rng)
     targets = {KMEANS: replace(recordings, style=clustered), TRUE: recordings}
     for split, (target, samples), percent in product(
@@ -147,37 +147,34 @@ def _curves(recordings: Examples, clustered: Indices, rng: np.random.Generator) 
             train, test = _paper_split(samples, percent, rng)
         else:
             train, test = _labelled(samples.take(~held), percent, rng), np.flatnonzero(held)
-        if not train.rows_per_style().all():
-            continue
-        for name, learner in LEARNERS.items():
+        if train.rows_per_style().all():
+            point = {"split": split, "trained_on": target, "percent_labelled": percent}
+            truths = {"agrees_kmeans": clustered[test], "agrees_true": recordings.style[test]}
+            yield partial(_point, point, train, samples.take(test), truths)
+
+
+def _point(point: dict, train: Examples, test: Examples, truths: dict[str, Indices]) -> list[dict]:
+    rows = []
+    for name, learner in LEARNERS.items():
+        with warnings.catch_warnings(action="ignore"):
             model = fit_model(train, PAPER_RECIPE, learner)
-            predicted = predicted_styles(model, samples.take(test))
-            began = time.perf_counter()
-            fit_classifier(
-                train,
-                PAPER,
-                PAPER_RECIPE,
-                PAPER_RECIPE.learners[learner],
-                model.training["settings"],
-            )
-            yield {
-                "split": split,
-                "trained_on": target,
-                "learner": name,
-                "percent_labelled": percent,
-                "agrees_kmeans": float((predicted == clustered[test]).mean()),
-                "agrees_true": float((predicted == recordings.style[test]).mean()),
-                "training_ms": 1000 * (time.perf_counter() - began),
-            }
+            predicted = predicted_styles(model, test)
+            settings, began = model.training["settings"], time.perf_counter()
+            fit_classifier(train, PAPER, PAPER_RECIPE, PAPER_RECIPE.learners[learner], settings)
+        row = point | {"learner": name, "training_ms": 1000 * (time.perf_counter() - began)}
+        rows.append(row | {key: float((predicted == y).mean()) for key, y in truths.items()})
+    return rows
 
 
-def _comparison(
-    windows: Examples, recordings: Examples, rng: np.random.Generator
-) -> Iterator[dict]:
+def _comparison(windows: Examples, recordings: Examples, rng: np.random.Generator) -> Trial:
     """True styles, held-out drivers, and the same 10% of the other recordings labelled for all."""
     held = _held_out_drivers(recordings, rng)
     chosen = _labelled(recordings.take(~held), PERCENTS[0], rng)
-    rows = chosen.row[chosen.labelled]
+    return partial(_errors, windows, recordings, held, chosen.row[chosen.labelled])
+
+
+def _errors(windows: Examples, recordings: Examples, held: Flags, rows: Indices) -> list[dict]:
+    errors = []
     methods = [
         ("default", DEFAULT_RECIPE, None),
         *((f"paper {n}", PAPER_RECIPE, key) for n, key in LEARNERS.items()),
@@ -186,9 +183,12 @@ def _comparison(
         train, test = examples.take(~held[examples.trip]), examples.take(held[examples.trip])
         train = train.keep_labels(np.isin(train.row, rows))
         for name, recipe, learner in methods if judges == "windows" else methods[1:]:
-            predicted = predicted_styles(fit_model(train, recipe, learner), test)
+            with warnings.catch_warnings(action="ignore"):
+                predicted = predicted_styles(fit_model(train, recipe, learner), test)
             matrix = confusion(test.style, predicted, test.weights(), len(STYLES))
-            yield {"learner": name, "judges": judges, "error": 1 - float(balanced_accuracy(matrix))}
+            error = 1 - float(balanced_accuracy(matrix))
+            errors.append({"learner": name, "judges": judges, "error": error})
+    return errors
 
 
 def _summarised(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

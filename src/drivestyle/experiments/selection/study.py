@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from drivestyle.errors import InputError
 from drivestyle.experiments.selection.sets import TableSet
 from drivestyle.learn.selection import CLASSIFIERS, NestedValidation, SubsetSelector
+from drivestyle.training.cores import share_out
 
 CRITERIA = {
     "distance": ("euclidean", "sqeuclidean", "seuclidean", "chebyshev", "mahalanobis", "relieff"),
@@ -60,24 +62,28 @@ def run_study(
     progress: Callable[[int, int], None],
 ) -> pl.DataFrame:
     """One row for each set and method, with each classifier's held-out balanced accuracy."""
-    plan, rows = _plan(), []
     cv = StratifiedKFold(folds, shuffle=True, random_state=seed)
-    for done, (table, method) in enumerate(product(sets, plan), start=1):
-        try:
-            with warnings.catch_warnings(action="ignore"):  # empty or cut short: both are columns
-                outer = NestedValidation(
-                    table.X, table.y, cv=cv, categorical_features=table.nominal
-                )
-                if method is plan[0]:
-                    full = {name: outer.score(name).score for name in CLASSIFIERS}
-                    size = float(table.X.shape[1])
-                    rows.append({"set": table.name, "part": "all", "size": size, **full})
-                selector = _selector(table, method, seconds, seed)
-                rows.append({"set": table.name, **method, **_measure(outer, selector)})
-        except ValueError as error:
-            raise InputError(f"{table.name}: {error}") from error
-        progress(done, len(sets) * len(plan))
+    calls = [partial(_rows, *trial, cv, seconds, seed) for trial in product(sets, _plan())]
+    rows = [row for some in share_out(calls, progress) for row in some]
     return pl.DataFrame(rows, infer_schema_length=None).select(*rows[1]).fill_nan(None)
+
+
+def _rows(
+    table: TableSet, method: dict[str, str], cv: StratifiedKFold, seconds: float, seed: int
+) -> list[dict[str, Any]]:
+    """A method's row. Before a set's first comes the row for all features."""
+    rows = []
+    try:
+        with warnings.catch_warnings(action="ignore"):  # empty or cut short: both are columns
+            outer = NestedValidation(table.X, table.y, cv=cv, categorical_features=table.nominal)
+            if method == _plan()[0]:
+                full = {name: outer.score(name).score for name in CLASSIFIERS}
+                size = float(table.X.shape[1])
+                rows.append({"set": table.name, "part": "all", "size": size, **full})
+            selector = _selector(table, method, seconds, seed)
+            return [*rows, {"set": table.name, **method, **_measure(outer, selector)}]
+    except ValueError as error:
+        raise InputError(f"{table.name}: {error}") from error
 
 
 def _selector(table: TableSet, method: dict[str, str], seconds: float, seed: int) -> SubsetSelector:
