@@ -9,8 +9,8 @@ from drivestyle.logs.parts import is_large
 from drivestyle.logs.pools import Pool, local_pool
 from drivestyle.logs.sources import Source
 
-BYTES_FOR_PROCESSES = 50_000_000
-"""Processes take half a second to start, which logs of this weight repay: 300 of half an hour."""
+BYTES_FOR_PROCESSES, LOGS_FOR_PROCESSES = 100_000_000, 200
+"""Processes take half a second to start, which so much weight, or so many logs, repay."""
 MOST_DEFAULT_JOBS = 4
 
 
@@ -49,9 +49,10 @@ class Workers:
 
             return cluster_pool(self.scheduler)
         jobs = self.jobs or 1
-        if self.jobs is None and sum(weights) > BYTES_FOR_PROCESSES:
+        large, shared = any(map(is_large, sources)), sum(map(bool, weights))
+        pays = large or shared >= LOGS_FOR_PROCESSES or sum(weights) > BYTES_FOR_PROCESSES
+        if self.jobs is None and pays:
             from joblib import cpu_count
 
             jobs = min(cpu_count(), MOST_DEFAULT_JOBS)
-        can_share = sum(map(bool, weights)) > 1 or any(map(is_large, sources))
-        return local_pool(jobs) if jobs > 1 and can_share else None
+        return local_pool(jobs) if jobs > 1 and (shared > 1 or large) else None
