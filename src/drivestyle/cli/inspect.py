@@ -26,7 +26,7 @@ def run(
     from drivestyle.errors import LogError
     from drivestyle.logs import map_trips
 
-    batch = map_trips(_described, log, read_options(column, unit, rate, dbc))
+    batch = map_trips(_described, log, read_options(column, unit, rate, dbc), whole=True)
     if not batch.results:
         raise LogError(batch.why_incomplete())
     name_unread(batch.skipped, batch.failed)

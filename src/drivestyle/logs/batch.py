@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from drivestyle.errors import LogError
 from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.parts import whole_if_it_fits
 from drivestyle.logs.pieces import Piece, each_piece
 from drivestyle.logs.sources import Logs, Source, find_sources, unique_names
 from drivestyle.logs.table import NotALogError
@@ -57,9 +58,13 @@ def map_trips(
     *,
     workers: Workers | None = None,
     progress: Progress | None = None,
+    whole: bool = False,
 ) -> Batch[Result]:
-    """Read the logs and apply ``work`` to each trip. Only its results are kept in memory."""
-    tasks = [(source, work) for source in find_sources(logs)]
+    """Read the logs and apply ``work`` to each trip. Only its results are kept in memory.
+
+    With ``whole``, only the very largest files are read in parts.
+    """
+    tasks = [(whole_if_it_fits(one) if whole else one, work) for one in find_sources(logs)]
     with closing(each_piece(tasks, options, workers or Workers())) as pieces:
         return gathered(pieces, [source for source, _ in tasks], progress)
 
@@ -93,8 +98,8 @@ def gathered(
     return batch
 
 
-def load_trips(logs: Logs, options: ReadOptions, progress: Progress | None = None) -> Batch[Trip]:
+def load_trips(logs: Logs, options: ReadOptions) -> Batch[Trip]:
     """Read the logs and keep their trips."""
-    batch = map_trips(lambda trip: trip, logs, options, workers=Workers(1), progress=progress)
+    batch = map_trips(lambda trip: trip, logs, options, workers=Workers(1), whole=True)
     batch.results = {name: replace(trip, name=name) for name, trip in batch.results.items()}
     return batch

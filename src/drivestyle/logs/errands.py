@@ -18,7 +18,7 @@ from drivestyle.files import scratch_folder
 from drivestyle.logs.formats import UNREAD_SUFFIXES, suffix_of
 from drivestyle.logs.limits import MAX_BYTES
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.parts import PACKING, in_parts, portable
+from drivestyle.logs.parts import PACKED, PACKING, in_parts, portable
 from drivestyle.logs.reading import source_trips
 from drivestyle.logs.sources import Source
 from drivestyle.logs.spill import Part
@@ -64,7 +64,7 @@ def weight(source: Source) -> int:
         ending = suffix_of(name)
         if ending == ".zip" or not (ending or source.asked_for) or name.endswith(_NEVER_READ):
             return 0
-        is_packed = name.endswith((".gz", ".parquet", ".pq"))
+        is_packed = name.endswith(PACKED)
         total += FILE_WEIGHT + file.stored_bytes() * (PACKING if is_packed else 1)
     return total
 

@@ -32,6 +32,8 @@ from drivestyle.logs.storage import File
 from drivestyle.trip import Provenance
 
 LARGE_BYTES = 64_000_000
+FITTING_BYTES = 600_000_000
+PACKED = (".gz", ".parquet", ".pq")
 PACKING = 16
 """Roughly how much smaller than its text a Parquet or gzip file is."""
 PART_CELLS = 2_000_000
@@ -40,14 +42,23 @@ MOST_PARTS_TOGETHER = 5
 """A vehicle whose tracker may report events is kept in one part, of up to so many usual ones."""
 
 
+def whole_if_it_fits(source: Source) -> Source:
+    """For callers who want speed more than little memory: parts take twice as long to read."""
+    if not is_large(source):
+        return source
+    is_packed = (suffix_of(source.content.name) or "").endswith(PACKED)
+    size = source.content.stored_bytes() * (PACKING if is_packed else 1)
+    return replace(source, whole=size <= FITTING_BYTES)
+
+
 def is_large(source: Source) -> bool:
     """Whether a source may be worth reading in parts. Nothing is opened to tell."""
-    if not isinstance(file := source.content, File):
+    if source.whole or not isinstance(file := source.content, File):
         return False
     size = file.stored_bytes()
     if size * PACKING < LARGE_BYTES or not ((ending := suffix_of(file.name)) or source.asked_for):
         return False
-    return size > LARGE_BYTES or (ending or "").endswith((".gz", ".parquet", ".pq"))
+    return size > LARGE_BYTES or (ending or "").endswith(PACKED)
 
 
 @contextmanager

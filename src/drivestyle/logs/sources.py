@@ -27,6 +27,7 @@ class Source:
     """One log: a file, a frame, or a recording's files by their names.
 
     ``asked_for`` is false for what merely lay in a folder and may be something else.
+    A ``whole`` one is not read in parts, however large.
     """
 
     content: Any
@@ -34,6 +35,7 @@ class Source:
     name: str
     driver: str | None = None
     asked_for: bool = True
+    whole: bool = False
 
     @property
     def files(self) -> list[File]:
