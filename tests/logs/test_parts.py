@@ -19,6 +19,7 @@ from drivestyle.trip import Trip
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(parts, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(parts, "FITTING_BYTES", 1000)
     monkeypatch.setattr(parts, "PART_CELLS", 6000)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 700)
