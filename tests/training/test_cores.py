@@ -10,7 +10,7 @@ from drivestyle.training import cores
 @pytest.fixture
 def helped(monkeypatch):
     monkeypatch.setattr(cores, "SECONDS_FOR_HELPERS", 0)
-    monkeypatch.setattr(cores, "cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
 
 
 def wait_for(path):

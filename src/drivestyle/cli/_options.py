@@ -29,6 +29,10 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster."),
 ]
+ThresholdOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="Change an event threshold: harsh_braking=3.5."),
+]
 ColumnOption = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="SIGNAL=NAME", help="The column that holds a signal."),

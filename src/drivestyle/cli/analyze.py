@@ -14,6 +14,7 @@ from drivestyle.cli._options import (
     OutFolder,
     RateOption,
     SchedulerOption,
+    ThresholdOption,
     UnitOption,
     pairs,
     read_options,
@@ -29,10 +30,7 @@ def run(
         typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
     ] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write only the tables.")] = False,
-    threshold: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Change an event threshold: harsh_braking=3.5."),
-    ] = None,
+    threshold: ThresholdOption = None,
     show_locations: Annotated[
         bool,
         typer.Option("--show-locations", help="Put whole routes and coordinates in the report."),

@@ -10,7 +10,14 @@ from typing import Annotated
 
 import typer
 
-from drivestyle.cli._options import ColumnOption, DbcOption, RateOption, UnitOption, pairs
+from drivestyle.cli._options import (
+    ColumnOption,
+    DbcOption,
+    RateOption,
+    ThresholdOption,
+    UnitOption,
+    pairs,
+)
 from drivestyle.cli._stopping import Stop, Stopper, Unread, pause
 from drivestyle.errors import LogError, UsageError
 
@@ -28,10 +35,7 @@ def run(
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A model from `train`.")
     ] = None,
-    threshold: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Change an event threshold: harsh_braking=3.5."),
-    ] = None,
+    threshold: ThresholdOption = None,
     vehicle_type: Annotated[
         str | None, typer.Option(metavar="TYPE", help="Judge it as a van, truck or bus.")
     ] = None,

@@ -14,6 +14,13 @@ BYTES_FOR_PROCESSES, LOGS_FOR_PROCESSES = 100_000_000, 200
 MOST_DEFAULT_JOBS = 4
 
 
+def cores() -> int:
+    """How many processes to work with, where the user has not said."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), MOST_DEFAULT_JOBS)
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where logs are worked on.
@@ -52,7 +59,5 @@ class Workers:
         large, shared = any(map(is_large, sources)), sum(map(bool, weights))
         pays = large or shared >= LOGS_FOR_PROCESSES or sum(weights) > BYTES_FOR_PROCESSES
         if self.jobs is None and pays:
-            from joblib import cpu_count
-
-            jobs = min(cpu_count(), MOST_DEFAULT_JOBS)
+            jobs = cores()
         return local_pool(jobs) if jobs > 1 and (shared > 1 or large) else None

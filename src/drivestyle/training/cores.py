@@ -7,21 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from drivestyle.logs import Progress
 from drivestyle.logs.processes import Processes, answer
-from drivestyle.logs.workers import MOST_DEFAULT_JOBS
+from drivestyle.logs.workers import cores
 
 Result = TypeVar("Result")
 SECONDS_FOR_HELPERS = 3.0
 """A helper takes about two seconds to import the learners, so less work does not repay one."""
-
-
-def cores() -> int:
-    """How many processes to work with, where the user has not said."""
-    return min(cpu_count(), MOST_DEFAULT_JOBS)
 
 
 def share_out(
