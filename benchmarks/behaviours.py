@@ -23,15 +23,14 @@ from drivestyle.logs import ReadOptions
 from drivestyle.simulate import simulate_study
 from drivestyle.style.model import tag_scores
 from drivestyle.training.corpus import read_corpus
-from drivestyle.training.evaluation import evaluate_tags
-from drivestyle.training.lessons import find_lessons
-from drivestyle.training.tagging import (
-    TAG_LEARNERS,
+from drivestyle.training.evaluation import evaluate_behaviours
+from drivestyle.training.fit_behaviours import (
+    BEHAVIOUR_LEARNERS,
     fit_tagger,
-    precision_recall_f1,
-    tagged_by_kind,
-    usable_for_tags,
+    usable_for_behaviours,
 )
+from drivestyle.training.folds import precision_recall_f1
+from drivestyle.training.targets import Tagged, find_targets
 
 DEVELOPMENT_SEEDS = (21, 22)
 LABELLED_WINDOWS = (40, 200, 1000)
@@ -51,7 +50,7 @@ SPANS = ["trip", "start_s", "end_s", "behaviours"]
 
 def tagged_windows(logs, labels, **options):
     corpus = read_corpus(logs, ReadOptions(speed_optional=True, **options))
-    return find_lessons(corpus, labels, None).tagged
+    return find_targets(corpus, labels, None).tagged
 
 
 def mafalda(drives):
@@ -146,7 +145,7 @@ def as_phone(logs, rng, *, earth_axes=False):
 def development_results(seed):
     study, rng = simulate_study(drivers=12, runs=2, seed=seed), np.random.default_rng(seed)
     for device in as_logger, as_phone:
-        ((tagged, names),) = tagged_by_kind(
+        ((tagged, names),) = Tagged.by_kind(
             tagged_windows(device(study.logs, rng), simulated_labels(study))
         )
         pool, test = (tagged.take((tagged.driver < TRAINING_DRIVERS) == side) for side in (1, 0))
@@ -155,9 +154,9 @@ def development_results(seed):
                 np.isin(np.arange(len(pool)), rng.permutation(len(pool))[:count]) & pool.labelled
             )
             train = replace(pool, labelled=drawn, has=pool.has & drawn[:, None])
-            for name, learner in TAG_LEARNERS.items():
+            for name, learner in BEHAVIOUR_LEARNERS.items():
                 started = time.perf_counter()
-                tagger = fit_tagger(train, usable_for_tags(train, names), learner)
+                tagger = fit_tagger(train, usable_for_behaviours(train, names), learner)
                 scores = tag_scores([tagger], test.features, test.labelled).scores
                 judged = np.isfinite(scores[:, 0])
                 truth, scores = test.has[judged], scores[judged]
@@ -192,7 +191,7 @@ def real(drives, learners):
         ("Ferreira, with all other driving as none, each trip held out", whole),
         ("The same, with minutes held out in place of trips", by_minutes(whole)),
     ):
-        found = evaluate_tags(tagged, learners=learners)
+        found = evaluate_behaviours(tagged, learners=learners)
         print(f"\n{title}: {found.windows:,} windows", *found.notes, sep="\n")
         show_table(found.metrics)
         show_table(found.by_tag.filter(learner="default"), digits=2)

@@ -23,8 +23,8 @@ from drivestyle.simulate import STYLES, simulate_study, simulate_style_change
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.evaluation.contenders import LABELS_ONLY, NO_LABELS, OURS, contenders
 from drivestyle.training.evaluation.plan import draw_labels, one_row_a_window
-from drivestyle.training.examples import place_labels
 from drivestyle.training.folds import assign_folds, balanced_accuracy, confusion
+from drivestyle.training.targets import place_labels
 
 FIRST_TEST_DRIVER = 18
 DRAWS = 10

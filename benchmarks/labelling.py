@@ -24,9 +24,9 @@ from drivestyle.errors import InputError
 from drivestyle.labelling.session import Answer, Session
 from drivestyle.logs import ReadOptions
 from drivestyle.style.verdicts import STYLES
+from drivestyle.training import Trainer
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.folds import assign_folds, balanced_accuracy, confusion
-from drivestyle.training.trainer import Trainer
 
 SIZES = (5, 10, 15, 20, 30, 60)
 RANDOM_ORDERS = 10

@@ -9,17 +9,29 @@ if TYPE_CHECKING:
     from drivestyle.logs import read_trips
     from drivestyle.style.model import load_model
     from drivestyle.training import train
+    from drivestyle.training.transformer import WindowFeatures
+    from drivestyle.training.window_table import window_table
 
 # Names are imported on first use, so that the command starts quickly.
 _HOMES = {
     "Watcher": "live",
+    "WindowFeatures": "training.transformer",
     "analyze": "fleet",
     "load_model": "style.model",
     "read_trips": "logs",
     "train": "training",
+    "window_table": "training.window_table",
 }
 
-__all__ = ["Watcher", "analyze", "load_model", "read_trips", "train"]
+__all__ = [
+    "Watcher",
+    "WindowFeatures",
+    "analyze",
+    "load_model",
+    "read_trips",
+    "train",
+    "window_table",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -51,7 +51,7 @@ def test_only_the_page_needs_the_extra(command, logs, labels, monkeypatch):
 
 
 def test_the_report_is_never_saved_over_the_labels(command, logs, tmp_path, monkeypatch):
-    monkeypatch.setattr("drivestyle.labelling.server.serve", lambda desk, *_: desk.save())
+    monkeypatch.setattr("drivestyle.labelling.server.serve", lambda tabs, *_: tabs.save())
     command("analyze", logs, "--out", tmp_path)
     labels = tmp_path / "trips.csv"
     pl.read_csv(labels).with_columns(checked=pl.lit("yes")).write_csv(labels)

@@ -14,8 +14,7 @@ from playwright.sync_api import expect
 
 from drivestyle import load_model
 from drivestyle.labelling.server import listen
-from drivestyle.labelling.stretches import Stretch
-from drivestyle.labelling.traces import read_with_traces
+from drivestyle.labelling.stretches import Stretch, read_with_traces
 from drivestyle.logs import ReadOptions
 from drivestyle.style.verdicts import STYLES
 from tests.drives import log_of, stop_and_go, with_positions

@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivestyle.errors import InputError
-from drivestyle.labelling.editing import Edit
-from drivestyle.labelling.sheet import read_cells, rewrite
-from drivestyle.training.label_file import Problems, read_label_rows
+from drivestyle.training.labels.read import Problems, read_label_rows
+from drivestyle.training.labels.write import Edit, read_cells, rewrite
 
 ROW = {"trip": "b", "driver": "x", "start_s": "0", "end_s": "60", "style": "normal"}
 

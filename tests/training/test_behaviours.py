@@ -13,9 +13,10 @@ from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
 from drivestyle.simulate import simulate_study
 from drivestyle.training.corpus import read_corpus
-from drivestyle.training.evaluation import evaluate_tags
-from drivestyle.training.lessons import find_lessons
-from drivestyle.training.tagging import TAG_LEARNERS, tag_folds, tag_groups
+from drivestyle.training.evaluation import evaluate_behaviours
+from drivestyle.training.fit_behaviours import BEHAVIOUR_LEARNERS
+from drivestyle.training.folds import behaviour_folds, behaviour_groups
+from drivestyle.training.targets import find_targets
 from tests.drives import log_of, small_fleet, stop_and_go
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(is not used|cover no driving)")
@@ -59,7 +60,7 @@ def test_cells_are_split_and_overlapping_rows_add_up(corpus):
         ("d0-0", 48, 54, None),
         ("d0-0", 54, 60, "n/a"),
     )
-    _, tagged, _ = find_lessons(corpus, labels, None)
+    _, tagged, _ = find_targets(corpus, labels, None)
     assert tagged.tags == ("hard braking", "jam", "rain")
     assert corpus.windows.filter(tagged.labelled)["start_s"].to_list() == [24, 30, 36, 42]
     assert tagged.has[tagged.labelled].tolist() == [[0, 0, 0], [1, 0, 1], [1, 1, 1], [0, 0, 0]]
@@ -70,7 +71,7 @@ def test_cells_are_split_and_overlapping_rows_add_up(corpus):
 )
 def test_labels_that_cannot_teach_say_why(corpus, cell, message):
     with pytest.raises(InputError, match=message):
-        find_lessons(corpus, spans(("d0-0", 24, 48, cell)), None)
+        find_targets(corpus, spans(("d0-0", 24, 48, cell)), None)
 
 
 def test_too_few_tags_do_not_stop_the_styles(fleet):
@@ -107,7 +108,7 @@ def test_an_event_in_a_later_part_does_not_cost_it_the_label_of_its_log():
         ("bo/run", None, None, "none", "cautious"),
     ]
     labels = pl.DataFrame(rows, [*SPANS, "style"], orient="row")
-    examples, tagged, _ = find_lessons(corpus, labels, None)
+    examples, tagged, _ = find_targets(corpus, labels, None)
     assert (examples.labelled.all(), tagged.labelled.all(), tagged.has.sum()) == (True, True, 2)
 
 
@@ -118,7 +119,7 @@ def test_unfamiliar_driving_gets_no_tags(fleet):
     assert "behaviours not judged: this driving is unlike" in result.trips["note"][0]
 
 
-@pytest.mark.parametrize("learner", TAG_LEARNERS)
+@pytest.mark.parametrize("learner", BEHAVIOUR_LEARNERS)
 def test_every_learner_tags_new_drivers_and_survives_saving(fleet, learner, tmp_path):
     path, logs = tmp_path / "model.json", small_fleet(3, first=30)[0]
     model = train(fleet[0], manoeuvres(fleet[0]).gather_every(3), path, behaviour_learner=learner)
@@ -127,7 +128,7 @@ def test_every_learner_tags_new_drivers_and_survives_saving(fleet, learner, tmp_
     assert_frame_equal(windows, analyze(logs, model=model, report=False).windows)
 
 
-@pytest.mark.parametrize("learner", TAG_LEARNERS)
+@pytest.mark.parametrize("learner", BEHAVIOUR_LEARNERS)
 def test_one_tag_on_a_few_windows(fleet, learner):
     labels = spans(("d0-0", 12, 30, "x"), ("d0-0", 30, 48, "none"))
     model = train(fleet[0].filter(driver="d0"), labels, behaviour_learner=learner)
@@ -203,13 +204,13 @@ def test_phones_and_loggers_in_one_folder_are_learnt_apart(study, fleet):
 
 
 def test_the_baseline_is_scored_as_scikit_learn_scores_it(corpus, fleet):
-    tagged = find_lessons(corpus, manoeuvres(fleet[0]), None).tagged
+    tagged = find_targets(corpus, manoeuvres(fleet[0]), None).tagged
     scores = np.zeros(tagged.has.shape)
-    for rest, held in tag_folds(tagged, tag_groups(tagged)[0]):
+    for rest, held in behaviour_folds(tagged, behaviour_groups(tagged)[0]):
         assert not set(tagged.driver[rest]) & set(tagged.driver[held])
         scores[held] = tagged.has[rest & tagged.labelled].mean(axis=0)
     truth, scores = tagged.has[tagged.labelled], scores[tagged.labelled]
-    ours, commonest = evaluate_tags(tagged).metrics.iter_rows(named=True)
+    ours, commonest = evaluate_behaviours(tagged).metrics.iter_rows(named=True)
     some = truth.sum(axis=1) == 1
     precision = metrics.label_ranking_average_precision_score(truth[some], scores[some])
     assert commonest["average_precision"] == pytest.approx(precision, abs=1e-4)
@@ -219,9 +220,9 @@ def test_the_baseline_is_scored_as_scikit_learn_scores_it(corpus, fleet):
 
 
 def test_tags_that_only_name_the_driver_are_not_found(corpus, fleet):
-    tagged = find_lessons(corpus, manoeuvres(fleet[0]), None).tagged
+    tagged = find_targets(corpus, manoeuvres(fleet[0]), None).tagged
     own = replace(tagged, has=tagged.labelled[:, None] & (tagged.driver[:, None] == [0, 1]))
-    found = evaluate_tags(own)
+    found = evaluate_behaviours(own)
     assert found.metrics["mean_f1"][0] == 0
     assert "one driver only" in found.notes[0]
 
@@ -264,7 +265,7 @@ def test_the_public_labels_land_on_their_windows(data):
 def test_a_tag_is_one_tag_however_its_words_are_joined(corpus):
     cells = "hard braking", "Hard_braking", "hard-braking", "grade -1", "grade 1", "none"
     labels = spans(*((f"d{n}-0", 24, 30, cell) for n, cell in enumerate(cells)))
-    tagged = find_lessons(corpus, labels, None).tagged
+    tagged = find_targets(corpus, labels, None).tagged
     assert tagged.tags == ("grade -1", "grade 1", "hard braking")
     assert tagged.has.sum(axis=0).tolist() == [1, 1, 3]
 

@@ -11,8 +11,8 @@ from drivestyle.training.evaluation import evaluate_examples
 from drivestyle.training.evaluation.contenders import contenders
 from drivestyle.training.evaluation.earlier_work import block_likelihoods
 from drivestyle.training.evaluation.plan import Plan
-from drivestyle.training.examples import place_labels
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, confusion
+from drivestyle.training.targets import place_labels
 from drivestyle.trip import STYLES
 
 

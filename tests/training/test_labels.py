@@ -8,7 +8,7 @@ from drivestyle import train
 from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
 from drivestyle.training.corpus import read_corpus
-from drivestyle.training.examples import feature_table, place_labels
+from drivestyle.training.targets import feature_table, place_labels
 from tests.drives import HABITS_MPS2, log_of, small_fleet, stop_and_go
 
 CLEAN = "trip,start_s,end_s,style\nd0-0,30,90,cautious\nd2-1,,,aggressive\n"

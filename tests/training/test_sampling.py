@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 from drivestyle import train
 from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions, Workers
-from drivestyle.training import sampling
+from drivestyle.training import Trainer
 from drivestyle.training.corpus import read_corpus
 from tests.drives import small_fleet
 
@@ -32,7 +32,8 @@ def whole(logs):
 
 
 def sample(logs, labels=LABELS, jobs=1, seed=0):
-    return sampling.read_sample(logs, ReadOptions(), Workers(jobs), labels, seed=seed)
+    recipe = "paper" if labels is None else "default"
+    return Trainer(labels, recipe=recipe).read(logs, ReadOptions(), Workers(jobs), seed)
 
 
 def test_a_small_fleet_is_kept_whole(logs, whole):
@@ -40,7 +41,7 @@ def test_a_small_fleet_is_kept_whole(logs, whole):
 
 
 def test_a_large_one_keeps_labelled_trips_and_a_seeded_draw(logs, whole, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_WINDOWS", MOST)
+    monkeypatch.setattr("drivestyle.training.corpus.MAX_WINDOWS", MOST)
     corpus = sample(logs)
     kept = set(corpus.windows["trip"])
     assert kept > LABELLED
@@ -54,7 +55,7 @@ def test_a_large_one_keeps_labelled_trips_and_a_seeded_draw(logs, whole, monkeyp
 
 def test_labels_mean_the_same_in_a_sample(logs, monkeypatch, command, tmp_path):
     unsampled = train(logs, LABELS).training
-    monkeypatch.setattr(sampling, "MOST_WINDOWS", MOST)
+    monkeypatch.setattr("drivestyle.training.corpus.MAX_WINDOWS", MOST)
     sampled = train(logs, LABELS).training
     assert sampled["labelled_windows"] == unsampled["labelled_windows"]
     assert sampled["unlabelled_windows"] <= MOST < unsampled["unlabelled_windows"]

@@ -5,10 +5,10 @@ import pytest
 from drivestyle import analyze, train
 from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
-from drivestyle.training.chosen import read_chosen
 from drivestyle.training.corpus import read_corpus
-from drivestyle.training.lessons import find_lessons
+from drivestyle.training.feature_sets import read_chosen
 from drivestyle.training.selection import select_features, table_task, window_task
+from drivestyle.training.targets import find_targets
 from tests.drives import log_of, stop_and_go
 from tests.training.test_behaviours import manoeuvres, spans
 
@@ -99,7 +99,7 @@ def test_identifiers_and_labels_are_known_by_their_values():
         labels += [(trip, 60 * at, 60 * at + 59, "ab"[at % 2]) for at in range(10)]
     corpus = read_corpus(pl.concat(logs), ReadOptions(other_signals=True))
     labels = pl.DataFrame(labels, ["trip", "start_s", "end_s", "style"], orient="row")
-    task = window_task(corpus, find_lessons(corpus, labels, None))
+    task = window_task(corpus, find_targets(corpus, labels, None))
     assert set(task.signals.values()) == {"speed"}
     assert task.left_out['column "phase"'] == "it is a label under other names"
 
@@ -185,7 +185,7 @@ def test_a_table_named_as_a_result_is_not_replaced(command, decisions, tmp_path)
 def test_no_accuracy_is_given_when_only_one_class_can_be_tested(corpus):
     labels = spans(("d0-0", 12, 18, "x"), ("d0-0", None, None, "none"))
     with pytest.raises(InputError, match="more than one block"):
-        select_features(window_task(corpus, find_lessons(corpus, labels, None)), most_features=1)
+        select_features(window_task(corpus, find_targets(corpus, labels, None)), max_features=1)
 
 
 def test_an_edited_target_may_be_spelt_as_in_a_labels_file(tmp_path):

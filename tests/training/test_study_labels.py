@@ -8,9 +8,8 @@ from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.evaluation.plan import Plan
-from drivestyle.training.examples import feature_table, place_labels
-from drivestyle.training.lessons import find_lessons
 from drivestyle.training.selection import window_task
+from drivestyle.training.targets import feature_table, find_targets, place_labels
 from tests.drives import log_of, stop_and_go
 
 PEOPLE = ("P1", "P2", "P3", "P4")
@@ -103,7 +102,7 @@ def test_logs_with_no_drivers_are_named_as_the_cause_once(tmp_path):
 def test_lane_position_is_a_candidate(study):
     rows = [(who, run, "ab"[run - 1]) for who in PEOPLE for run in CONDITIONS]
     labels = pl.DataFrame(rows, ["participant", "run", "style"], orient="row")
-    task = window_task(study, find_lessons(study, labels, None))
+    task = window_task(study, find_targets(study, labels, None))
     assert task.signals["lane_offset:std"] == "lane position"
     spread = task.features["lane_offset:std"].to_numpy()
     assert spread[task.y == 1].mean() == pytest.approx(2 * spread[task.y == 0].mean(), rel=0.1)

@@ -9,13 +9,12 @@ from benchmarks.few_labels import held_out_accuracy, sumo_examples
 from drivestyle import analyze, train
 from drivestyle.logs import ReadOptions
 from drivestyle.simulate import STYLES, simulate_study, simulate_style_change
-from drivestyle.training.clusters import cluster_styles
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.discriminant import fit_discriminant
 from drivestyle.training.evaluation.contenders import LABELS_ONLY, NO_LABELS, OURS, contenders
-from drivestyle.training.examples import Examples
 from drivestyle.training.learners import LEARNERS
-from drivestyle.training.scalings import fit_pca
+from drivestyle.training.recipes import cluster_styles, fit_pca
+from drivestyle.training.targets import Examples
 from tests.drives import cycle, log_of, small_fleet, stop_and_go, verdict
 
 

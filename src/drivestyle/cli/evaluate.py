@@ -51,19 +51,22 @@ def run(
     """Measure how well your labels are learnt, on held-out drivers."""
     from drivestyle.cli._terminal import progress_bar, show_table, warn
     from drivestyle.errors import InputError
-    from drivestyle.training.evaluation import evaluate_examples, evaluate_tags, write_evaluation
+    from drivestyle.training.evaluation import (
+        evaluate_behaviours,
+        evaluate_examples,
+        write_evaluation,
+    )
     from drivestyle.training.evaluation.page import PAGE, overview
-    from drivestyle.training.examples import Examples, feature_table
+    from drivestyle.training.fit_behaviours import BEHAVIOUR_LEARNERS, find_behaviour_learner
     from drivestyle.training.learners import LEARNERS, find_learner
-    from drivestyle.training.lessons import find_lessons
-    from drivestyle.training.tagging import TAG_LEARNERS, find_tag_learner
+    from drivestyle.training.targets import Examples, feature_table, find_targets
 
     for name in behaviour_learner or ():
-        find_tag_learner(name)
-    for name in set(learner or ()) - TAG_LEARNERS.keys():
+        find_behaviour_learner(name)
+    for name in set(learner or ()) - BEHAVIOUR_LEARNERS.keys():
         find_learner(name, LEARNERS)
     corpus = corpus_of(logs, replace(read_options(column, unit, rate, dbc), speed_optional=True))
-    examples, tagged, unused = find_lessons(corpus, labels, listed(order))
+    examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)
     styles, behaviours, notes = None, None, []
@@ -86,7 +89,7 @@ def run(
     if tagged:
         named = behaviour_learner or (None if examples else learner) or ()
         with progress_bar("Cross-validating behaviours") as progress:
-            behaviours = evaluate_tags(tagged, learners=named, seed=seed, progress=progress)
+            behaviours = evaluate_behaviours(tagged, learners=named, seed=seed, progress=progress)
     table = (
         feature_table(corpus, examples or Examples.unlabelled(corpus)) if export_features else None
     )

@@ -22,7 +22,7 @@ from drivestyle.files import Place
 if TYPE_CHECKING:
     from drivestyle.labelling.session import Session
 
-MOST_ROWS = 1000
+MAX_ROWS = 1000
 USUAL_OUT = Place("drivestyle-labelled")
 
 
@@ -35,7 +35,7 @@ def run(
             "--next",
             metavar="N",
             min=1,
-            max=MOST_ROWS,
+            max=MAX_ROWS,
             help="No page: add the next N stretches to the labels file as blank rows.",
         ),
     ] = None,
@@ -70,11 +70,10 @@ def run(
         raise typer.Exit(1 if session.corpus.failed else 0)
 
     try:
-        from drivestyle.labelling.server import listen, serve
+        from drivestyle.labelling.server import Tabs, listen, serve
     except ModuleNotFoundError as error:
         raise MissingExtraError("The labelling page (but not --next N)", "label") from error
-    from drivestyle.labelling.desk import Desk
-    from drivestyle.labelling.traces import read_with_traces
+    from drivestyle.labelling.stretches import read_with_traces
 
     def announce(address: str) -> None:
         print(f"Label at {address}\nEach answer goes into {labels}. Stop with Ctrl+C.", flush=True)
@@ -87,8 +86,8 @@ def run(
             corpus, traces = read_with_traces(logs, options, progress)
         name_unread(corpus.skipped, corpus.failed)
         session = Session(corpus, labels, listed(order))
-        desk = Desk(session, traces, logs, options, out, listed(tags) or ())
-        serve(desk, listener, announce)
+        tabs = Tabs(session, traces, logs, options, out, listed(tags) or ())
+        serve(tabs, listener, announce)
     _name_missing(session)
     raise typer.Exit(1 if session.corpus.failed else 0)
 
@@ -98,8 +97,7 @@ def _write_rows(session: "Session", count: int) -> None:
     import sys
 
     from drivestyle.cli._terminal import printable, warn
-    from drivestyle.labelling.editing import COLUMNS, Edit, inert
-    from drivestyle.labelling.sheet import is_packed, rewrite
+    from drivestyle.training.labels.write import COLUMNS, Edit, inert, is_packed, rewrite
 
     rows = session.next_rows(count)
     if not rows:

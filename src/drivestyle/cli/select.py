@@ -60,7 +60,6 @@ def run(
 ) -> None:
     """Find which features and sensors are worth having for your labels."""
     from drivestyle.cli._terminal import printable, progress_bar, show_table, warn
-    from drivestyle.training.lessons import find_lessons
     from drivestyle.training.selection import (
         select_features,
         table_task,
@@ -69,6 +68,7 @@ def run(
     )
     from drivestyle.training.selection.page import PAGE
     from drivestyle.training.selection.study import check_method
+    from drivestyle.training.targets import find_targets
 
     check_method(search, criterion, classifier)
     failed = False
@@ -77,10 +77,10 @@ def run(
             raise UsageError("--group and --include are for a plain table, without --labels.")
         options = read_options(column, unit, rate, dbc)
         corpus = corpus_of(logs, replace(options, speed_optional=True, other_signals=True))
-        lessons, failed = find_lessons(corpus, labels, listed(order)), bool(corpus.failed)
-        for warning in lessons.warnings:
+        targets, failed = find_targets(corpus, labels, listed(order)), bool(corpus.failed)
+        for warning in targets.warnings:
             warn(warning)
-        task = window_task(corpus, lessons, target, exclude or ())
+        task = window_task(corpus, targets, target, exclude or ())
     elif target and len(logs) == 1:
         task = table_task(Path(logs[0]), target, group, include or (), exclude or ())
     else:
@@ -92,7 +92,7 @@ def run(
             search=search,
             criterion=criterion,
             classifier=classifier,
-            most_features=max_features,
+            max_features=max_features,
             progress=progress,
         )
     write_selection(found, out)

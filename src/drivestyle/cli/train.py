@@ -56,8 +56,8 @@ def run(
     from drivestyle.cli._terminal import printable, progress_bar, warn
     from drivestyle.logs import Workers
     from drivestyle.style.model_file import check_replaceable
-    from drivestyle.training.chosen import read_chosen
-    from drivestyle.training.trainer import Trainer
+    from drivestyle.training import Trainer
+    from drivestyle.training.feature_sets import read_chosen
 
     chosen = read_chosen(features)
     trainer = Trainer(labels, listed(order), recipe, learner, behaviour_learner, chosen)

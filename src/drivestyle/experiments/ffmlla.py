@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from sklearn.datasets import make_multilabel_classification
 
-from drivestyle.experiments.compare.datasets import Found, find_datasets
+from drivestyle.experiments.compare.datasets import FoundSets, find_datasets
 from drivestyle.experiments.compare.report import STORE, Study, readable
 from drivestyle.files import Place
 from drivestyle.learn.comparison import Protocol, Task, run_folds
@@ -98,7 +98,7 @@ def reproduce(
     return study, tables
 
 
-def _generated(seed: int) -> Found:
+def _generated(seed: int) -> FoundSets:
     shapes = [(20, 5, 2), (30, 8, 2), (40, 6, 3), (50, 12, 3), (60, 10, 2), (80, 15, 4)]
     tasks = []
     for at, (features, labels, per_row) in enumerate(shapes):
@@ -106,7 +106,7 @@ def _generated(seed: int) -> Found:
             600, features, n_classes=labels, n_labels=per_row, random_state=seed + at
         )
         tasks.append(Task(f"generated-{at + 1}", X, Y, n_train=400))
-    return Found(tasks, notes=[GENERATED])
+    return FoundSets(tasks, notes=[GENERATED])
 
 
 def _against_imlla(results: pl.DataFrame) -> pl.DataFrame:

@@ -11,14 +11,13 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import InputError
-from drivestyle.labelling.sheet import content_of, read_cells
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.training.corpus import Corpus
-from drivestyle.training.label_file import NO_LABEL, Problems, read_label_rows, styles_of
-from drivestyle.training.names import log_name
-from drivestyle.training.spans import Span, find_spans
+from drivestyle.training.labels.match import LabelSpan, find_spans, log_name
+from drivestyle.training.labels.read import NO_LABEL, Problems, read_label_rows, styles_of
+from drivestyle.training.labels.write import content_of, read_cells
 from drivestyle.trip import Floats, name_key
 
 
@@ -40,7 +39,7 @@ class Marks:
     """``labels``: the spans of each row with a style. ``problem``: what ``train`` stops at."""
 
     each: list[Mark]
-    labels: list[list[Span]]
+    labels: list[list[LabelSpan]]
     styles: tuple[str, ...]
     ordered: bool
     problem: str | None

@@ -1,13 +1,17 @@
-"""The page's HTTP server: on loopback, under a secret path, for its own page alone."""
+"""The labelling page's server: what its tabs can ask for, and the HTTP routes to that.
+
+It listens on loopback, under a secret path, for its own page alone.
+"""
 
 import gc
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
-from pathlib import PurePath
-from typing import Annotated
+from pathlib import Path, PurePath
+from threading import Lock
+from typing import Annotated, Any
 
 import uvicorn
 from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
@@ -15,10 +19,23 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from drivestyle.errors import DrivestyleError, UsageError
-from drivestyle.labelling.desk import Desk, View
-from drivestyle.labelling.session import Answer, checked_tags
+from drivestyle.files import Place
+from drivestyle.fleet import Method, run_analysis
+from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
+from drivestyle.labelling.stretches import Trace
+from drivestyle.logs import Logs, ReadOptions, Workers
 from drivestyle.report import REPORT
 from drivestyle.report.rendering import render
+from drivestyle.style.model_file import check_replaceable
+from drivestyle.style.tagger import NO_TAGS
+from drivestyle.training import Trainer
+
+MODEL = "model.json"
+MAX_TABS = 4
+TABLES = ("trips.csv", "drivers.csv")
+"""The results that can serve as a labels file."""
+
+View = dict[str, Any]
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 20_000
@@ -37,6 +54,94 @@ TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 Tab = Annotated[str, Body(embed=True, max_length=64)]
 
 
+class Tabs:
+    """Gives each tab a stretch of its own, and the model's guess only once it is answered."""
+
+    def __init__(
+        self,
+        session: Session,
+        traces: Mapping[str, Trace],
+        logs: Logs,
+        options: ReadOptions,
+        out: Place,
+        tags: Sequence[str] = (),
+    ) -> None:
+        self.session, self.out, self._logs, self._options = session, out, logs, options
+        self._tags = [tag for tag in checked_tags(tags) if tag != NO_TAGS]
+        session.check_writable()
+        if session.labels.resolve() in [Path(out / name).resolve() for name in TABLES]:
+            raise UsageError(
+                f"Saving the report into {out} would replace your labels, {session.labels}. "
+                "Choose another --out, or move the labels."
+            )
+        check_replaceable(out / MODEL)
+        self._traces = traces
+        session.progress(refit=True)
+        self._shown: dict[str, int] = {}
+        self._lock, self._saving = Lock(), Lock()
+
+    def look(self, tab: str) -> View:
+        """The tab's stretch: the one it had, if that is still unanswered."""
+        with self._lock:
+            return self._view(tab, self._shown.get(tab))
+
+    def answer(self, tab: str, answer: Answer) -> View:
+        """Record an answer, then show the next stretch."""
+        with self._lock:
+            guess = self.session.guess(answer.stretch)
+            try:
+                saved = self.session.record(answer)
+            except ConflictError as error:
+                return self._view(tab) | {"notice": str(error)}
+            return self._view(tab) | {"saved": vars(saved), "guess": guess}
+
+    def undo(self, tab: str, answer: Answer) -> View:
+        """Take an answer back, and show its stretch again."""
+        with self._lock:
+            try:
+                self.session.undo(answer)
+            except ConflictError as error:
+                return self._view(tab, self._shown.get(tab)) | {"notice": str(error)}
+            return self._view(tab, answer.stretch)
+
+    def settle_missing(self, tab: str, *, restore: bool) -> View:
+        """Put back the answers that have gone from the file, or let them go."""
+        with self._lock:
+            self.session.settle_missing(restore=restore)
+            return self._view(tab, self._shown.get(tab))
+
+    def save(self) -> View:
+        """Do what ``train`` and ``analyze --model`` would, into the folder ``out``."""
+        session = self.session
+        with self._saving:
+            model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
+            run_analysis(self._logs, self._options, Method(model=model), Workers()).write(self.out)
+            model.save(self.out / MODEL)
+        return {"model": str(self.out / MODEL), "warnings": warnings}
+
+    def _view(self, tab: str, number: int | None = None) -> View:
+        session, marks = self.session, self.session.marks()
+        self._shown.pop(tab, None)
+        if number is None or any(mark.style for mark in marks.on(number)):
+            number = next(session.choose(self._shown.values()), None)
+        if number is None:  # all that are left may be on show in tabs long closed
+            number = next(session.choose(), None)
+        drawn = None
+        if number is not None:
+            self._shown = dict([*self._shown.items(), (tab, number)][-MAX_TABS:])
+            stretch = session.stretches.each[number]
+            drawn = {"number": number, **self._traces[stretch.trip].view(stretch)}
+        return {
+            "file": session.labels.name,
+            "stretch": drawn,
+            "styles": session.styles(),
+            "tags": list(dict.fromkeys([*self._tags, *session.tags()])),
+            "progress": session.progress(),
+            "problem": marks.problem,
+            "missing": len(session.missing()),
+        }
+
+
 def listen(port: int) -> socket.socket:
     """A socket on the loopback address. Port 0 takes any that is free."""
     try:
@@ -50,20 +155,20 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def serve(desk: Desk, listener: socket.socket, announce: Callable[[str], object]) -> None:
+def serve(tabs: Tabs, listener: socket.socket, announce: Callable[[str], object]) -> None:
     """Announce the page's address, and serve it until interrupted."""
     secret = secrets.token_urlsafe(16)
-    server = uvicorn.Server(uvicorn.Config(build_app(desk, secret), log_level="error"))
+    server = uvicorn.Server(uvicorn.Config(build_app(tabs, secret), log_level="error"))
     gc.freeze()  # or a full collection now and then walks every trip between two stretches
     with suppress(KeyboardInterrupt):
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/{secret}/")
         server.run([listener])
 
 
-def build_app(desk: Desk, secret: str) -> FastAPI:
+def build_app(tabs: Tabs, secret: str) -> FastAPI:
     """The application. The secret keeps out the machine's other users, and stale tabs."""
     app = FastAPI(openapi_url=None)
-    app.include_router(_routes(desk), prefix=f"/{secret}")
+    app.include_router(_routes(tabs), prefix=f"/{secret}")
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     app.add_exception_handler(DrivestyleError, lambda _, error: _refusal(400, str(error)))
@@ -86,31 +191,31 @@ async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Resp
     return response
 
 
-def _routes(desk: Desk) -> APIRouter:
+def _routes(tabs: Tabs) -> APIRouter:
     routes = APIRouter()
     assets = {file.name: file.read_bytes() for file in (files(__package__) / "page").iterdir()}
     assets["base.css"] = render("base.css").encode()
 
     def checked(answer: Answer) -> Answer:
-        if not 0 <= answer.stretch < len(desk.session.stretches):
+        if not 0 <= answer.stretch < len(tabs.session.stretches):
             raise UsageError("There is no such stretch.")
         return answer
 
     @routes.post("/look")
     def look(tab: Tab) -> View:
-        return desk.look(tab)
+        return tabs.look(tab)
 
     @routes.post("/answer")
     def record(tab: Tab, answer: Answer) -> View:
-        return desk.answer(tab, checked(answer))
+        return tabs.answer(tab, checked(answer))
 
     @routes.post("/undo")
     def undo(tab: Tab, answer: Answer) -> View:
-        return desk.undo(tab, checked(answer))
+        return tabs.undo(tab, checked(answer))
 
     @routes.post("/missing")
     def missing(tab: Tab, restore: Annotated[bool, Body()]) -> View:
-        return desk.settle_missing(tab, restore=restore)
+        return tabs.settle_missing(tab, restore=restore)
 
     @routes.post("/tag")
     def tag(name: Annotated[str, Body(embed=True)]) -> View:
@@ -118,13 +223,13 @@ def _routes(desk: Desk) -> APIRouter:
 
     @routes.post("/save")
     def save() -> View:
-        return desk.save()
+        return tabs.save()
 
     @routes.get(f"/{REPORT}")
     def report() -> Response:
-        if not (desk.out / REPORT).exists():
+        if not (tabs.out / REPORT).exists():
             raise HTTPException(404, "Save the model first.")
-        return HTMLResponse((desk.out / REPORT).read_bytes())
+        return HTMLResponse((tabs.out / REPORT).read_bytes())
 
     @routes.get("/{name:path}")
     def asset(name: str) -> Response:

@@ -11,25 +11,25 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.labelling.apprentice import (
-    FEWEST_LABELS_TO_SETTLE,
+from drivestyle.labelling.active_learning import (
     LOOK_BACK,
+    MIN_LABELS_TO_SETTLE,
     SETTLED_SHARE,
-    Apprentice,
+    Chooser,
+    InterimModel,
+    Knowledge,
     has_settled,
 )
-from drivestyle.labelling.choice import Chooser, Knowledge
-from drivestyle.labelling.editing import Cells, Edit, inert
 from drivestyle.labelling.marks import Mark, Marks, read_marks
-from drivestyle.labelling.sheet import content_of, rewrite
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
 from drivestyle.training.corpus import Corpus
-from drivestyle.training.label_file import MOST_STYLES, NO_LABEL, tag_key
+from drivestyle.training.labels.read import MAX_STYLES, NO_LABEL, tag_key
+from drivestyle.training.labels.write import Cells, Edit, content_of, inert, rewrite
 from drivestyle.trip import name_key
 
-LONGEST_NAME = 60
+MAX_NAME_LENGTH = 60
 
 
 class ConflictError(InputError):
@@ -54,10 +54,10 @@ def checked_names(names: Sequence[str]) -> tuple[str, ...]:
     """Styles or tags as the labels file will hold them."""
     tidy = tuple(dict.fromkeys(map(name_key, names)))
     for name in tidy:
-        fits = re.fullmatch(f"[^;,|]{{1,{LONGEST_NAME}}}", name) and name.isprintable()
+        fits = re.fullmatch(f"[^;,|]{{1,{MAX_NAME_LENGTH}}}", name) and name.isprintable()
         if not fits or inert(name) != name or name in NO_LABEL:
             raise UsageError(
-                f'"{name[:LONGEST_NAME]}" cannot be a style or tag. Use up to {LONGEST_NAME} '
+                f'"{name[:MAX_NAME_LENGTH]}" cannot be a style or tag. Use up to {MAX_NAME_LENGTH} '
                 'characters, without ; , or |, not starting with = + - or @, and not "unknown".'
             )
     return tidy
@@ -79,15 +79,15 @@ class Session:
         self.order = checked_names(order) if order else None
         self.stretches = Stretches.of(corpus)
         self._chooser = Chooser(self.stretches)
-        self._apprentice = Apprentice(corpus, self.stretches)
+        self._model = InterimModel(corpus, self.stretches)
         self._read: tuple[bytes, Marks] | None = None
         self._given: dict[int, Answer] = {}
         self._own_styles: dict[str, None] = {}
         if problem := self.marks().problem:
             raise InputError(problem)
-        if not 2 <= len(self.styles()) <= MOST_STYLES:
+        if not 2 <= len(self.styles()) <= MAX_STYLES:
             raise UsageError(
-                f"Labelling needs 2 to {MOST_STYLES} styles to choose from, and has "
+                f"Labelling needs 2 to {MAX_STYLES} styles to choose from, and has "
                 f"{', '.join(self.styles())}. Name yours with --order A,B,C, gentlest first."
             )
 
@@ -114,7 +114,7 @@ class Session:
     def choose(self, waiting: Collection[int] = ()) -> Iterator[int]:
         """The stretches still to ask about, best first, besides those ``waiting`` elsewhere."""
         marks, styles, count = self.marks(), self.styles(), len(self.stretches)
-        guesses = self._apprentice.guesses(marks)
+        guesses = self._model.guesses(marks)
         known = Knowledge(
             votes=marks.shares(styles, count),
             asked=marks.shares([*{m.style for m in marks.each if m.style}], count).sum(axis=1),
@@ -125,20 +125,20 @@ class Session:
 
     def guess(self, stretch: int) -> str | None:
         """The model's verdict on a stretch, if there is a model yet."""
-        guesses = self._apprentice.guesses(self.marks())
+        guesses = self._model.guesses(self.marks())
         return guesses.styles[guesses.probabilities[stretch].argmax()] if guesses else None
 
     def progress(self, *, refit: bool = False) -> dict[str, Any]:
         """The labels so far, and how much the verdicts still move, as plain data."""
         marks = self.marks()
         counts = Counter(spans[0].label.style for spans in marks.labels)
-        history = self._apprentice.history(marks, refit=refit)
+        history = self._model.history(marks, refit=refit)
         return {
             "counts": [counts[style] for style in self.styles()],
             "movement": history,
             "look_back": LOOK_BACK,
             "settled_below": SETTLED_SHARE,
-            "labels_to_go": max(FEWEST_LABELS_TO_SETTLE - len(marks.labels), 0),
+            "labels_to_go": max(MIN_LABELS_TO_SETTLE - len(marks.labels), 0),
             "settled": has_settled(history, len(marks.labels)),
         }
 

@@ -29,7 +29,7 @@ from drivestyle.learn.settings import check_choice
 
 _ONE_ERROR, _COVERAGE, _RANKING_LOSS, _PRECISION = range(4)
 # Up to this many relevant labels, a vectorised count for each one is quicker than a sort.
-_MOST_COUNTED = 256
+_MAX_COUNTED = 256
 
 
 def hamming_loss(Y: ArrayLike, predicted: ArrayLike) -> float:
@@ -163,7 +163,7 @@ def _measure(Y: ArrayLike, scores: ArrayLike, convention: str, which: int) -> fl
         # Ties go to the relevant label for one-error, and to the later column otherwise.
         keys = (truth, values) if which == _ONE_ERROR else (values,)
         values = np.lexsort(keys).argsort().astype(np.float64)
-    if which in (_RANKING_LOSS, _PRECISION) and truth.shape[1] > _MOST_COUNTED:
+    if which in (_RANKING_LOSS, _PRECISION) and truth.shape[1] > _MAX_COUNTED:
         truth, values = _sort_crowded_rows(truth, values)
     rows = np.full(len(truth), np.nan)
     _measure_rows(truth, values, which, rows, *np.empty((2, truth.shape[1])))
@@ -177,7 +177,7 @@ def _sort_crowded_rows(
     truth: NDArray[np.bool_], scores: NDArray[np.float64]
 ) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
     """Order by score the labels of rows with many relevant. Numba's sort compiles for seconds."""
-    crowded = np.flatnonzero(np.count_nonzero(truth, axis=1) > _MOST_COUNTED)
+    crowded = np.flatnonzero(np.count_nonzero(truth, axis=1) > _MAX_COUNTED)
     if crowded.size:
         truth, scores = truth.copy(), scores.copy()
     for i in crowded:
@@ -222,7 +222,7 @@ def _measure_rows(
             n += not truth[i, j]
         if p == 0 or (n == 0 and which != _COVERAGE):
             continue
-        ordered = p > _MOST_COUNTED and which >= _RANKING_LOSS
+        ordered = p > _MAX_COUNTED and which >= _RANKING_LOSS
         if which < _RANKING_LOSS:
             best = worst = relevant[0]
             for j in range(p):

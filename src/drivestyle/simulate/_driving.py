@@ -20,7 +20,7 @@ _PEDAL_TOLERANCE = 0.07
 _LIFT_OFF_BELOW = 0.03
 _PULL_AWAY_S = 0.5
 _TURN_IN_S = 0.3
-_AIM_S, _LEAST_AIM_M = 1.6, 16.0
+_AIM_S, _MIN_AIM_M = 1.6, 16.0
 _STEERING_ERROR_SHARE = 0.06
 _STRAY_M_PER_DEG = 0.17
 
@@ -132,7 +132,7 @@ class Drives:
         self._drift += _DRIFT_LAG * (noise - self._drift)
         tremor, stray = self._drift
         seen_offset_m = self._offset_m + _STRAY_M_PER_DEG * habits.steering_noise_deg * stray
-        aim_m = np.maximum(cars.speed_mps * _AIM_S, _LEAST_AIM_M)
+        aim_m = np.maximum(cars.speed_mps * _AIM_S, _MIN_AIM_M)
         correction = 2 * (seen_offset_m / aim_m + askew_rad) / aim_m
         bend = self._road_curvature[self._entry(_TURN_IN_S)]
         wanted = (bend - correction) * cars.steering_per_curvature

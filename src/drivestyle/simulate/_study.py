@@ -16,9 +16,9 @@ from drivestyle.simulate._driving import Drives, Trace
 from drivestyle.simulate._vehicle import STEP_S, VEHICLES, Build
 from drivestyle.trip import STYLES
 
-MOST_RUNS = 2000
+MAX_RUNS = 2000
 _RUNS_A_PART = 200
-_LONGEST_RECORDING_S = 900.0
+_MAX_RECORDING_S = 900.0
 _CHANGE_S = 600.0
 _CHANGE_LAPS = 5
 
@@ -78,10 +78,10 @@ def study_parts(drivers: int, runs: int, seed: int, vehicle: str) -> list[Callab
     _check_whole("seed", seed, least=0)
     if (build := VEHICLES.get(str(vehicle).strip().lower())) is None:
         raise UsageError(f"vehicle must be one of {', '.join(VEHICLES)}; got {vehicle!r}.")
-    if drivers * runs > MOST_RUNS:
+    if drivers * runs > MAX_RUNS:
         raise UsageError(
             f"{drivers} drivers with {runs} runs each make {drivers * runs:,} runs, and the most "
-            f"is {MOST_RUNS:,}. Ask for fewer, or simulate several studies with different seeds."
+            f"is {MAX_RUNS:,}. Ask for fewer, or simulate several studies with different seeds."
         )
     everyone = list(product(range(drivers), range(runs)))
     return [
@@ -103,7 +103,7 @@ def _simulate_runs(runs: Sequence[tuple[int, int]], seed: int, build: Build) -> 
             rngs.append(_rng(seed, driver, run, scene))
 
     drives = Drives(roads, rngs, build)
-    drives.drive(habits, _LONGEST_RECORDING_S)
+    drives.drive(habits, _MAX_RECORDING_S)
     logs, void = [], []
     for (name, trip, _), road, trace in zip(labels, roads, drives.traces(), strict=True):
         if trace.left_road():

@@ -18,7 +18,7 @@ from drivestyle.simulate._study import Study
 
 _LABELS = "labels.csv"
 _RECORD = ".simulated.json"
-_MOST_PROCESSES = 4
+_MAX_PROCESSES = 4
 
 
 class Written(NamedTuple):
@@ -73,7 +73,7 @@ def _upload(parts: Sequence[Callable[[], Study]], folder: Place) -> Written:
 
 
 def _write_all(parts: Sequence[Callable[[], Study]], folder: Path) -> Written:
-    jobs = min(len(parts), cpu_count(), _MOST_PROCESSES)
+    jobs = min(len(parts), cpu_count(), _MAX_PROCESSES)
     done = Parallel(jobs)(delayed(_write_logs)(part, folder.absolute()) for part in parts)
     labels = pl.concat(part.labels for part in done)
     checksums = {name: value for part in done for name, value in part.checksums.items()}

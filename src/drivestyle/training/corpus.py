@@ -1,61 +1,63 @@
-"""Logs to one table of window features."""
+"""The trips and windows that a model learns from: all of a fleet, or a sample that fits in memory.
 
+A sample has every labelled trip, and some of the others. Whole trips are drawn, since the learners
+weigh and hold out by trip. A small fleet is read once and kept whole. A large one is counted first,
+for a trip's name, and so whether a label means it, is known only once all logs are read.
+"""
+
+import hashlib
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving, window_features
-from drivestyle.features.phone import phone_only
-from drivestyle.features.reference import builtin_reference
-from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.logs import Batch, Logs, Progress, ReadOptions, map_trips
-from drivestyle.style.builtin import BuiltinScorer
+from drivestyle.features.catalogue import driving
+from drivestyle.features.windows import Windows
+from drivestyle.logs import (
+    Batch,
+    Logs,
+    Piece,
+    Progress,
+    ReadOptions,
+    Source,
+    Workers,
+    each_piece,
+    find_sources,
+    gathered,
+    map_trips,
+)
 from drivestyle.style.model import why_not_judged
+from drivestyle.training.window_table import (
+    LEADING_COLUMNS,
+    Described,
+    TripEntry,
+    describe,
+    join_windows,
+)
 from drivestyle.trip import Floats, Trip
 
+MAX_WINDOWS = 150_000
+"""Of unlabelled trips: 250 hours of driving. No one trip has as many."""
 
-class TripEntry(NamedTuple):
-    """A trip, its rows among the corpus's windows, and the cause if it has none.
-
-    ``settings`` has each condition and scene that occurs in it, as ``("scene", "bends")``.
-    """
-
-    name: str
-    driver: str | None
-    duration_s: float
-    rows: range
-    cause: str | None
-    settings: frozenset[tuple[str, str]] = frozenset()
-
-    @classmethod
-    def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
-        """The entry of a trip with ``count`` windows, before it has a place in a corpus."""
-        settings = ((kind, v) for kind, values in trip.settings.items() for v in set(values) if v)
-        return cls(
-            trip.name, trip.driver, trip.duration_s, range(count), cause, frozenset(settings)
-        )
+Result = TypeVar("Result")
 
 
-class Described(NamedTuple):
-    """A trip, its windows' columns if it has any, and the cause for each column not used."""
-
-    entry: TripEntry
-    columns: dict[str, Floats]
-    unused: dict[str, str]
+class _TooManyError(Exception):
+    """The fleet has more windows than are kept."""
 
 
 @dataclass(frozen=True)
 class Corpus:
     """The scorable windows of many trips, in trip and time order.
 
-    ``windows`` has ``trip``, ``driver``, ``start_s``, ``end_s``, ``builtin_score``, and then
-    every feature that any trip has. A trip with a phone's sensors and no speed has no
-    built-in score. ``left_out`` has the cause for each column or signal that was not used.
-    ``unsampled_windows`` counts those of the trips that a sample has passed over.
+    ``windows`` is their :func:`~drivestyle.window_table`. A trip with a phone's sensors and no
+    speed has no built-in score. ``left_out`` has the cause for each column or signal that was
+    not used. ``unsampled_windows`` counts those of the trips that a sample has passed over.
     """
 
     trips: list[TripEntry]
@@ -67,7 +69,10 @@ class Corpus:
 
     def features(self) -> dict[str, Floats]:
         """Each feature as an array, with NaN where a trip lacks its signal."""
-        return {name: self.windows[name].to_numpy() for name in self.windows.columns[5:]}
+        return {
+            name: self.windows[name].to_numpy()
+            for name in self.windows.columns[len(LEADING_COLUMNS) :]
+        }
 
 
 def read_corpus(logs: Logs, options: ReadOptions, progress: Progress | None = None) -> Corpus:
@@ -77,47 +82,91 @@ def read_corpus(logs: Logs, options: ReadOptions, progress: Progress | None = No
 
 def corpus_from(batch: Batch[Described]) -> Corpus:
     """Join the windows of trips. Raises ``LogError`` if there are no trips."""
-    if not batch.results:
-        raise LogError(batch.why_incomplete())
-    total = sum(len(found.columns.get("start_s", ())) for found in batch.results.values())
-    joined: dict[str, Floats] = defaultdict(lambda: np.full(total, np.nan))
-    trips, count, left_out = [], 0, dict[str, str]()
-    for name, (entry, columns, unused) in batch.results.items():
-        left_out |= unused
-        rows = range(count, count := count + len(columns.get("start_s", ())))
-        trips.append(entry._replace(name=name, rows=rows))
-        for column, values in columns.items():
-            joined[column][rows.start : rows.stop] = values
-    owner = np.repeat(np.arange(len(trips)), [len(trip.rows) for trip in trips])
-    start_s, score = (joined.pop(name, np.empty(0)) for name in ("start_s", "builtin_score"))
-    names = [name for name in dict.fromkeys([*NAMES, *STATISTICS, *joined]) if name in joined]
-    windows = pl.DataFrame(
-        [
-            pl.Series("trip", [trip.name for trip in trips]).gather(owner),
-            pl.Series("driver", [trip.driver for trip in trips], dtype=pl.String).gather(owner),
-            pl.Series("start_s", start_s),
-            pl.Series("end_s", start_s + WINDOW_S),
-            pl.Series("builtin_score", score),
-            *(pl.Series(name, joined[name], nan_to_null=True) for name in names),
-        ]
-    )
+    trips, windows = join_windows(batch)
+    left_out = {
+        name: cause for found in batch.results.values() for name, cause in found.unused.items()
+    }
     return Corpus(trips, windows, batch.failed, batch.skipped, left_out)
 
 
-def describe(trip: Trip) -> Described:
-    """The features of a trip's scorable windows."""
-    windows = Windows.of(trip)
-    cause = why_not_judged(trip, windows)
-    entry = TripEntry.of(trip, cause)
-    if cause:
-        return Described(entry, {}, {})
-    unscored = np.full(len(windows), np.nan)
-    columns = {
-        "start_s": windows.start_s,
-        "builtin_score": unscored if phone_only(trip) else BuiltinScorer().points(windows).score,
-        **window_features(trip, windows, builtin_reference(), all_names(trip)),
-    }
-    kept = driving(trip, windows)
-    return Described(
-        entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
+def read_sample(
+    logs: Logs,
+    options: ReadOptions,
+    workers: Workers,
+    find_labelled: Callable[[Corpus], Collection[str]],
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Corpus:
+    """Read logs as ``read_corpus`` does, but keep no windows of the trips that are not drawn.
+
+    ``find_labelled`` names the trips that must be kept, given a corpus that has no windows yet.
+    """
+    sources = find_sources(logs)
+    with (
+        suppress(_TooManyError),
+        closing(each_piece([(source, describe) for source in sources], options, workers)) as pieces,
+    ):
+        return corpus_from(gathered(_while_few(pieces), sources, progress))
+
+    def results(tasks: Sequence[tuple[Source, Callable[[Trip], Result]]]) -> Batch[Result]:
+        with closing(each_piece(tasks, options, workers)) as pieces:
+            return gathered(pieces, [source for source, _ in tasks], progress)
+
+    census = results([(source, _counted) for source in sources])
+    trips = {name: Described(entry, {}, {}) for name, entry in census.results.items()}
+    batch = Batch(trips, census.failed, census.skipped)
+    labelled = find_labelled(corpus_from(batch))
+    wanted: dict[int, dict[str, str]] = defaultdict(dict)
+    for name in [*labelled, *_drawn(census, labelled, seed)]:
+        own_name, source = census.origins[name]
+        wanted[id(source)][own_name] = name
+    again = results(
+        [
+            (source, partial(_described_if, names=frozenset(wanted[id(source)])))
+            for source in sources
+            if id(source) in wanted
+        ]
     )
+    for name, (own_name, source) in again.origins.items():
+        if described := again.results[name]:
+            trips[wanted[id(source)].pop(own_name)] = described
+    for name in (name for missing in wanted.values() for name in missing.values()):
+        raise LogError(f"{census.origins[name][1].label} could not be read again. Run again.")
+    corpus = corpus_from(batch)
+    windows = sum(len(entry.rows) for entry in census.results.values())
+    return replace(corpus, unsampled_windows=windows - len(corpus.windows))
+
+
+def _while_few(pieces: Iterable[Piece[Described]]) -> Iterator[Piece[Described]]:
+    count = 0
+    for piece in pieces:
+        found = (one for _, one in piece.found if isinstance(one, Described))
+        count += sum(len(one.columns.get("start_s", ())) for one in found)
+        if count > MAX_WINDOWS:
+            raise _TooManyError
+        yield piece
+
+
+def _counted(trip: Trip) -> TripEntry:
+    """A trip with as many ``rows`` as describing it would give."""
+    cause = why_not_judged(trip, windows := Windows.of(trip))
+    count = 0 if cause else int(driving(trip, windows).sum())
+    return TripEntry.of(trip, cause, count)
+
+
+def _described_if(trip: Trip, names: Collection[str]) -> Described | None:
+    return describe(trip) if trip.name in names else None
+
+
+def _drawn(census: Batch[TripEntry], labelled: Collection[str], seed: int) -> Iterator[str]:
+    """Trips in the order of a hash of their names, so a fleet that grows keeps most of its draw."""
+
+    def lot(name: str) -> bytes:
+        return hashlib.sha256(f"{seed} {name}".encode()).digest()
+
+    room = MAX_WINDOWS
+    for name in sorted(census.results.keys() - labelled, key=lot):
+        if (room := room - (count := len(census.results[name].rows))) < 0:
+            return
+        if count:
+            yield name

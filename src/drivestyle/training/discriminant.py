@@ -9,7 +9,7 @@ habits that change with the road count for less. Both priors fade as label rows 
 import numpy as np
 
 from drivestyle.style.classifier import Linear
-from drivestyle.training.examples import Examples
+from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
 
 # How many trips or label rows each prior is worth.
@@ -18,7 +18,7 @@ COVARIANCE_PRIOR_TRIPS = 10
 COVARIANCE_PRIOR_ROWS = 20
 OFF_AXIS_PRIOR_ROWS = 40
 EVEN_SPACING_PRIOR_ROWS = 5
-LEAST_SPHERICAL_SHARE = 0.3
+MIN_SPHERICAL_SHARE = 0.3
 
 
 def fit_discriminant(inputs: Floats, examples: Examples, weights: Floats) -> Linear:
@@ -83,5 +83,5 @@ def _within_drivers(inputs: Floats, examples: Examples) -> Floats:
     within = residuals.T @ residuals / len(inputs) * trips / (trips - drivers)
     sphere *= max(np.trace(within) / len(sphere), 0.05)
     share = COVARIANCE_PRIOR_TRIPS / (COVARIANCE_PRIOR_TRIPS + trips - drivers)
-    share = max(share, LEAST_SPHERICAL_SHARE)
+    share = max(share, MIN_SPHERICAL_SHARE)
     return (1 - share) * within + share * sphere

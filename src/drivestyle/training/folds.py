@@ -1,9 +1,26 @@
 """Splits that keep a driver, a trip or a label row on one side, and scores that count rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from drivestyle.training.examples import Examples
-from drivestyle.trip import Floats, Indices
+from drivestyle.training.targets import Examples, Tagged
+from drivestyle.trip import Flags, Floats, Indices
+
+MAX_FOLDS = 5
+NOT_DRIVERS = {
+    "trip": "Under two drivers have behaviours labelled, so trips are held out instead. "
+    "That says nothing about new drivers.",
+    "block": "One trip has behaviours labelled, so blocks of it are held out. "
+    "That says nothing about other trips.",
+}
+
+
+def deal(order: Indices, groups: Indices, count: int) -> Indices:
+    """Each row's fold, with the groups dealt out in turn. A group not in ``order`` gets -1."""
+    fold = np.full(groups.max() + 1, -1)
+    fold[order] = np.arange(len(order)) % count
+    return fold[groups]
 
 
 def groups_per_style(examples: Examples, groups: Indices) -> Indices:
@@ -25,9 +42,7 @@ def assign_folds(
     rarest = np.full(groups.max() + 1, len(rarity))
     np.minimum.at(rarest, groups[known], rarity[examples.style[known]])
     order = np.lexsort((rng.random(len(rarest)), rarest))
-    fold = np.empty(len(rarest), dtype=np.intp)
-    fold[order] = np.arange(len(rarest)) % count
-    return np.where(rarest < len(rarity), fold, -1)[groups]
+    return deal(order[rarest[order] < len(rarity)], groups, count)
 
 
 def confusion(truth: Indices, predicted: Indices, weights: Floats, styles: int) -> Floats:
@@ -67,3 +82,30 @@ def trips_joined_by_rows(examples: Examples) -> Indices:
     group = np.arange(examples.trip.max() + 1)
     np.minimum.at(group, examples.trip[known], first_trip[examples.row[known]])
     return group[examples.trip]
+
+
+def behaviour_groups(tagged: Tagged) -> tuple[Indices, str]:
+    """What can be held out, and its name: drivers, else trips, else stretches of the one trip."""
+    for groups, unit in (tagged.driver, "driver"), (tagged.trip, "trip"):
+        if len(np.unique(groups[tagged.labelled])) > 1:
+            return groups, unit
+    before = np.maximum(np.cumsum(tagged.labelled) - 1, 0)
+    return before * MAX_FOLDS // tagged.labelled.sum(), "block"
+
+
+def behaviour_folds(
+    tagged: Tagged, groups: Indices, seed: int = 0
+) -> Iterator[tuple[Flags, Flags]]:
+    """The windows to train on and the labelled ones held out, with each group on one side."""
+    order = np.random.default_rng(seed).permutation(np.unique(groups[tagged.labelled]))
+    folds = deal(order, groups, MAX_FOLDS)
+    for fold in range(min(MAX_FOLDS, len(order))):
+        held = folds == fold
+        yield ~held, held & tagged.labelled
+
+
+def precision_recall_f1(truth: Flags, predicted: Flags) -> tuple[Floats, Floats, Floats]:
+    """Of each tag. The precision of a tag that is never given is NaN."""
+    hits, given, real = (part.sum(axis=0) for part in (truth & predicted, predicted, truth))
+    f1 = 2 * hits / np.maximum(given + real, 1)
+    return hits / np.where(given, given, np.nan), hits / np.maximum(real, 1), f1

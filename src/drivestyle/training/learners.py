@@ -11,7 +11,7 @@ import numpy as np
 from drivestyle.errors import UsageError
 from drivestyle.style.classifier import Linear, Predictor, Transformed
 from drivestyle.training.discriminant import OFF_AXIS_PRIOR_ROWS, fit_discriminant, prior_direction
-from drivestyle.training.examples import Examples
+from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats
 
 Settings = Mapping[str, Any]
@@ -22,14 +22,14 @@ class Learner:
     """A way to fit a predictor to inputs, examples and weights.
 
     ``settings`` are used as they are where there are too few labels to search ``grid``.
-    It is given about ``most_labelled`` and at most ``most_unlabelled`` windows, evenly spaced.
+    It is given about ``max_labelled`` and at most ``max_unlabelled`` windows, evenly spaced.
     """
 
     fit: Callable[..., Predictor]
     settings: Settings = field(default_factory=dict)
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    most_labelled: int = 20_000
-    most_unlabelled: int = 20_000
+    max_labelled: int = 20_000
+    max_unlabelled: int = 20_000
     gives_likelihoods: bool = False
 
     def candidates(self) -> list[Settings]:
@@ -108,20 +108,20 @@ DEFAULT = "discriminant"
 COSTS = {"C": (1.0, 10.0, 100.0)}
 LEARNERS = {
     DEFAULT: Learner(
-        fit_discriminant, most_labelled=10**6, most_unlabelled=10**6, gives_likelihoods=True
+        fit_discriminant, max_labelled=10**6, max_unlabelled=10**6, gives_likelihoods=True
     ),
     "imlcu": Learner(_ours("IMLCU"), {"C1": 20.0}, {"C1": (2.0, 20.0, 100.0)}, 5000, 5000),
     # With no unlabelled loss, iMLCU is the multi-class SVM of Weston and Watkins. One against
     # the rest would squeeze out a middle style.
     "svm": Learner(_ours("IMLCU"), {"C1": 20.0, "C2": 0.0}, {"C1": (2.0, 20.0, 100.0)}),
     "logistic": Learner(partial(_with_prior, partial(_supervised, _logistic)), {"C": 10.0}, COSTS),
-    "tsvm": Learner(_ours("TSVM"), most_labelled=1000, most_unlabelled=1000),
-    "ptsvm": Learner(_ours("PTSVM"), most_labelled=500, most_unlabelled=300),
+    "tsvm": Learner(_ours("TSVM"), max_labelled=1000, max_unlabelled=1000),
+    "ptsvm": Learner(_ours("PTSVM"), max_labelled=500, max_unlabelled=300),
     "mdassvm": Learner(
         _ours("MDASSVM"), {"n_components": 2}, {"n_components": (1, 2, 4)}, 500, 1000
     ),
-    "branch-and-bound": Learner(_ours("BranchAndBoundS3VM"), most_labelled=200, most_unlabelled=12),
-    "auto": Learner(_ours("AutoSemiSupervised"), most_labelled=500, most_unlabelled=1000),
+    "branch-and-bound": Learner(_ours("BranchAndBoundS3VM"), max_labelled=200, max_unlabelled=12),
+    "auto": Learner(_ours("AutoSemiSupervised"), max_labelled=500, max_unlabelled=1000),
 }
 ANY_FEATURE_LEARNERS = {
     name: replace(learner, fit=partial(_oriented, learner.fit))

@@ -15,7 +15,7 @@ from drivestyle.learn.datasets import SPLIT_SUFFIX, read_arff
 
 
 @dataclass
-class Found:
+class FoundSets:
     """The usable data sets, why any others are not, and what was left out of the usable ones."""
 
     tasks: list[Task] = field(default_factory=list)
@@ -23,9 +23,9 @@ class Found:
     notes: list[str] = field(default_factory=list)
 
 
-def find_datasets(sources: Sequence[str], protocol: Protocol) -> Found:
+def find_datasets(sources: Sequence[str], protocol: Protocol) -> FoundSets:
     """Read ARFF files, folders and globs. ``x-train`` and ``x-test`` are one set, ``x``."""
-    found = Found()
+    found = FoundSets()
     groups: dict[Path, dict[str, Path]] = {}
     for source in sources:
         try:

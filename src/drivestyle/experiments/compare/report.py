@@ -9,7 +9,7 @@ from sklearn import config_context
 
 from drivestyle.errors import InputError
 from drivestyle.experiments.compare import figures
-from drivestyle.experiments.compare.datasets import Found
+from drivestyle.experiments.compare.datasets import FoundSets
 from drivestyle.files import Place, check_writable, staged, write_csv
 from drivestyle.learn.comparison import BASELINE, Comparison, Protocol, compare
 from drivestyle.learn.metrics import HIGHER_IS_BETTER, METRICS
@@ -29,7 +29,7 @@ _TITLES = {
 class Study:
     """A finished comparison, with all that it was made from."""
 
-    found: Found
+    found: FoundSets
     learners: Mapping[str, Any]
     protocol: Protocol
     comparison: Comparison
@@ -37,7 +37,7 @@ class Study:
     @classmethod
     def run(
         cls,
-        found: Found,
+        found: FoundSets,
         learners: Mapping[str, Any],
         protocol: Protocol,
         out: Place,

@@ -14,7 +14,7 @@ from drivestyle.experiments.driving_style.study import (
     Results,
 )
 from drivestyle.report.page import Page
-from drivestyle.training.scalings import KEPT_VARIANCE
+from drivestyle.training.recipes import KEPT_VARIANCE
 
 SIMULATED = (
     "The data is simulated: it is our reconstruction of the paper's course and drivers. The "

@@ -20,17 +20,19 @@ from drivestyle.logs import Progress, ReadOptions
 from drivestyle.simulate import simulate_study
 from drivestyle.style.classifier import stack
 from drivestyle.style.verdicts import STYLES
-from drivestyle.training.classifiers import fit_classifier
-from drivestyle.training.clusters import cluster_styles
-from drivestyle.training.cores import share_out
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.evaluation.contenders import predicted_styles
 from drivestyle.training.evaluation.plan import draw_labels
-from drivestyle.training.examples import Examples, place_labels
-from drivestyle.training.fitting import fit_model
+from drivestyle.training.fit_styles import fit_classifier, fit_model
 from drivestyle.training.folds import assign_folds, balanced_accuracy, confusion
-from drivestyle.training.recipes import DEFAULT_RECIPE, PAPER_RECIPE
-from drivestyle.training.scalings import principal_components
+from drivestyle.training.parallel import in_parallel
+from drivestyle.training.recipes import (
+    DEFAULT_RECIPE,
+    PAPER_RECIPE,
+    cluster_styles,
+    principal_components,
+)
+from drivestyle.training.targets import Examples, place_labels
 from drivestyle.trip import Flags, Indices
 
 PERCENTS = (10, 20, 30, 40, 50, 55, 60)
@@ -75,7 +77,7 @@ def run_study(
     trials: list[Trial] = []
     for _ in range(repeats):
         trials += [*_curves(recordings, clustered, rng), _comparison(windows, recordings, rng)]
-    rows = [row for some in share_out(trials, progress) for row in some]
+    rows = [row for some in in_parallel(trials, progress) for row in some]
     curves = [row for row in rows if "split" in row]
     compared = [row for row in rows if "judges" in row]
 

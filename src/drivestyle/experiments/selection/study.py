@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from drivestyle.errors import InputError
 from drivestyle.experiments.selection.sets import TableSet
 from drivestyle.learn.selection import CLASSIFIERS, NestedValidation, SubsetSelector
-from drivestyle.training.cores import share_out
+from drivestyle.training.parallel import in_parallel
 
 CRITERIA = {
     "distance": ("euclidean", "sqeuclidean", "seuclidean", "chebyshev", "mahalanobis", "relieff"),
@@ -64,7 +64,7 @@ def run_study(
     """One row for each set and method, with each classifier's held-out balanced accuracy."""
     cv = StratifiedKFold(folds, shuffle=True, random_state=seed)
     calls = [partial(_rows, *trial, cv, seconds, seed) for trial in product(sets, _plan())]
-    rows = [row for some in share_out(calls, progress) for row in some]
+    rows = [row for some in in_parallel(calls, progress) for row in some]
     return pl.DataFrame(rows, infer_schema_length=None).select(*rows[1]).fill_nan(None)
 
 

@@ -17,7 +17,7 @@ from drivestyle.learn.datasets._table import ArffTable, read_arff_table, read_by
 SPLIT_SUFFIX = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
 _TRUTH = {"0": 0, "1": 1, "no": 0, "yes": 1, "false": 0, "true": 1, "n": 0, "y": 1, "f": 0, "t": 1}
 # A nominal attribute with this many values, none of them used twice, names its rows.
-_FEWEST_IDS = 50
+_MIN_IDS = 50
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def read_arff(
         if len(values) <= 2 and not _is_reversed(values):
             sources.append(j)
             names.append(name)
-        elif len(values) >= max(_FEWEST_IDS, len(Y[0])) and len(np.unique(column(j))) == len(Y[0]):
+        elif len(values) >= max(_MIN_IDS, len(Y[0])) and len(np.unique(column(j))) == len(Y[0]):
             dropped.append(name)
         else:
             for code in range(len(values) if len(values) > 2 else 1):

@@ -46,7 +46,7 @@ _FOR_TEXT = (
 _SLOPE = 5.0
 _MEMBER_PENALTY = 30.0
 _CONTEXT_PENALTY = 3.0
-_MOST_CELLS = 1_000_000
+_MAX_CELLS = 1_000_000
 
 
 class AutoMultiLabel(LogOddsClassifier):
@@ -122,7 +122,7 @@ class AutoMultiLabel(LogOddsClassifier):
         )
         self.members_, self.log_odds_ = [member for member, _ in fitted], smoothed_log_odds(Y)
         self.member_names_ = np.array([f"{k.__name__}({v}, {s})" for k, v, s in plan])
-        rows = np.random.default_rng(seed).permutation(len(Y))[: -(-_MOST_CELLS // Y.shape[1])]
+        rows = np.random.default_rng(seed).permutation(len(Y))[: -(-_MAX_CELLS // Y.shape[1])]
         inputs = self._inputs([outputs[rows] for _, outputs in fitted])
         weights = fit_blend(inputs.reshape(-1, inputs.shape[2]), Y[rows].ravel(), len(plan))
         self.weights_, self.context_weights_ = np.split(weights, [len(plan)])

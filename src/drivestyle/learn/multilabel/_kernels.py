@@ -10,7 +10,7 @@ from drivestyle.learn.matrices import moments
 from drivestyle.learn.settings import check_choice, check_number
 from drivestyle.learn.solvers.kernel_map import rbf
 
-MOST_KERNEL_ROWS = 20_000
+MAX_KERNEL_ROWS = 20_000
 _BLOCK = 512
 _COSTS = {"auto": 2.0 ** np.arange(-3, 9)}
 _WIDTHS = {"auto": (1.0, 2.0, 4.0, 8.0), "scale": (1.0,)}
@@ -33,10 +33,10 @@ def mean_squared_distance(X: Any) -> float:
 
 def check_kernel_rows(n: int) -> None:
     """Refuse a kernel matrix that would not fit in an ordinary computer's memory."""
-    if n > MOST_KERNEL_ROWS:
+    if n > MAX_KERNEL_ROWS:
         raise ValueError(
             f"A kernel among {n:,} rows needs {8e-9 * n * n:.0f} GB; the limit is "
-            f"{MOST_KERNEL_ROWS:,} rows. Take a sample, or use a linear or lazy learner."
+            f"{MAX_KERNEL_ROWS:,} rows. Take a sample, or use a linear or lazy learner."
         )
 
 

@@ -15,8 +15,8 @@ from drivestyle.learn.matrices import column_means, without_origin
 from drivestyle.learn.solvers.hinge import Rows, warn_unless_converged
 
 _TOLERANCE = 1e-6
-_MOST_STEPS = 200
-_MOST_PRODUCTS = 200
+_MAX_STEPS = 200
+_MAX_PRODUCTS = 200
 _DIAGONAL_SHARE = 0.03  # The whole diagonal overrates the curvature along correlated features.
 
 
@@ -33,7 +33,7 @@ def fit_logistic(X: Any, Y: np.ndarray, C: float, *, exclusive: bool) -> tuple[A
     weights[-1] = np.log(share if exclusive else share / (1 - share))
     scores = problem.forward(weights)
     value, converged = problem.objective(weights, scores), False
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         chances = softmax(scores, axis=1) if exclusive else expit(scores)
         downhill = problem.backward(Y - chances) - problem.penalty * weights
         move = _conjugate_gradients(*problem.curvature(chances), downhill, problem.dot)
@@ -134,7 +134,7 @@ def _conjugate_gradients(
     solution, direction = np.zeros_like(residual), precondition(residual)
     size = dot(residual, direction)
     enough = np.maximum(size / 16, 1e-20)
-    for _ in range(_MOST_PRODUCTS):
+    for _ in range(_MAX_PRODUCTS):
         if not (active := size > enough).any():
             break
         image = product(direction)

@@ -14,7 +14,7 @@ from drivestyle.learn.multilabel._linear import Linear, minimise_linear
 from drivestyle.learn.settings import check_choice, check_number
 
 _FEW_LABELS = 10
-_MOST_LABELS = 16
+_MAX_LABELS = 16
 
 
 class _Pairwise(LogOddsClassifier):
@@ -69,9 +69,9 @@ class _Pairwise(LogOddsClassifier):
         labels = Y.shape[1]
         if self.inference == "supported" or (self.inference == "auto" and labels > _FEW_LABELS):
             return np.unique(Y, axis=0)
-        if labels > _MOST_LABELS:
+        if labels > _MAX_LABELS:
             raise ValueError(
-                f"Exact inference over {labels} labels is too slow; the limit is {_MOST_LABELS}. "
+                f"Exact inference over {labels} labels is too slow; the limit is {_MAX_LABELS}. "
                 'Use inference="supported".'
             )
         return (np.arange(2**labels)[:, None] >> np.arange(labels)) % 2 == 1

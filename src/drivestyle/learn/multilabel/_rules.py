@@ -2,15 +2,15 @@
 
 import numpy as np
 
-_MOST_SETS = 200_000
-_MOST_RULES = 3_000_000
+_MAX_SETS = 200_000
+_MAX_RULES = 3_000_000
 
 
 def rule_confidences(Y: np.ndarray, min_support: float, min_confidence: float) -> np.ndarray:
     """Return for each label the best confidence of a kept rule that holds it, or else 1."""
     n = len(Y)
     counts = _frequent_sets(Y, min_support)
-    if sum(2 ** labels.bit_count() for labels in counts) > _MOST_RULES:
+    if sum(2 ** labels.bit_count() for labels in counts) > _MAX_RULES:
         raise _too_many(min_support)
     best = np.zeros(Y.shape[1])
     for labels, both in counts.items():
@@ -35,13 +35,13 @@ def _frequent_sets(Y: np.ndarray, min_support: float) -> dict[int, int]:
         for at, (label, rows) in enumerate(frequent):
             counts[prefix | label] = rows.bit_count()
             pending.append((prefix | label, [(j, rows & has) for j, has in frequent[at + 1 :]]))
-        if len(counts) > _MOST_SETS:
+        if len(counts) > _MAX_SETS:
             raise _too_many(min_support)
     return counts
 
 
 def _too_many(min_support: float) -> ValueError:
     return ValueError(
-        f"min_support={min_support:g} leaves more than {_MOST_SETS:,} frequent label sets or "
-        f"{_MOST_RULES:,} rules. Raise it."
+        f"min_support={min_support:g} leaves more than {_MAX_SETS:,} frequent label sets or "
+        f"{_MAX_RULES:,} rules. Raise it."
     )

@@ -13,7 +13,7 @@ from drivestyle.learn.metrics import label_matrix
 from drivestyle.learn.settings import check_number
 
 _SWAPS_PER_ROW = 30
-_MOST_SWAPS = 300_000
+_MAX_SWAPS = 300_000
 
 
 def iterative_stratification(Y: Any, shares: Any, *, random_state: Any = 0) -> np.ndarray:
@@ -60,7 +60,7 @@ def iterative_stratification(Y: Any, shares: Any, *, random_state: Any = 0) -> n
     lots = rng.random((np.count_nonzero(Y.any(axis=1)), len(sizes)))
     _deal(labels, (by_label.indices, by_label.indptr), totals.copy(), room, lacking, lots, dealt)
     dealt[dealt < 0] = np.repeat(np.arange(len(room)), room)
-    pairs = rng.integers(len(Y), size=(min(_SWAPS_PER_ROW * len(Y), _MOST_SWAPS), 2))
+    pairs = rng.integers(len(Y), size=(min(_SWAPS_PER_ROW * len(Y), _MAX_SWAPS), 2))
     _swap(labels, dealt, lacking, 1 / np.maximum(totals, 1), pairs)
     parts = np.empty_like(dealt)
     parts[order] = dealt

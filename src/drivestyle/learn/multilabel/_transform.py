@@ -20,7 +20,7 @@ from drivestyle.learn.multilabel._base import (
 from drivestyle.learn.multilabel._logistic import fit_logistic
 from drivestyle.learn.settings import check_number
 
-_MOST_CELLS = 60_000_000
+_MAX_CELLS = 60_000_000
 
 
 def _gives_probabilities(wrapper: Any) -> bool:
@@ -150,7 +150,7 @@ class LabelPowerset(_Transformed):
         if len(self.label_sets_) == 1:
             return
         if self.estimator is None:
-            if (cells := len(self.label_sets_) * sum(X.shape)) > _MOST_CELLS:
+            if (cells := len(self.label_sets_) * sum(X.shape)) > _MAX_CELLS:
                 raise ValueError(
                     f"{len(self.label_sets_):,} label sets need about {1e-7 * cells:.0f} GB here. "
                     "Use fewer labels, or BinaryRelevance."

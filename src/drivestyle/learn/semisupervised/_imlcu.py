@@ -20,7 +20,7 @@ from drivestyle.learn.solvers.imlcu import solve_imlcu
 from drivestyle.learn.solvers.s3vm import can_balance
 from drivestyle.learn.unlabelled import gaps_marked, is_labelled
 
-_MOST_PULL = 0.02
+_MAX_PULL = 0.02
 
 
 class IMLCU(PartlyLabelledClassifier):
@@ -122,7 +122,7 @@ class IMLCU(PartlyLabelledClassifier):
 
         C2, share = self.C2, column_means(relevant, weight[labelled])
         if safe and len(unlabelled):
-            C2 = min(C2, _MOST_PULL * self.C1 * weight[labelled].sum() / weight[unlabelled].sum())
+            C2 = min(C2, _MAX_PULL * self.C1 * weight[labelled].sum() / weight[unlabelled].sum())
         balanced = can_balance(len(labelled), len(unlabelled)) if safe else len(unlabelled)
         rows = Rows(X, column_means(X, weight * ~known if balanced else weight))
         unlabelled = unlabelled if C2 else unlabelled[:0]

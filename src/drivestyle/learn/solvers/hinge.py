@@ -20,7 +20,7 @@ from drivestyle.learn.solvers.hinge_problem import NONE, Rows, Solution, Terms
 __all__ = ["NONE", "Rows", "Solution", "Terms", "solve_hinge", "warn_unless_converged"]
 
 _FEW_WEIGHTS = 200
-_LARGEST_SYSTEM = 3000
+_MAX_SYSTEM_SIZE = 3000
 
 
 def solve_hinge(
@@ -75,12 +75,12 @@ def solve_hinge(
         return descend(rows, terms, start, 0.0, tol, 0)
     reach = 0.0 if intercept is not None else max(rows.mean_squared_norm / 10, 10 / total)
 
-    if start.coef.size > (_LARGEST_SYSTEM if correlated else _FEW_WEIGHTS):
+    if start.coef.size > (_MAX_SYSTEM_SIZE if correlated else _FEW_WEIGHTS):
         start = descend(rows, terms, start, reach, tol, 200)
         inside = np.count_nonzero((start.alpha > 0) & (start.alpha < terms.cost))
         if start.converged:
             return start
-        if min(start.coef.size, 4 * int(inside)) > _LARGEST_SYSTEM:
+        if min(start.coef.size, 4 * int(inside)) > _MAX_SYSTEM_SIZE:
             return descend(rows, terms, start, reach, tol, 5000)
     return newton(rows, terms, start, 1000 * reach, tol, 1000)
 

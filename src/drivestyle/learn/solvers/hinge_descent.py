@@ -11,7 +11,7 @@ from scipy import sparse
 from drivestyle.learn.solvers.hinge_problem import NONE, Rows, Solution, Terms, loss_and_slackness
 
 _NO_INDEX = np.empty(0, np.int32)
-_MOST_DRIFT = 0.5
+_MAX_DRIFT = 0.5
 
 
 def descend(
@@ -137,6 +137,6 @@ def _sweeps(
                 intercept[k] += 0.5 * reach * excess[k]
                 gap += abs(excess[k])
         # Terms set aside cannot push back, so an intercept that moves far must meet them again.
-        if gap <= target or size == 0 or np.abs(intercept - began).max() > _MOST_DRIFT:
+        if gap <= target or size == 0 or np.abs(intercept - began).max() > _MAX_DRIFT:
             break
     return visits

@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 RIDGES = np.geomspace(1e-3, 10, 5)
 """The ridges tried, as multiples of a kernel's variance over the labelled rows."""
 
-_TEMPERATURE, _SUPERVISED_PRIOR, _MOST_KERNELS = 2.0, 2.0, 24
+_TEMPERATURE, _SUPERVISED_PRIOR, _MAX_KERNELS = 2.0, 2.0, 24
 
 
 def blend(
@@ -39,7 +39,7 @@ def blend(
         gains, offsets, losses = map(np.array, zip(*fits, strict=True))
         trust = softmax(np.log(_SUPERVISED_PRIOR) * supervised[:, None] - losses / _TEMPERATURE)
         ranked = np.argsort(-trust.sum(axis=1), kind="stable")
-        trust[ranked[_MOST_KERNELS:]] = 0
+        trust[ranked[_MAX_KERNELS:]] = 0
         trust[trust.sum(axis=1) < 0.002] = 0
         trust /= trust.sum()
         if (trust * gains).any():

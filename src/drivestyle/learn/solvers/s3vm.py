@@ -9,8 +9,8 @@ import numpy as np
 from drivestyle.learn.solvers.hinge import Rows, Solution, Terms, solve_hinge
 
 _MANY_ROWS, _THINNING = 10_000, 6
-_MOST_ROUNDS = 200
-_FEWEST_BALANCED = 20
+_MAX_ROUNDS = 200
+_MIN_BALANCED = 20
 
 
 def can_balance(n_labelled: int, n_unlabelled: int) -> bool:
@@ -18,7 +18,7 @@ def can_balance(n_labelled: int, n_unlabelled: int) -> bool:
 
     The mean of a few stray rows is noise, and the constraint would drag the boundary to it.
     """
-    return n_unlabelled >= min(n_labelled, _FEWEST_BALANCED)
+    return n_unlabelled >= min(n_labelled, _MIN_BALANCED)
 
 
 @dataclass
@@ -150,7 +150,7 @@ def _anneal(
     for pull in pulls:
         guess, loss = relabel(problem, best)
         path = [problem.objective(best, loss, pull)]
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             found = fit(guess, best, pull=pull)
             before, (guess, loss) = guess, relabel(problem, found)
             value = problem.objective(found, loss, pull)

@@ -12,25 +12,26 @@ from drivestyle.learn.metrics import all_metrics
 from drivestyle.logs import Progress
 from drivestyle.report.page import Page
 from drivestyle.style.model import tag_scores
-from drivestyle.training.tagging import (
-    DEFAULT_TAG_LEARNER,
-    NOT_DRIVERS,
-    find_tag_learner,
+from drivestyle.training.fit_behaviours import (
+    DEFAULT_BEHAVIOUR_LEARNER,
+    find_behaviour_learner,
     fit_tagger,
-    precision_recall_f1,
-    tag_folds,
-    tag_groups,
-    tagged_by_kind,
-    usable_for_tags,
+    usable_for_behaviours,
 )
-from drivestyle.training.tags import ALWAYS_TAGGED, Tagged
+from drivestyle.training.folds import (
+    NOT_DRIVERS,
+    behaviour_folds,
+    behaviour_groups,
+    precision_recall_f1,
+)
+from drivestyle.training.targets import ALWAYS_TAGGED, Tagged
 from drivestyle.trip import Flags, Floats
 
 OURS, COMMONEST = "default", "commonest tags"
 
 
 @dataclass(frozen=True)
-class TagEvaluation:
+class BehaviourEvaluation:
     """``metrics`` has a row a learner; ``by_tag`` a row for each learner and tag."""
 
     metrics: pl.DataFrame
@@ -56,20 +57,20 @@ class TagEvaluation:
         page.table(self.by_tag.filter(learner=OURS).drop("learner"), digits=2)
 
 
-def evaluate_tags(
+def evaluate_behaviours(
     tagged: Tagged,
     *,
     learners: Sequence[str] = (),
     seed: int = 0,
     progress: Progress | None = None,
-) -> TagEvaluation:
+) -> BehaviourEvaluation:
     """Cross-validate the default and the named learners. Measures pool the windows of all folds."""
-    methods = {OURS: find_tag_learner(DEFAULT_TAG_LEARNER)}
-    methods |= {name: find_tag_learner(name) for name in learners}
+    methods = {OURS: find_behaviour_learner(DEFAULT_BEHAVIOUR_LEARNER)}
+    methods |= {name: find_behaviour_learner(name) for name in learners}
     total = int(tagged.labelled.sum())
-    tagged, names = max(tagged_by_kind(tagged), key=lambda kind: kind[0].labelled.sum())
-    groups, unit = tag_groups(tagged)
-    folds = list(tag_folds(tagged, groups, seed))
+    tagged, names = max(tagged.by_kind(), key=lambda kind: kind[0].labelled.sum())
+    groups, unit = behaviour_groups(tagged)
+    folds = list(behaviour_folds(tagged, groups, seed))
     scores = {name: np.full(tagged.has.shape, np.nan) for name in (*methods, COMMONEST)}
     for number, (rest, held) in enumerate(folds):
         train = tagged.take(rest)
@@ -77,7 +78,7 @@ def evaluate_tags(
         for name, method in methods.items():
             if train.varies().any():
                 with warnings.catch_warnings(action="ignore"):
-                    tagger = fit_tagger(train, usable_for_tags(train, names), method)
+                    tagger = fit_tagger(train, usable_for_behaviours(train, names), method)
                 scores[name][held] = tag_scores([tagger], tagged.features, held).scores[held]
             else:
                 scores[name][held] = scores[COMMONEST][held]
@@ -90,7 +91,7 @@ def evaluate_tags(
     notes = _notes(tagged, groups, unit, total - int(judged.sum()))
     metrics, by_tag = _tables(tagged.has[judged], {n: s[judged] for n, s in scores.items()}, tagged)
     count = len(np.unique(groups[judged]))
-    return TagEvaluation(metrics, by_tag, unit, count, int(judged.sum()), notes)
+    return BehaviourEvaluation(metrics, by_tag, unit, count, int(judged.sum()), notes)
 
 
 def _notes(tagged: Tagged, groups: np.ndarray, unit: str, unjudged: int) -> list[str]:

@@ -11,13 +11,11 @@ from drivestyle.features.catalogue import HABITS, PAPER, PHONE_HABITS
 from drivestyle.style.classifier import stack
 from drivestyle.style.model import StyleModel
 from drivestyle.style.verdicts import STYLES, style_codes
-from drivestyle.training.classifiers import thinned
 from drivestyle.training.evaluation.earlier_work import Method, earlier_work
-from drivestyle.training.examples import Examples
-from drivestyle.training.fitting import fit_model, having, usable_features
+from drivestyle.training.fit_styles import fit_model, thinned, usable_features
 from drivestyle.training.learners import DEFAULT, find_learner
-from drivestyle.training.recipes import DEFAULT_RECIPE, PAPER_RECIPE, Recipe
-from drivestyle.training.scalings import fit_standard
+from drivestyle.training.recipes import DEFAULT_RECIPE, PAPER_RECIPE, Recipe, fit_standard
+from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
 
 Contender = Callable[[Examples, Examples], Indices]
@@ -25,7 +23,7 @@ OURS = "default"
 LABELS_ONLY = "default, without unlabelled windows"
 NO_LABELS = "no-label scorer"
 MAIN = (OURS, LABELS_ONLY, NO_LABELS, "paper SVM", "paper iMLCU", "self-training")
-MOST_WINDOWS = 1500
+MAX_WINDOWS = 1500
 
 
 def trained(recipe: Recipe, learner: str, train: Examples, test: Examples) -> Indices:
@@ -58,8 +56,8 @@ def _self_training(inputs: Floats, train: Examples, unseen: Floats, _: Examples)
 
 def _standardised(names: Sequence[str], method: Method, train: Examples, test: Examples) -> Indices:
     names = usable_features(train, names)
-    train = having(train, names)
-    train = train.take(thinned(train, MOST_WINDOWS, MOST_WINDOWS))
+    train = train.having(names)
+    train = train.take(thinned(train, MAX_WINDOWS, MAX_WINDOWS))
     features = stack(train.features, names, len(train))
     scaling = fit_standard(features)
     unseen = stack(test.features, names, len(test))

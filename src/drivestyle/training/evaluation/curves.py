@@ -13,21 +13,21 @@ from sklearn import config_context
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import NAMES, PHONE_HABITS
 from drivestyle.logs import Progress
-from drivestyle.training.cores import share_out
 from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, Contender, contenders
 from drivestyle.training.evaluation.plan import (
     ALL,
-    MOST_FOLDS,
+    MAX_FOLDS,
     SIZES,
     Plan,
     draws,
     one_row_a_window,
 )
-from drivestyle.training.examples import Examples
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, groups_per_style
+from drivestyle.training.parallel import in_parallel
+from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
 
-FEWEST_GROUPS_FOR_INTERVAL = 3
+MIN_GROUPS_FOR_INTERVAL = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def evaluate_examples(
         for size, drawn in draws(train, sizes, rng, single_windows=single_windows):
             trials.append((size, held))
             calls.append(partial(_predictions, methods, drawn, test))
-    outcomes = share_out(calls, progress)
+    outcomes = in_parallel(calls, progress)
     for (size, held), outcome in zip(trials, outcomes, strict=True):
         for name, predicted in outcome.items():
             if isinstance(predicted, str):
@@ -95,7 +95,7 @@ def evaluate_examples(
                 cells = plan.groups[held], examples.style[held], predicted
                 np.add.at(tallies[name, size], cells, weights[held])
 
-    scarce = groups_per_style(examples, plan.groups).min() < FEWEST_GROUPS_FOR_INTERVAL
+    scarce = groups_per_style(examples, plan.groups).min() < MIN_GROUPS_FOR_INTERVAL
     keys = [(n, s) for n in methods for s in (*map(str, sizes), ALL) if (n, s) not in refused]
     notes = plan.notes + _limits(plan, int(most), scarce, phone or NO_LABELS in methods)
     if len(kinds) > 1:
@@ -138,7 +138,7 @@ def _limits(plan: Plan, most: int, scarce: bool, has_no_label_scorer: bool) -> l
         )
     if scarce:
         notes.append(
-            f"A style is labelled for under {FEWEST_GROUPS_FOR_INTERVAL} {plan.unit}s, so no "
+            f"A style is labelled for under {MIN_GROUPS_FOR_INTERVAL} {plan.unit}s, so no "
             "interval can be estimated. Differences between learners may be chance."
         )
     if not has_no_label_scorer:
@@ -153,7 +153,7 @@ def _curves(tallies: dict[tuple[str, str], Floats], *, with_intervals: bool) -> 
         (
             *key,
             float(balanced_accuracy(tally.sum(axis=0))),
-            *(accuracy_interval(tally, MOST_FOLDS) if with_intervals else (None, None)),
+            *(accuracy_interval(tally, MAX_FOLDS) if with_intervals else (None, None)),
         )
         for key, tally in tallies.items()
     ]

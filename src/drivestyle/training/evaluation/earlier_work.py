@@ -23,7 +23,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from drivestyle.style.classifier import class_scores
-from drivestyle.training.examples import Examples
+from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
 
 Method = Callable[[Floats, Examples, Floats, Examples], Indices]

@@ -4,7 +4,7 @@ import polars as pl
 
 from drivestyle.files import Place, staged, write_csv
 from drivestyle.report.page import Page, figure_text
-from drivestyle.training.evaluation.behaviours import TagEvaluation
+from drivestyle.training.evaluation.behaviours import BehaviourEvaluation
 from drivestyle.training.evaluation.contenders import MAIN, OURS
 from drivestyle.training.evaluation.curves import Evaluation
 from drivestyle.training.evaluation.plan import ALL
@@ -26,7 +26,7 @@ def write_evaluation(
     evaluation: Evaluation | None,
     out: Place,
     features: pl.DataFrame | None,
-    behaviours: TagEvaluation | None = None,
+    behaviours: BehaviourEvaluation | None = None,
 ) -> None:
     """Write the page, the tables of styles and of behaviours and, if given, the window features."""
     page = Page(f"How well the {'styles' if evaluation else 'behaviours'} are learnt")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from drivestyle.errors import InputError
-from drivestyle.training.examples import UNLABELLED, Examples
 from drivestyle.training.folds import assign_folds, groups_per_style, trips_joined_by_rows
+from drivestyle.training.targets import UNLABELLED, Examples
 from drivestyle.trip import Flags, Indices
 
 SIZES = (1, 2, 4, 10, 20, 50, 200)
-MOST_FOLDS = 5
+MAX_FOLDS = 5
 ALL = "all"
 
 
@@ -57,7 +57,7 @@ class Plan:
     def splits(self, rng: np.random.Generator) -> list[tuple[Examples, Flags]]:
         """Training examples that have every style, and the labelled windows held out from them."""
         examples = self.examples
-        count = min(MOST_FOLDS, len(np.unique(self.groups[examples.labelled])))
+        count = min(MAX_FOLDS, len(np.unique(self.groups[examples.labelled])))
         folds = assign_folds(examples, self.groups, count, rng)
         splits = [
             (examples.take(folds != k), (folds == k) & examples.labelled) for k in range(count)

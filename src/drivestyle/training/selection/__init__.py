@@ -3,7 +3,14 @@
 from drivestyle.training.selection.page import write_selection
 from drivestyle.training.selection.study import Selection, select_features
 from drivestyle.training.selection.table import table_task
-from drivestyle.training.selection.task import Task
+from drivestyle.training.selection.task import SelectionTask
 from drivestyle.training.selection.windows import window_task
 
-__all__ = ["Selection", "Task", "select_features", "table_task", "window_task", "write_selection"]
+__all__ = [
+    "Selection",
+    "SelectionTask",
+    "select_features",
+    "table_task",
+    "window_task",
+    "write_selection",
+]

@@ -7,8 +7,8 @@ from drivestyle.logs.others import KINDS
 from drivestyle.logs.vocabulary import TABLE, entries, meaning, words_of
 from drivestyle.trip import Indices
 
-MOST_CATEGORIES = 30
-FEWEST_COUNTS = 10
+MAX_CATEGORIES = 30
+MIN_COUNTS = 10
 ALIKE_SHARE = 0.99
 # With one of these, a word such as "time" or "target" is part of a measurement's name.
 MEASUREMENTS = {"collision", "headway", "gap", "reaction", "speed", "acceleration", "error"}
@@ -26,12 +26,12 @@ def why_no_feature(values: pl.Series, y: Indices, groups: Indices) -> str | None
     if repeats_target(values, y):
         return "it is the target under other names"
     if not values.dtype.is_float():
-        many = distinct > min(MOST_CATEGORIES, len(values) / 2)
+        many = distinct > min(MAX_CATEGORIES, len(values) / 2)
         return f"it is text with {distinct:,} values, as an identifier is" if many else None
     numbers, order = values.to_numpy(), np.argsort(groups, kind="stable")
     steps = np.diff(numbers[order])[np.diff(groups[order]) == 0]
     changes = np.count_nonzero(steps)
-    if changes >= FEWEST_COUNTS and min((steps < 0).sum(), (steps > 0).sum()) <= 0.01 * changes:
+    if changes >= MIN_COUNTS and min((steps < 0).sum(), (steps > 0).sum()) <= 0.01 * changes:
         return "it only moves one way, as a clock or a counter does"
     if distinct == len(numbers) == np.ptp(numbers) + 1 and (numbers % 1 == 0).all():
         return "it numbers the rows"

@@ -4,7 +4,7 @@ import polars as pl
 
 from drivestyle.files import Place, staged, write_csv
 from drivestyle.report.page import Page
-from drivestyle.training.chosen import FILE
+from drivestyle.training.feature_sets import FILE
 from drivestyle.training.selection.study import Selection
 
 PAGE = "selection.html"

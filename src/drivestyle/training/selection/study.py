@@ -27,12 +27,12 @@ from drivestyle.learn.selection import (
     SubsetSelector,
 )
 from drivestyle.logs import Progress
-from drivestyle.training.selection.task import FOLDS, MOST_CANDIDATES, Task, blocks
+from drivestyle.training.selection.task import FOLDS, MAX_CANDIDATES, SelectionTask, blocks
 from drivestyle.trip import Indices
 
-FEWEST_INNER_GROUPS = 3
+MIN_INNER_GROUPS = 3
 BINS = 5
-MOST_SIGNALS_COMPARED = 25
+MAX_SIGNALS_COMPARED = 25
 SUSPICIOUS = 0.99
 UNSTABLE = 0.4
 
@@ -51,7 +51,7 @@ class Selection:
         Accuracy against subset size; with and without each signal; and what was no candidate.
     """
 
-    task: Task
+    task: SelectionTask
     chosen: pl.DataFrame
     rivals: pl.DataFrame
     sizes: pl.DataFrame
@@ -90,20 +90,20 @@ def check_method(search: str, criterion: str, classifier: str | None) -> None:
 
 
 def select_features(
-    task: Task,
+    task: SelectionTask,
     *,
     search: str = "forward",
     criterion: str = "naive_bayes",
     classifier: str | None = None,
-    most_features: int = 12,
+    max_features: int = 12,
     progress: Progress | None = None,
 ) -> Selection:
     """Choose the smallest subset whose held-out accuracy is within a standard error of the best."""
     check_method(search, criterion, classifier)
     X, y = task.features, task.y
-    if not 0 < X.width <= MOST_CANDIDATES:
+    if not 0 < X.width <= MAX_CANDIDATES:
         raise InputError(
-            f"There are {X.width:,} candidate features, and select takes 1 to {MOST_CANDIDATES:,}. "
+            f"There are {X.width:,} candidate features, and select takes 1 to {MAX_CANDIDATES:,}. "
             "Change --exclude, or the columns."
         )
     splits = [
@@ -124,7 +124,7 @@ def select_features(
         folds = NestedValidation(X, y, groups=groups, cv=splits)
         name, judge = _judge(folds, classifier, linear_only=bool(task.signals))
         try:
-            sizes = range(1, min(most_features, X.width) + 1)
+            sizes = range(1, min(max_features, X.width) + 1)
             curve = folds.size_curve(selector, judge, sizes=sizes, progress=progress)
             final = clone(selector).set_params(n_features=curve.suggested_size).fit(X, y, groups)
         except ValueError as error:
@@ -148,13 +148,13 @@ def select_features(
     )
 
 
-def _inner_groups(task: Task, splits: list[tuple[Indices, Indices]]) -> Indices:
+def _inner_groups(task: SelectionTask, splits: list[tuple[Indices, Indices]]) -> Indices:
     """What a wrapper holds out within a fold: whole groups or, if they are few, blocks of time."""
     fewest = min(len(np.unique(task.groups[train])) for train, _ in splits)
     if task.y.ndim == 1:
         each = (np.unique(task.groups[task.y == code]) for code in np.unique(task.y))
         fewest = min(fewest, *map(len, each))
-    return task.groups if fewest >= FEWEST_INNER_GROUPS else blocks(task.groups, FOLDS)
+    return task.groups if fewest >= MIN_INNER_GROUPS else blocks(task.groups, FOLDS)
 
 
 def _selector(search: str, criterion: str) -> SubsetSelector:
@@ -186,7 +186,7 @@ def _judge(folds: NestedValidation, name: str | None, *, linear_only: bool) -> t
 
 
 def _chosen(
-    task: Task, fitted: SubsetSelector, result: HeldOutScore
+    task: SelectionTask, fitted: SubsetSelector, result: HeldOutScore
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     def entry(at: int) -> int:
         return min(size for size, (_, subset) in fitted.best_by_size_.items() if at in subset)
@@ -209,7 +209,7 @@ def _sizes(curve: SizeCurve) -> pl.DataFrame:
 
 
 def _signals(
-    task: Task, result: HeldOutScore, score: Callable[[list[str]], HeldOutScore]
+    task: SelectionTask, result: HeldOutScore, score: Callable[[list[str]], HeldOutScore]
 ) -> pl.DataFrame:
     """Each signal alone, added to the speed, and taken away from all the rest."""
     needs = {name: sensors_in(task.signals.get(name, name)) for name in task.features.columns}
@@ -224,7 +224,7 @@ def _signals(
         return score(names).score if names else np.nan
 
     rows = []
-    for signal in sorted(shares, key=lambda signal: -shares[signal])[:MOST_SIGNALS_COMPARED]:
+    for signal in sorted(shares, key=lambda signal: -shares[signal])[:MAX_SIGNALS_COMPARED]:
         row = {"signal": signal, "share_of_folds": shares[signal], "alone": accuracy(signal)}
         if "speed" in task.signals.values():
             row["with_speed"] = accuracy(signal, "speed")
@@ -233,7 +233,7 @@ def _signals(
     return table.sort("share_of_folds", "alone", descending=True, maintain_order=True)
 
 
-def _notes(task: Task, curve: SizeCurve, chance: float) -> list[str]:
+def _notes(task: SelectionTask, curve: SizeCurve, chance: float) -> list[str]:
     result, full, notes = curve.by_size[curve.suggested_size], curve.all_features, []
     if result.score < chance + max(2 * result.standard_error, 0.05):
         notes.append("This is not clearly above chance, so the choice of features means little.")

@@ -12,15 +12,23 @@ from drivestyle.logs import read_sheet
 from drivestyle.logs.cells import PLACEHOLDERS, as_names, as_numbers
 from drivestyle.logs.table import Column
 from drivestyle.logs.vocabulary import meaning
-from drivestyle.training.examples import evenly_spaced
-from drivestyle.training.label_file import MOST_STYLES
-from drivestyle.training.names import loose_name
+from drivestyle.training.folds import deal
+from drivestyle.training.labels.match import loose_name
+from drivestyle.training.labels.read import MAX_STYLES
 from drivestyle.training.selection.leaks import why_no_feature
-from drivestyle.training.selection.task import EXCLUDED, FOLDS, MOST_ROWS, Task, blocks, named
+from drivestyle.training.selection.task import (
+    EXCLUDED,
+    FOLDS,
+    MAX_ROWS,
+    SelectionTask,
+    blocks,
+    named,
+)
+from drivestyle.training.targets import evenly_spaced
 from drivestyle.trip import Indices
 
-FEWEST_ROWS = 20
-MOST_BYTES = 100_000_000
+MIN_ROWS = 20
+MAX_BYTES = 100_000_000
 
 
 def table_task(
@@ -29,7 +37,7 @@ def table_task(
     group: str | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
-) -> Task:
+) -> SelectionTask:
     """Read a CSV, workbook or Parquet file. With no group or driver, rows are in time order."""
     cells = _read(path, target, group)
     if patterns := [name for name in cells.columns if re.fullmatch(r"\*|\^.*\$", name)]:
@@ -69,7 +77,7 @@ def table_task(
         causes = "; ".join(f"{name}: {cause}" for name, cause in left_out.items())
         raise InputError(f"{path} has no column that could be a feature. {causes}".strip())
     kept = _sample(y)
-    return Task(
+    return SelectionTask(
         target,
         pl.DataFrame(features)[kept],
         y[kept],
@@ -85,8 +93,8 @@ def table_task(
 def _read(path: Path, target: str, group: str | None) -> pl.DataFrame:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give one table, or logs with --labels FILE.")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES / 1e6:g} MB. Give a sample of its rows.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES / 1e6:g} MB. Give a sample of its rows.")
     if path.suffix.lower() not in (".parquet", ".pq"):
         sheet = read_sheet(path, [target, *filter(None, [group])]).drop("row")
         return sheet.rename({"row_": "row"}, strict=False)
@@ -113,11 +121,11 @@ def _classes(cells: pl.Series, path: Path) -> tuple[pl.Series, list[str]]:
     names = classes.drop_nulls()
     counts = dict(names.rename("class").value_counts().rows())
     rare = sorted(name for name, count in counts.items() if count < FOLDS)
-    if len(counts) > MOST_STYLES or len(counts) - len(rare) < 2 or len(names) < FEWEST_ROWS:
+    if len(counts) > MAX_STYLES or len(counts) - len(rare) < 2 or len(names) < MIN_ROWS:
         raise InputError(
             f'{path}: column "{cells.name}" has {names.n_unique():,} different values in '
-            f"{len(names):,} rows. A target needs 2 to {MOST_STYLES} classes of {FOLDS} "
-            f"rows or more, and {FEWEST_ROWS} rows in all."
+            f"{len(names):,} rows. A target needs 2 to {MAX_STYLES} classes of {FOLDS} "
+            f"rows or more, and {MIN_ROWS} rows in all."
         )
     note = f"Classes with under {FOLDS} rows are left out: {', '.join(rare)}."
     return (classes.replace(rare, None), [note]) if rare else (classes, [])
@@ -173,11 +181,11 @@ def _dealt(groups: Indices, y: Indices) -> Indices:
     """Folds of whole groups, dealt out in the order of their commonest class."""
     counts = np.zeros((groups.max() + 1, y.max() + 1))
     np.add.at(counts, (groups, y), 1)
-    return (np.argsort(np.argsort(counts.argmax(axis=1), kind="stable")) % FOLDS)[groups]
+    return deal(np.argsort(counts.argmax(axis=1), kind="stable"), groups, FOLDS)
 
 
 def _sample(y: Indices) -> Indices:
     """Evenly spaced rows of each class, in their order."""
-    quota = MOST_ROWS // (y.max() + 1) if len(y) > MOST_ROWS else len(y)
+    quota = MAX_ROWS // (y.max() + 1) if len(y) > MAX_ROWS else len(y)
     own = (np.flatnonzero(y == code) for code in range(y.max() + 1))
     return np.sort(np.concatenate([evenly_spaced(rows, quota) for rows in own]))

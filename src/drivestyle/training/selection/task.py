@@ -11,13 +11,13 @@ from drivestyle.errors import UsageError
 from drivestyle.trip import Indices
 
 FOLDS = 5
-MOST_ROWS = 6000
-MOST_CANDIDATES = 2000
+MAX_ROWS = 6000
+MAX_CANDIDATES = 2000
 EXCLUDED = "you excluded it"
 
 
 @dataclass(frozen=True)
-class Task:
+class SelectionTask:
     """Labelled rows, in time order within each group.
 
     Attributes

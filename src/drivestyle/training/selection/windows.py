@@ -9,18 +9,15 @@ import polars as pl
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import PAPER, signal_of
 from drivestyle.features.statistics import COLUMN, source_of
-from drivestyle.training.chosen import BEHAVIOURS, STYLE, target_key
-from drivestyle.training.classifiers import thinned
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.evaluation.plan import Plan
-from drivestyle.training.examples import Examples
-from drivestyle.training.fitting import usable_features
-from drivestyle.training.folds import assign_folds
-from drivestyle.training.lessons import Lessons
-from drivestyle.training.selection.leaks import FEWEST_COUNTS, repeats_target
-from drivestyle.training.selection.task import EXCLUDED, FOLDS, MOST_ROWS, Task, named
-from drivestyle.training.tagging import NOT_DRIVERS, tag_folds, tag_groups, usable_for_tags
-from drivestyle.training.tags import Tagged
+from drivestyle.training.feature_sets import BEHAVIOURS, STYLE, target_key
+from drivestyle.training.fit_behaviours import usable_for_behaviours
+from drivestyle.training.fit_styles import thinned, usable_features
+from drivestyle.training.folds import NOT_DRIVERS, assign_folds, behaviour_folds, behaviour_groups
+from drivestyle.training.selection.leaks import MIN_COUNTS, repeats_target
+from drivestyle.training.selection.task import EXCLUDED, FOLDS, MAX_ROWS, SelectionTask, named
+from drivestyle.training.targets import Examples, Tagged, Targets
 from drivestyle.trip import Floats, Indices
 
 TINY = 1e-9
@@ -37,10 +34,10 @@ class _Rows(NamedTuple):
 
 
 def window_task(
-    corpus: Corpus, lessons: Lessons, target: str | None = None, exclude: Sequence[str] = ()
-) -> Task:
+    corpus: Corpus, targets: Targets, target: str | None = None, exclude: Sequence[str] = ()
+) -> SelectionTask:
     """Every window feature as a candidate, for the styles or, if there are none, the behaviours."""
-    target = target_key(target or (STYLE if lessons.examples else BEHAVIOURS))
+    target = target_key(target or (STYLE if targets.examples else BEHAVIOURS))
     # The paper's six are among the statistics, at a bandwidth that does not depend on the logger.
     signals = {name: signal_of(name) for name in corpus.features() if name not in PAPER}
     plain = {s: s.removeprefix('column "').removesuffix('"') for s in signals.values()}
@@ -48,10 +45,10 @@ def window_task(
     names = [
         n for n, signal in signals.items() if n not in excluded and plain[signal] not in excluded
     ]
-    if target == STYLE and lessons.examples:
-        rows = _style_rows(lessons.examples, names)
-    elif target == BEHAVIOURS and lessons.tagged:
-        rows = _tag_rows(lessons.tagged, names)
+    if target == STYLE and targets.examples:
+        rows = _style_rows(targets.examples, names)
+    elif target == BEHAVIOURS and targets.tagged:
+        rows = _tag_rows(targets.tagged, names)
     else:
         raise UsageError(
             f'These labels do not teach "{target}". With --labels, --target is style or behaviours.'
@@ -70,7 +67,7 @@ def window_task(
         if name not in kept and signals[name] not in giveaways:
             cause = "it never changes" if name in rows.features else PATCHY
             left_out[name if signals[name] in used else signals[name]] = cause
-    return Task(
+    return SelectionTask(
         target,
         pl.DataFrame(kept),
         rows.y,
@@ -106,22 +103,22 @@ def _only_falls(corpus: Corpus, feature: str) -> bool:
     """Such a column, like the fuel left, tells the time. The reader drops those that only rise."""
     steps = corpus.windows.select(pl.col(feature).diff().over("trip")).to_series()
     falls, rises = int((steps < -TINY).sum()), int((steps > TINY).sum())
-    return falls >= FEWEST_COUNTS and rises <= 0.01 * falls
+    return falls >= MIN_COUNTS and rises <= 0.01 * falls
 
 
 def _style_rows(examples: Examples, names: Sequence[str]) -> _Rows:
     plan = Plan.of(examples.only(usable_features(examples, names)))
     count = min(FOLDS, len(np.unique(plan.groups[plan.examples.labelled])))
     folds = assign_folds(plan.examples, plan.groups, count, np.random.default_rng(0))
-    kept = thinned(plan.examples, MOST_ROWS, 0)
+    kept = thinned(plan.examples, MAX_ROWS, 0)
     rows = plan.examples.take(kept)
     return _Rows(rows.features, rows.style, plan.groups[kept], folds[kept], plan.unit, plan.notes)
 
 
 def _tag_rows(tagged: Tagged, names: Sequence[str]) -> _Rows:
-    tagged = tagged.only(usable_for_tags(tagged, names)).thinned(MOST_ROWS)
-    groups, unit = tag_groups(tagged)
-    folds = np.argmax([held for _, held in tag_folds(tagged, groups)], axis=0)
+    tagged = tagged.only(usable_for_behaviours(tagged, names)).thinned(MAX_ROWS)
+    groups, unit = behaviour_groups(tagged)
+    folds = np.argmax([held for _, held in behaviour_folds(tagged, groups)], axis=0)
     notes = [NOT_DRIVERS[unit]] if unit in NOT_DRIVERS else []
     y = tagged.has.astype(int)
     return _Rows(tagged.features, y if y.shape[1] > 1 else y[:, 0], groups, folds, unit, notes)

@@ -10,7 +10,7 @@ from itertools import combinations, islice
 from drivestyle.learn.selection._searches.heuristic import step
 from drivestyle.learn.selection._searches.ledger import Ledger, Subset
 
-_TRIAL_S, _LONGEST_S = 1, 6 * 3600  # a slow criterion lowers the limit to what six hours allow
+_TRIAL_S, _MAX_SEARCH_S = 1, 6 * 3600  # a slow criterion lowers the limit to what six hours allow
 _PRUNING_GAIN = 10  # branch and bound may face this many times what can be scored one by one
 _QUICK_SHARE = 0.004  # of the affordable subsets, tried before asking how many there might be
 
@@ -27,7 +27,7 @@ def exhaustive(ledger: Ledger) -> None:
         ledger.score(batch)
         if not judged and (elapsed := time.monotonic() - started) > _TRIAL_S:
             judged, rate = True, (ledger.n_evaluations - before) / elapsed
-            _refuse_beyond(ledger, ledger.planned, round(rate * _LONGEST_S))
+            _refuse_beyond(ledger, ledger.planned, round(rate * _MAX_SEARCH_S))
 
 
 def breadth_first(ledger: Ledger) -> None:

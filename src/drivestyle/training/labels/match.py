@@ -1,13 +1,25 @@
-"""The trips that a row of the labels file names."""
+"""Rows of the labels file to the trips that they name, and the stretches of them that they mean."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import NamedTuple
 
-from drivestyle.training.corpus import TripEntry
-from drivestyle.training.label_file import LabelRow
-from drivestyle.trip import name_key
+import numpy as np
+
+from drivestyle.features.windows import WINDOW_S
+from drivestyle.training.corpus import Corpus
+from drivestyle.training.labels.read import (
+    LabelRow,
+    LabelsInput,
+    Problems,
+    read_label_rows,
+    styles_of,
+)
+from drivestyle.training.window_table import TripEntry
+from drivestyle.trip import Floats, Indices, name_key
 
 
 def loose_name(name: str) -> str:
@@ -22,7 +34,7 @@ SPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda name: re.sub(r"\.[a-z][a-z0-9]{1,6}(\.gz)?$", "", name),
     lambda name: name.rpartition("/")[2],
 )
-MOST_SUGGESTIONS = 20
+MAX_SUGGESTIONS = 20
 RUN_NUMBER = re.compile(r"(?<![a-z])(?:run|trial|session|recording)[ _-]?0*(\d+)")
 
 
@@ -35,7 +47,7 @@ class TripFinder:
     """Finds the trips of label rows. Raises ``LookupError`` with what is wrong with a row."""
 
     def __init__(self, trips: Sequence[TripEntry]) -> None:
-        self._trips, self._drivers = _Names("trip", trips), _Names("driver", trips)
+        self._trips, self._drivers = _NameIndex("trip", trips), _NameIndex("driver", trips)
         self._people = {loose_name(trip.driver) for trip in trips if trip.driver}
 
     def find(self, row: LabelRow) -> list[TripEntry]:
@@ -69,7 +81,7 @@ class TripFinder:
         return found
 
 
-class _Names:
+class _NameIndex:
     """Finds trips by a name as someone typed it."""
 
     def __init__(self, kind: str, trips: Iterable[TripEntry]) -> None:
@@ -99,7 +111,7 @@ class _Names:
             if found:
                 return found
         self._suggestions += 1
-        known = self._levels[0] if self._suggestions <= MOST_SUGGESTIONS else ()
+        known = self._levels[0] if self._suggestions <= MAX_SUGGESTIONS else ()
         like = get_close_matches(typed, known, 1)
         hint = f'Did you mean "{like[0]}"?' if like else "`drivestyle analyze` lists the names."
         raise LookupError(f'the logs have no {self._kind} "{typed}". {hint}')
@@ -153,3 +165,128 @@ def _named_for(trip: TripEntry, kind: str, wanted: str) -> bool:
     if wanted.isdigit():
         return loose_name(log_name(trip).rpartition("/")[2]) == wanted
     return bool(re.search(rf"(?:^|[/_]){re.escape(wanted)}(?:$|/)", loose_name(log_name(trip))))
+
+
+class LabelSpan(NamedTuple):
+    """A label on a stretch of one trip, and the corpus's windows under it."""
+
+    label: LabelRow
+    trip: TripEntry
+    start_s: float
+    end_s: float
+    rows: range
+
+
+def find_spans(rows: Sequence[LabelRow], corpus: Corpus, problems: Problems) -> list[LabelSpan]:
+    """Place each row, noting those that name nothing known, lie outside their trip or clash."""
+    finder = TripFinder(corpus.trips)
+    starts = corpus.windows["start_s"].to_numpy()
+    placed = []
+    for row in rows:
+        try:
+            placed += [_span(row, trip, starts) for trip in finder.find(row)]
+        except LookupError as error:
+            problems.add(row.row, str(error))
+    spans = list(_with_later_parts(placed, corpus, starts))
+    _note_contradictions(spans, problems)
+    return spans
+
+
+def _with_later_parts(
+    spans: Sequence[LabelSpan], corpus: Corpus, starts: Floats
+) -> Iterator[LabelSpan]:
+    """Carry each whole trip's label on to the later parts of its log.
+
+    A part keeps any styles of its own, and any behaviours that are given for the whole of it.
+    """
+    named = [span for span in spans if span.label.trip]
+    styled = {span.trip.name for span in named if span.label.style}
+    tagged = {s.trip.name for s in named if s.label.is_whole and s.label.tags is not None}
+    parts = defaultdict(list)
+    for trip in corpus.trips:
+        if (first := log_name(trip)) != trip.name:
+            parts[first].append(trip)
+    for span in spans:
+        yield span
+        row = span.label
+        for part in parts[span.trip.name] if row.trip and row.is_whole else ():
+            shared = row._replace(
+                style=None if part.name in styled else row.style,
+                behaviours=None if part.name in tagged else row.behaviours,
+            )
+            yield _span(shared, part, starts)
+
+
+def _span(row: LabelRow, trip: TripEntry, starts: Floats) -> LabelSpan:
+    start = row.start_s or 0.0
+    end = trip.duration_s if row.end_s is None else row.end_s
+    if row.end_s is not None and end <= start:
+        raise LookupError(f"it ends at {end:g} s, which is not after its start at {start:g} s.")
+    if (start > 0 and start >= trip.duration_s) or end > trip.duration_s + WINDOW_S:
+        raise LookupError(
+            f'{start:g} to {max(start, end):g} s lies outside trip "{trip.name}", which lasts '
+            f"{trip.duration_s:g} s. Times count from the trip's first sample, and after a pause "
+            f'over 300 s a log goes on as "{trip.name}#2".'
+        )
+    own = starts[trip.rows.start : trip.rows.stop]
+    first, last = np.searchsorted(own + WINDOW_S / 2, [start, end])
+    if first == last:
+        holding = (start + end) / 2 // WINDOW_S * WINDOW_S
+        first, last = np.searchsorted(own, [holding, holding + 1])
+    return LabelSpan(row, trip, start, end, trip.rows[first:last])
+
+
+def _note_contradictions(spans: Sequence[LabelSpan], problems: Problems) -> None:
+    reaching: dict[str, dict[str, LabelSpan]] = defaultdict(dict)
+    for span in sorted(spans, key=lambda span: span.start_s):
+        if span.label.style is None:
+            continue
+        furthest = reaching[span.trip.name]
+        for style, other in furthest.items():
+            if style != span.label.style and other.end_s > span.start_s:
+                first, second = sorted([span.label, other.label], key=lambda label: label.row)
+                problems.add(
+                    second.row,
+                    f'it calls trip "{span.trip.name}" {second.style} at {span.start_s:g} s, '
+                    f"where row {first.row} calls it {first.style}. Change or narrow one of them.",
+                )
+        held = furthest.get(span.label.style)
+        if held is None or span.end_s > held.end_s:
+            furthest[span.label.style] = span
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A labels file whose every row has been checked and found in the logs."""
+
+    corpus: Corpus
+    source: str
+    spans: list[LabelSpan]
+    styles: tuple[str, ...]
+    ordered: bool
+
+    @classmethod
+    def read(
+        cls, corpus: Corpus, labels: LabelsInput, order: Sequence[str] | None = None
+    ) -> "Labels":
+        """Raises ``InputError`` with a line for each row that cannot be used."""
+        problems = Problems(labels)
+        rows = read_label_rows(labels, problems)
+        styles, ordered = styles_of(rows, order, problems)
+        spans = find_spans(rows, corpus, problems)
+        problems.stop_if_any()
+        return cls(corpus, problems.source, spans, styles, ordered)
+
+    def drivers(self, logged: Indices) -> Indices:
+        """Each window's driver: the ``logged`` one or, where a log names none, its labels'."""
+        drivers, first_free = logged.copy(), logged.max() + 1
+        codes = {
+            loose_name(trip.driver): logged[trip.rows.start]
+            for trip in self.corpus.trips
+            if trip.driver and trip.rows
+        }
+        for label, trip, *_ in self.spans:
+            if label.driver and not trip.driver:
+                code = codes.setdefault(loose_name(label.driver), first_free + len(codes))
+                drivers[trip.rows.start : trip.rows.stop] = code
+        return drivers

@@ -1,4 +1,4 @@
-"""Examples to a model: choose features and settings, then fit with and without extra signals."""
+"""Examples to a model of styles: choose features and settings, then fit each classifier."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,10 +9,10 @@ import numpy as np
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import signal_of
 from drivestyle.features.reference import builtin_reference
-from drivestyle.style.classifier import stack
+from drivestyle.style.classifier import Classifier, Linear, class_scores, stack
 from drivestyle.style.model import StyleModel
-from drivestyle.training.classifiers import fit_classifier, thinned
-from drivestyle.training.examples import Examples
+from drivestyle.style.verdicts import typical_scores
+from drivestyle.training.feature_sets import present_together, require_all
 from drivestyle.training.folds import (
     assign_folds,
     balanced_accuracy,
@@ -21,7 +21,6 @@ from drivestyle.training.folds import (
     trips_joined_by_rows,
 )
 from drivestyle.training.learners import Learner, Settings, find_learner
-from drivestyle.training.presence import complete_rows, present_together, require_all
 from drivestyle.training.recipes import (
     DEFAULT_RECIPE,
     PAPER_RECIPE,
@@ -29,11 +28,15 @@ from drivestyle.training.recipes import (
     Recipe,
     recipe_on,
 )
+from drivestyle.training.targets import Examples, evenly_spaced
+from drivestyle.trip import Floats, Indices
 
-FEWEST_ROWS_TO_TUNE = 8
+MIN_ROWS_TO_TUNE = 8
 FOLDS = 3
-MOST_TUNING_WINDOWS = 2000
-LEAST_GAIN = 0.01
+MAX_TUNING_WINDOWS = 2000
+MIN_GAIN = 0.01
+
+MIN_WINDOWS_A_ROW = 3
 
 
 def fit_model(
@@ -62,7 +65,7 @@ def fit_model(
         choices.append((own, settings, tuned))
         speed_only = [n for n in names if fallback and not chosen and signal_of(n) == "speed"]
         classifiers += [
-            fit_classifier(having(part, features), features, own, method, settings)
+            fit_classifier(part.having(features), features, own, method, settings)
             for features in dict.fromkeys([tuple(names), tuple(speed_only)])
             if features
         ]
@@ -106,12 +109,6 @@ def usable_features(examples: Examples, names: Sequence[str]) -> list[str]:
     return present_together(examples.features, names, members * examples.weights()[:, None])
 
 
-def having(examples: Examples, names: Sequence[str]) -> Examples:
-    """The windows that have all the named features."""
-    whole = complete_rows(examples.features, names, len(examples))
-    return examples if whole.all() else examples.take(whole)
-
-
 def _choose(
     examples: Examples, recipe: Recipe, learner: Learner
 ) -> tuple[list[str], Settings, bool]:
@@ -126,18 +123,18 @@ def _choose(
     candidates = list(
         product([usable_features(examples, s) for s in feature_sets], learner.candidates())
     )
-    if len(candidates) == 1 or examples.rows_per_style().min() < FEWEST_ROWS_TO_TUNE:
+    if len(candidates) == 1 or examples.rows_per_style().min() < MIN_ROWS_TO_TUNE:
         return *candidates[0], False
-    sample = examples.take(thinned(examples, MOST_TUNING_WINDOWS, MOST_TUNING_WINDOWS))
+    sample = examples.take(thinned(examples, MAX_TUNING_WINDOWS, MAX_TUNING_WINDOWS))
     accuracy = np.array([_cross_validated(sample, n, recipe, learner, s) for n, s in candidates])
-    best = int(accuracy.argmax()) if accuracy.max() > accuracy[0] + LEAST_GAIN else 0
+    best = int(accuracy.argmax()) if accuracy.max() > accuracy[0] + MIN_GAIN else 0
     return *candidates[best], True
 
 
 def _cross_validated(
     examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner, settings: Settings
 ) -> float:
-    examples = having(examples, names)
+    examples = examples.having(names)
     learner = replace(learner, gives_likelihoods=True)  # the likeliest style needs no calibration
     # Windows of one trip share their context, so label rows are the last resort.
     units = examples.driver, trips_joined_by_rows(examples)
@@ -155,3 +152,77 @@ def _cross_validated(
                 examples.style[held], probabilities.argmax(axis=1), weights[held], len(matrix)
             )
     return float(balanced_accuracy(matrix))
+
+
+def fit_classifier(
+    examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner, settings: Settings
+) -> Classifier:
+    """Fit the scaling on all windows and the learner on as many as it takes.
+
+    Every window of ``examples`` must have all the features.
+    """
+    features = stack(examples.features, names, len(examples))
+    scaling = recipe.fit_scaling(features, names, examples.trip)
+    kept = thinned(examples, learner.max_labelled, learner.max_unlabelled)
+    examples, inputs = examples.take(kept), scaling.apply(features[kept])
+    known, weights = examples.labelled, examples.weights()
+    if recipe.balances_styles:
+        weights = _balanced(examples, weights)
+    predictor = learner.fit(inputs, examples, weights, **settings)
+
+    scores = class_scores(predictor, inputs[known])
+    style, weights = examples.style[known], weights[known]
+    return Classifier(
+        features=list(names),
+        scaling=scaling,
+        predictor=predictor,
+        sharpness=1.0 if learner.gives_likelihoods else _sharpness(scores, style, weights),
+        to_score=_to_score(scores, style, weights, examples.styles) if examples.ordered else None,
+    )
+
+
+def thinned(examples: Examples, most: int, max_unlabelled: int) -> Indices:
+    """Evenly spaced windows: about ``most`` labelled ones, from every row, and some others."""
+    known, free = np.flatnonzero(examples.labelled), np.flatnonzero(~examples.labelled)
+    free = evenly_spaced(free, max_unlabelled)
+    if len(known) > most:
+        known = known[np.argsort(examples.row[known], kind="stable")]
+        _, firsts, sizes = np.unique(examples.row[known], return_index=True, return_counts=True)
+        quota = np.minimum(sizes, max(most // len(sizes), MIN_WINDOWS_A_ROW))
+        row = np.repeat(np.arange(len(sizes)), quota)
+        nth = np.arange(len(row)) - np.repeat(np.cumsum(quota) - quota, quota)
+        known = known[firsts[row] + ((nth + 0.5) * sizes[row] / quota[row]).astype(int)]
+    return np.sort(np.concatenate([known, free]))
+
+
+def _balanced(examples: Examples, weights: Floats) -> Floats:
+    """Make styles weigh alike. Rows that give one trip one style are nearly one observation."""
+    styles = len(examples.styles)
+    cell = examples.trip * styles + np.maximum(examples.style, 0)
+    weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
+    totals = np.bincount(np.maximum(examples.style, 0), weights, styles)
+    return weights * (totals.mean() / totals)[examples.style]
+
+
+def _sharpness(scores: Floats, style: Indices, weights: Floats) -> float:
+    """The factor that makes margins into probabilities, by Platt's softened targets."""
+    styles = scores.shape[1]
+    rows = np.bincount(style, weights, styles)[style, None]
+    targets = (rows * np.eye(styles)[style] + 1) / (rows + styles)
+    factors = np.geomspace(0.1, 30, 25) / max(scores.std(), 1e-9)
+    # With a row a style, the sums run along whole arrays.
+    margins = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
+    weighted = np.ascontiguousarray(targets.T * weights)
+    odds = (np.exp(factor * margins) for factor in factors)
+    losses = [-np.vdot(weighted, np.log(each / each.sum(axis=0) + 1e-12)) for each in odds]
+    return float(factors[np.argmin(losses)])
+
+
+def _to_score(scores: Floats, style: Indices, weights: Floats, styles: Sequence[str]) -> Linear:
+    """A straight line that puts a typical cautious window at 25, and an aggressive one at 75."""
+    anchors = typical_scores(styles)
+    direction = (anchors - anchors.mean()) / 50
+    means = np.bincount(style, weights * (scores @ direction)) / np.bincount(style, weights)
+    centred = means - means.mean()
+    slope = max(centred @ anchors / (centred @ centred + 1e-12), 0)
+    return Linear(slope * direction[None], np.array([anchors.mean() - slope * means.mean()]))

@@ -1,17 +1,21 @@
-"""The file in which ``select`` hands its features to ``train``."""
+"""Which features a model gets: those that the labelled windows have, or that ``select`` chose."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from drivestyle.errors import InputError
-from drivestyle.features.catalogue import is_feature
+from drivestyle.features.catalogue import is_feature, signal_of
 from drivestyle.files import Place, scratch_folder
 from drivestyle.logs import read_sheet
-from drivestyle.training.label_file import HEADERS
+from drivestyle.training.labels.read import HEADERS
+from drivestyle.trip import Floats
+
+MIN_PRESENT_SHARE = 0.8
 
 FILE = "selection.csv"
 STYLE, BEHAVIOURS = "style", "behaviours"
@@ -19,7 +23,36 @@ STYLE, BEHAVIOURS = "style", "behaviours"
 FeaturesInput = str | os.PathLike[str] | Sequence[str]
 
 
-class Chosen(NamedTuple):
+def present_together(
+    features: Mapping[str, Floats], names: Sequence[str], weights: Floats
+) -> list[str]:
+    """The features that most of each class's weight has, together. A class is a column.
+
+    A signal that only some classes' logs have would tell the loggers apart, not the classes.
+    """
+    known = weights.any(axis=1)
+    weights = weights[known]
+    enough = MIN_PRESENT_SHARE * weights.sum(axis=0)
+    chosen, present = [], np.ones(len(weights), dtype=bool)
+    for name in names:
+        if name in features:
+            also = present & np.isfinite(features[name][known])
+            if (also @ weights >= enough).all():
+                chosen.append(name)
+                present = also
+    return chosen
+
+
+def require_all(chosen: Sequence[str], usable: Sequence[str]) -> None:
+    """Refuse to train on fewer features than the user chose."""
+    if lacking := dict.fromkeys(signal_of(name) for name in chosen if name not in usable):
+        raise InputError(
+            f"--features needs {', '.join(lacking)}, which too much of the labelled driving "
+            "lacks. Run `drivestyle select` on these logs, or take those features out of the file."
+        )
+
+
+class ChosenFeatures(NamedTuple):
     """The features for styles and for behaviours. An empty list leaves the usual ones."""
 
     style: Sequence[str] = ()
@@ -45,10 +78,10 @@ def _sheet(given: Place) -> tuple[str, pl.DataFrame]:
         return str(place), read_sheet(folder / FILE, ["feature"])
 
 
-def read_chosen(features: FeaturesInput | None) -> Chosen:
+def read_chosen(features: FeaturesInput | None) -> ChosenFeatures:
     """Read ``select``'s folder or its file, or take a list of names. Untargeted ones serve both."""
     if features is None:
-        return Chosen()
+        return ChosenFeatures()
     source, rows = "features", []
     if isinstance(features, str | os.PathLike):
         source, sheet = _sheet(Place(features))
@@ -66,7 +99,7 @@ def read_chosen(features: FeaturesInput | None) -> Chosen:
                 f'{source}: "{name}" is not a window feature for style or behaviours. `train` '
                 "takes what `select` chose from logs, not from a plain table."
             )
-    return Chosen(
+    return ChosenFeatures(
         *(
             list(dict.fromkeys(name for name, target in rows if target in (None, wanted)))
             for wanted in (STYLE, BEHAVIOURS)

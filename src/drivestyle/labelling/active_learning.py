@@ -12,17 +12,23 @@ where :math:`S_k` sums :math:`x_i - \mu_k` over the :math:`n_k` labels of style 
 style, and :math:`v`, the variance within styles, favours styles that have few labels.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.catalogue import HABITS
+from drivestyle.features.catalogue import HABITS, PHONE_HABITS
+from drivestyle.labelling.marks import Marks
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.classifier import softmax, stack
+from drivestyle.training.corpus import Corpus
 from drivestyle.training.discriminant import prior_direction
-from drivestyle.training.presence import LEAST_PRESENT_SHARE
+from drivestyle.training.feature_sets import MIN_PRESENT_SHARE
+from drivestyle.training.fit_styles import fit_model, thinned
+from drivestyle.training.labels.match import Labels
 from drivestyle.training.recipes import DEFAULT_RECIPE
+from drivestyle.training.targets import TooFewLabelsError, place_styles
 from drivestyle.trip import Flags, Floats, Indices
 
 SPEED_BANDS = 3
@@ -33,6 +39,12 @@ NO_LABELS = 0.7
 OUTER_STYLES_SD = 1.1
 WIDENING_SD = 0.2
 TRIES_PER_STYLE = 4
+
+MAX_WINDOWS = 6000
+LOOK_BACK = 5
+HISTORY = 20
+SETTLED_SHARE = 0.05
+MIN_LABELS_TO_SETTLE = 15
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,7 @@ class Chooser:
     def __init__(self, stretches: Stretches) -> None:
         middles = stretches.middles
         features = stack(middles.features, HABITS, len(middles))
-        usual = np.isfinite(features).mean(axis=0) >= LEAST_PRESENT_SHARE
+        usual = np.isfinite(features).mean(axis=0) >= MIN_PRESENT_SHARE
         names, features = np.array(HABITS)[usual].tolist(), features[:, usual]
         features = np.where(np.isnan(features), np.nanmedian(features, axis=0), features)
         self._inputs = DEFAULT_RECIPE.fit_scaling(features, names, middles.trip).apply(features)
@@ -124,3 +136,71 @@ class Chooser:
 def _totals(group: Indices, values: Floats) -> Floats:
     """For each row, the sum of the rows of its group."""
     return np.array([np.bincount(group, column) for column in values.T], dtype=float).T[group]
+
+
+class Guesses(NamedTuple):
+    """A model's styles, and their probabilities for each stretch."""
+
+    styles: tuple[str, ...]
+    probabilities: Floats
+
+    def among(self, styles: Sequence[str]) -> Floats:
+        """The probabilities with a column for each of ``styles``, 0 for one it has not met."""
+        return self.probabilities @ (np.array(self.styles)[:, None] == np.array(styles))
+
+
+class InterimModel:
+    """Fits what ``train`` would, on a sample of the windows so that a large fleet is as quick."""
+
+    def __init__(self, corpus: Corpus, stretches: Stretches) -> None:
+        unused = set(corpus.features()).difference(*DEFAULT_RECIPE.feature_sets, PHONE_HABITS)
+        self._corpus = replace(corpus, windows=corpus.windows.drop(unused))
+        self._middles = stretches.middles
+        self._fitted: dict[int, Guesses | None] = {}
+
+    def guesses(self, marks: Marks, count: int | None = None) -> Guesses | None:
+        """What a model of the first ``count`` labels, or of all, says; None if they make none."""
+        if (key := _key(marks, count)) not in self._fitted:
+            self._fitted[key] = self._fit(marks, count)
+        self._fitted[key] = found = self._fitted.pop(key)
+        if len(self._fitted) > 2 * (HISTORY + LOOK_BACK):
+            del self._fitted[next(iter(self._fitted))]
+        return found
+
+    def history(self, marks: Marks, *, refit: bool = False) -> list[float]:
+        """After each recent label, the share of all verdicts that the last ``LOOK_BACK`` changed.
+
+        Unless ``refit``, it goes back beyond the last two only as far as models are at hand.
+        """
+        found: list[float] = []
+        for count in range(len(marks.labels), LOOK_BACK, -1)[:HISTORY]:
+            counts = count, count - LOOK_BACK
+            if not (refit or len(found) < 2 or all(_key(marks, c) in self._fitted for c in counts)):
+                break
+            now, earlier = (self.guesses(marks, c) for c in counts)
+            if now is None or earlier is None:
+                break
+            before = earlier.among(now.styles).argmax(axis=1)
+            found.append(float(np.mean(now.probabilities.argmax(axis=1) != before)))
+        return found[::-1]
+
+    def _fit(self, marks: Marks, count: int | None) -> Guesses | None:
+        spans = [span for row in marks.labels[:count] for span in row]
+        try:
+            examples, _ = place_styles(Labels(self._corpus, "", spans, marks.styles, marks.ordered))
+            model = fit_model(examples.take(thinned(examples, MAX_WINDOWS, MAX_WINDOWS)))
+        except TooFewLabelsError:
+            return None
+        found = model.predict(self._middles.features, np.ones(len(self._middles), bool))
+        return Guesses(examples.styles, np.nan_to_num(found.probabilities, nan=1e-9))
+
+
+def has_settled(history: Sequence[float], labels: int) -> bool:
+    """Whether the movement has been small twice running, after enough labels to mean it."""
+    quiet = len(history) > 1 and max(history[-2:]) < SETTLED_SHARE
+    return quiet and labels >= MIN_LABELS_TO_SETTLE
+
+
+def _key(marks: Marks, count: int | None) -> int:
+    said = ((s.rows, s.label.style) for row in marks.labels[:count] for s in row)
+    return hash((marks.ordered, *said))

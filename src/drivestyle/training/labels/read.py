@@ -44,8 +44,8 @@ TIME_WORDS = re.compile(
 )
 NO_LABEL = {UNKNOWN, "-", "?", "n/a", "na"}
 RARE_SHARE = 0.1
-MOST_STYLES = 20
-MOST_PROBLEMS_SHOWN = 20
+MAX_STYLES = 20
+MAX_PROBLEMS_SHOWN = 20
 
 LabelsInput = Any
 """The path of a labels file, or a Polars or pandas frame with the same columns."""
@@ -102,16 +102,16 @@ class Problems:
         for row in sorted(self._found):
             rows_with[self._found[row]].append(row)
         lines = [f"{self.source}, {_listed(rows)}: {text}" for text, rows in rows_with.items()]
-        if len(lines) > MOST_PROBLEMS_SHOWN:
-            lines[MOST_PROBLEMS_SHOWN:] = [
-                f"... and {len(lines) - MOST_PROBLEMS_SHOWN:,} more problems."
+        if len(lines) > MAX_PROBLEMS_SHOWN:
+            lines[MAX_PROBLEMS_SHOWN:] = [
+                f"... and {len(lines) - MAX_PROBLEMS_SHOWN:,} more problems."
             ]
         if lines:
             raise InputError("\n".join(lines))
 
 
 def _listed(rows: Sequence[int]) -> str:
-    shown, more = ", ".join(map(str, rows[:MOST_PROBLEMS_SHOWN])), len(rows) - MOST_PROBLEMS_SHOWN
+    shown, more = ", ".join(map(str, rows[:MAX_PROBLEMS_SHOWN])), len(rows) - MAX_PROBLEMS_SHOWN
     return f"row{'s' * (len(rows) > 1)} {shown}" + (f" and {more:,} more" if more > 0 else "")
 
 
@@ -234,7 +234,7 @@ def styles_of(
         if row.style is None or row.style in known:
             continue
         commoner = [style for style in counts if counts[style] > counts[row.style]]
-        like = get_close_matches(row.style, [*known, *commoner][: 2 * MOST_STYLES], 1, cutoff=0.82)
+        like = get_close_matches(row.style, [*known, *commoner][: 2 * MAX_STYLES], 1, cutoff=0.82)
         if order:
             problems.add(row.row, f'style "{row.style}" is not in --order ({", ".join(known)}).')
         elif like and not re.search(r"\d|\b\w\b|^(non|not|un|ab)", row.style):
@@ -249,7 +249,7 @@ def styles_of(
                 f'"{row.style}" stands alone among the usual styles. Correct it, leave the cell '
                 "blank, or list your styles with --order if it is one of its own.",
             )
-    if len(counts) > MOST_STYLES:
-        raise InputError(f"{problems.source} has {len(counts)} styles; at most {MOST_STYLES} work.")
+    if len(counts) > MAX_STYLES:
+        raise InputError(f"{problems.source} has {len(counts)} styles; at most {MAX_STYLES} work.")
     ordered = counts.keys() <= set(known)
     return tuple(s for s in known if s in counts) if ordered else tuple(sorted(counts)), ordered

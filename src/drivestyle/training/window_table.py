@@ -1,0 +1,154 @@
+"""Logs to one table of window features, on which all learning stands."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving, window_features
+from drivestyle.features.phone import phone_only
+from drivestyle.features.reference import builtin_reference
+from drivestyle.features.windows import WINDOW_S, Windows
+from drivestyle.logs import Batch, Logs, ReadOptions, Workers, map_trips
+from drivestyle.style.builtin import BuiltinScorer
+from drivestyle.style.model import why_not_judged
+from drivestyle.trip import Floats, Trip
+
+LEADING_COLUMNS = ("trip", "driver", "start_s", "end_s", "builtin_score")
+"""The columns of the table that stand before the features."""
+
+
+class TripEntry(NamedTuple):
+    """A trip, its rows among the corpus's windows, and the cause if it has none.
+
+    ``settings`` has each condition and scene that occurs in it, as ``("scene", "bends")``.
+    """
+
+    name: str
+    driver: str | None
+    duration_s: float
+    rows: range
+    cause: str | None
+    settings: frozenset[tuple[str, str]] = frozenset()
+
+    @classmethod
+    def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
+        """The entry of a trip with ``count`` windows, before it has a place in a corpus."""
+        settings = ((kind, v) for kind, values in trip.settings.items() for v in set(values) if v)
+        return cls(
+            trip.name, trip.driver, trip.duration_s, range(count), cause, frozenset(settings)
+        )
+
+
+class Described(NamedTuple):
+    """A trip, its windows' columns if it has any, and the cause for each column not used."""
+
+    entry: TripEntry
+    columns: dict[str, Floats]
+    unused: dict[str, str]
+
+
+def window_table(
+    logs: Logs,
+    *,
+    other_signals: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    rate_hz: float | None = None,
+    dbc: str | PathLike[str] | None = None,
+) -> pl.DataFrame:
+    """The features that :func:`~drivestyle.train` learns from, with a row for each 6 s of driving.
+
+    Parameters
+    ----------
+    logs : path, address, glob, Polars or pandas frame, or a list of these
+        A log that cannot be read, or a trip that a model could not judge, is left out with a
+        warning.
+    other_signals : bool, default=False
+        Whether numeric columns that are no known signal get features too.
+    jobs, scheduler
+        As in :func:`~drivestyle.analyze`.
+    columns, units, rate_hz, dbc
+        As in :func:`~drivestyle.read_trips`.
+
+    Returns
+    -------
+    polars.DataFrame
+        ``trip``, ``driver``, ``start_s``, ``end_s``, ``builtin_score``, and then every feature
+        that any trip has, with null where its signal is missing. Rows are in trip and time order.
+        Windows in which the vehicle stands, or the log has a gap, have none.
+
+    Raises
+    ------
+    LogError
+        If no log can be read.
+
+    Examples
+    --------
+    >>> table = window_table(pl.DataFrame({"time_s": range(121), "speed_kmh": [72] * 121}))
+    >>> len(table), table["end_s"][0]
+    (20, 6.0)
+    """
+    options = ReadOptions(
+        columns or {}, units or {}, rate_hz, dbc, speed_optional=True, other_signals=other_signals
+    )
+    batch = map_trips(describe, logs, options, workers=Workers(jobs, scheduler))
+    trips, windows = join_windows(batch)
+    causes = {trip.name: trip.cause for trip in trips if trip.cause}
+    for label, cause in (batch.failed | causes).items():
+        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    return windows
+
+
+def describe(trip: Trip) -> Described:
+    """The features of a trip's scorable windows."""
+    windows = Windows.of(trip)
+    cause = why_not_judged(trip, windows)
+    entry = TripEntry.of(trip, cause)
+    if cause:
+        return Described(entry, {}, {})
+    unscored = np.full(len(windows), np.nan)
+    columns = {
+        "start_s": windows.start_s,
+        "builtin_score": unscored if phone_only(trip) else BuiltinScorer().points(windows).score,
+        **window_features(trip, windows, builtin_reference(), all_names(trip)),
+    }
+    kept = driving(trip, windows)
+    return Described(
+        entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
+    )
+
+
+def join_windows(batch: Batch[Described]) -> tuple[list[TripEntry], pl.DataFrame]:
+    """The trips with their rows, and the table. Raises ``LogError`` if there are no trips."""
+    if not batch.results:
+        raise LogError(batch.why_incomplete())
+    total = sum(len(found.columns.get("start_s", ())) for found in batch.results.values())
+    joined: dict[str, Floats] = defaultdict(lambda: np.full(total, np.nan))
+    trips, count = [], 0
+    for name, (entry, columns, _) in batch.results.items():
+        rows = range(count, count := count + len(columns.get("start_s", ())))
+        trips.append(entry._replace(name=name, rows=rows))
+        for column, values in columns.items():
+            joined[column][rows.start : rows.stop] = values
+    owner = np.repeat(np.arange(len(trips)), [len(trip.rows) for trip in trips])
+    start_s, score = (joined.pop(name, np.empty(0)) for name in ("start_s", "builtin_score"))
+    names = [name for name in dict.fromkeys([*NAMES, *STATISTICS, *joined]) if name in joined]
+    windows = pl.DataFrame(
+        [
+            pl.Series("trip", [trip.name for trip in trips]).gather(owner),
+            pl.Series("driver", [trip.driver for trip in trips], dtype=pl.String).gather(owner),
+            pl.Series("start_s", start_s),
+            pl.Series("end_s", start_s + WINDOW_S),
+            pl.Series("builtin_score", score),
+            *(pl.Series(name, joined[name], nan_to_null=True) for name in names),
+        ]
+    )
+    return trips, windows

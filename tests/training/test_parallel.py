@@ -1,0 +1,31 @@
+import os
+from functools import partial
+
+import pytest
+
+from drivestyle.training.parallel import in_parallel
+
+
+@pytest.fixture
+def shared_out(monkeypatch):
+    monkeypatch.setattr("drivestyle.training.parallel.MIN_PARALLEL_S", 0)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+
+
+def test_little_work_stays_here():
+    assert in_parallel([os.getpid] * 3) == [os.getpid()] * 3
+
+
+def test_results_come_back_in_order_from_processes_with_one_thread(shared_out):
+    calls = [os.getpid, os.getpid, partial(os.getenv, "OPENBLAS_NUM_THREADS")]
+    calls += [partial(abs, -number) for number in range(20)]
+    seen = []
+    here, there, threads, *numbers = in_parallel(calls, lambda *counts: seen.append(counts))
+    assert here == os.getpid() != there
+    assert (threads, numbers) == ("1", list(range(20)))
+    assert seen == [(done, 23) for done in range(1, 24)]
+
+
+def test_a_call_that_fails_in_another_process_raises_here(shared_out):
+    with pytest.raises(ValueError, match="seven"):
+        in_parallel([int, partial(int, "seven")])

@@ -1,0 +1,117 @@
+"""The public way to the features: ``window_table`` and ``WindowFeatures``."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from drivestyle import WindowFeatures, window_table
+from drivestyle.errors import InputError, LogError, UsageError
+from drivestyle.features.habits import SPEED_HABITS
+from tests.drives import log_of, stop_and_go
+
+PARKED = pl.DataFrame({"time_s": range(200), "speed_kmh": [0] * 200})
+
+
+def steady(kmh=72, **more):
+    return pl.DataFrame({"time_s": range(121), "speed_kmh": [kmh] * 121, **more})
+
+
+@pytest.fixture(scope="module")
+def trips(fleet):
+    return fleet[0].partition_by("trip")
+
+
+def test_the_table_is_what_training_learns_from(fleet, corpus):
+    assert_frame_equal(window_table(fleet[0]), corpus.windows)
+
+
+def test_what_gives_no_rows_is_named(tmp_path):
+    steady().write_csv(tmp_path / "good.csv")
+    steady()[::10].write_csv(tmp_path / "coarse.csv")
+    (tmp_path / "bad.csv").write_text("time_s,speed\n1,2\n2,3\n")
+    with pytest.warns(UserWarning, match="bad.csv|coarse") as caught:
+        table = window_table(tmp_path)
+    assert len(caught) == 2
+    assert table["trip"].to_list() == ["good"] * 20
+    with pytest.raises(LogError, match=r"bad\.csv"):
+        window_table(tmp_path / "bad.csv")
+    with pytest.raises(LogError, match=r"bad\.csv"):
+        WindowFeatures().fit([tmp_path / "good.csv", tmp_path / "bad.csv"])
+
+
+def test_reading_options_and_other_columns_count():
+    log = steady(45, boost=np.resize([1.0, 3.0], 121)).rename({"speed_kmh": "ch3"})
+    options = {"columns": {"speed": "ch3"}, "units": {"speed": "mph"}}
+    table = window_table(log, other_signals=True, **options)
+    (boost,) = (name for name in table.columns if name.endswith("boost:mean"))
+    assert boost not in window_table(log, **options).columns
+    found = WindowFeatures(["speed:mean", boost], **options).fit_transform([log])
+    np.testing.assert_allclose(found, [[45 * 0.44704, 2]], rtol=0.02)
+
+
+def test_rows_are_the_tables_windows_or_their_means(trips):
+    table, names = window_table(trips[:3]), list(SPEED_HABITS)
+    each = WindowFeatures(names, per="window").fit_transform(trips[:3])
+    np.testing.assert_array_equal(each, table[names].to_numpy())
+    means = table.group_by("trip", maintain_order=True).agg(pl.mean(*names))[names]
+    step = WindowFeatures(names).set_output(transform="polars").fit(trips[:1])
+    assert_frame_equal(step.transform(trips[:3]), means)
+    assert_frame_equal(pickle.loads(pickle.dumps(step)).fit_transform(trips[:3]), means)
+
+
+def test_the_usual_features_are_those_that_every_log_has():
+    speed = stop_and_go(1.0, 300)
+    with_pedal = log_of(speed, throttle_pct=np.clip(15 + 8 * np.gradient(speed), 0, 100))
+    step = WindowFeatures().fit([with_pedal, PARKED])
+    assert step.get_feature_names_out().tolist() == [*SPEED_HABITS, "pedal_rank", "pedal_unrest"]
+    missing = np.isnan(step.transform([with_pedal, log_of(speed), PARKED])).sum(axis=1)
+    assert missing.tolist() == [0, 2, len(step.features_)]
+    assert clone(step).fit([with_pedal, log_of(speed)]).features_ == list(SPEED_HABITS)
+    with pytest.raises(InputError, match="no feature in common"):
+        WindowFeatures().fit([PARKED])
+
+
+def test_a_pipeline_learns_styles_from_logs(trips, fleet):
+    style = dict(fleet[1].select("trip", "style").rows())
+    y = [style[trip["trip"][0]] for trip in trips]
+    pipeline = make_pipeline(WindowFeatures(), StandardScaler(), LogisticRegression())
+    assert cross_val_score(pipeline, trips, y, cv=2).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("settings", "X", "message"),
+    [
+        ({"per": "trip"}, [PARKED], "per must be"),
+        ({"features": ["verve"]}, [PARKED], "verve"),
+        ({"features": "jerk"}, [PARKED], "distinct names"),
+        ({"features": ["jerk", "jerk"]}, [PARKED], "distinct names"),
+        ({"features": []}, [PARKED], "distinct names"),
+        ({}, PARKED, "a list of one or more"),
+        ({}, "monday.csv", "a list of one or more"),
+        ({}, [], "a list of one or more"),
+    ],
+)
+def test_wrong_usage_is_explained(settings, X, message):
+    with pytest.raises(UsageError, match=message):
+        WindowFeatures(**settings).fit(X)
+
+
+def test_it_must_be_fitted_first():
+    with pytest.raises(NotFittedError):
+        WindowFeatures().transform([PARKED])
+
+
+def test_the_table_needs_no_scikit_learn():
+    code = "import sys; from drivestyle import window_table; print('sklearn' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
