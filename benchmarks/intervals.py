@@ -18,7 +18,8 @@ from drivestyle.fleet import Method
 from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.pooling import pooled
 from drivestyle.fleet.store import Store
-from drivestyle.logs import ReadOptions, Workers, find_sources
+from drivestyle.logs import ReadOptions, find_sources
+from drivestyle.workers import Workers
 
 SPLITS = 100
 

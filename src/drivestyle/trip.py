@@ -1,6 +1,5 @@
 """A trip: SI units, one even clock, and what was repaired on the way."""
 
-import unicodedata
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,11 +17,6 @@ KMH = 1 / 3.6
 METRES_PER_DEGREE = 111_195
 SETTINGS = ("condition", "scene")
 """What a study says of where and how a run was driven."""
-
-
-def name_key(name: str) -> str:
-    """A name without what only its typing decides: case, spacing and the coding of accents."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass
@@ -83,6 +77,8 @@ class Trip:
         The ``condition`` and ``scene`` of a study at each sample, as text or None.
     vehicle_type : str or None
         Such as ``van``, where the log or a roster says.
+    speed_from_positions : bool
+        Whether the speed is distance over time between positions, and so a mean over each step.
     """
 
     name: str
@@ -99,6 +95,7 @@ class Trip:
     others: dict[str, Floats] = field(default_factory=dict, repr=False)
     settings: dict[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
     vehicle_type: str | None = None
+    speed_from_positions: bool = False
 
     def part(self, start_s: float, end_s: float) -> "Trip":
         """The stretch between two times, as a trip of its own."""

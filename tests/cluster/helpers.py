@@ -30,7 +30,7 @@ def worker_processes(parent=None):
     found = []
     for child in psutil.Process(parent).children():
         with suppress(psutil.Error):
-            found += [child] if "drivestyle.logs.processes" in " ".join(child.cmdline()) else []
+            found += [child] if "drivestyle.workers.local" in " ".join(child.cmdline()) else []
     return found
 
 
@@ -64,9 +64,9 @@ def assert_survives(mishap, logs, workers, out, expected):
 
 
 def make_parts_small(monkeypatch):
-    monkeypatch.setattr("drivestyle.logs.parts.LARGE_BYTES", 1000)
-    monkeypatch.setattr("drivestyle.logs.parts.PART_CELLS", 6000)
-    monkeypatch.setattr("drivestyle.logs.formats.chunks.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("drivestyle.logs.large.partition.LARGE_BYTES", 1000)
+    monkeypatch.setattr("drivestyle.logs.large.partition.PART_CELLS", 6000)
+    monkeypatch.setattr("drivestyle.logs.large.chunks.CHUNK_BYTES", 20_000)
 
 
 def process_id(trip):

@@ -7,8 +7,10 @@ import pytest
 
 from drivestyle import analyze, train
 from drivestyle.errors import DrivestyleError
-from drivestyle.logs import ReadOptions, Workers, find_sources, map_trips, parts
-from drivestyle.logs import cluster as client_side
+from drivestyle.logs import ReadOptions, find_sources
+from drivestyle.logs.large import partition
+from drivestyle.workers import Workers, map_trips
+from drivestyle.workers import dask as client_side
 from tests.cluster import helpers
 from tests.cluster.helpers import PRIVATE, assert_survives, is_gone, until, worker_processes
 from tests.drives import assert_same_tables, small_fleet, stop_and_go
@@ -33,7 +35,7 @@ def test_workers_need_not_see_the_logs(cluster, logs, expected):
 
 def test_workers_fetch_from_s3_themselves(cluster, logs, expected, bucket, monkeypatch):
     fsspec.filesystem("s3").put(f"{logs}/", f"{bucket}/logs/", recursive=True)
-    monkeypatch.delattr("drivestyle.logs.storage.File.open")
+    monkeypatch.delattr("drivestyle.logs.sources.file.File.open")
     found = analyze(f"{bucket}/logs", f"{bucket}/out", scheduler=cluster.address)
     assert_same_tables(found, expected, ignoring=["source"])
 
@@ -44,7 +46,7 @@ def test_a_model_and_the_parts_of_a_large_file_travel(cluster, private, monkeypa
     expected = analyze(path, model=train(path, labels, private / "here.json"))
     helpers.make_parts_small(monkeypatch)
     monkeypatch.setattr("tempfile.tempdir", str(private))
-    with parts.in_parts(*find_sources(path), ReadOptions()) as pieces:
+    with partition.in_parts(*find_sources(path), ReadOptions()) as pieces:
         assert len(pieces) > 1
     train(path, labels, model := private / "there.json", scheduler=cluster.address)
     assert model.read_bytes() == (private / "here.json").read_bytes()

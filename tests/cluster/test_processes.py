@@ -11,7 +11,8 @@ import pytest
 from drivestyle import analyze
 from drivestyle.errors import MissingExtraError
 from drivestyle.fleet import assessment
-from drivestyle.logs import ReadOptions, Workers, each_piece, find_sources, map_trips, pools
+from drivestyle.logs import ReadOptions, find_sources
+from drivestyle.workers import Workers, local, map_trips, run_tasks
 from tests.cluster import helpers
 from tests.cluster.helpers import assert_survives, is_gone, until, worker_processes, written
 from tests.drives import assert_same_tables, log_of, stop_and_go
@@ -42,7 +43,7 @@ def test_processes_are_used_when_asked_for_or_when_they_pay(logs, monkeypatch):
     assert len(processes(2) - {os.getpid()}) == 2
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     # More than their bytes, and less than their number makes of it.
-    monkeypatch.setattr("drivestyle.logs.workers.BYTES_FOR_PROCESSES", 5_000_000)
+    monkeypatch.setattr("drivestyle.workers.run.BYTES_FOR_PROCESSES", 5_000_000)
     assert os.getpid() not in processes(None)
     assert not worker_processes()
 
@@ -79,7 +80,7 @@ def test_the_parts_of_a_large_file_come_in_order(tmp_path, monkeypatch):
     helpers.make_parts_small(monkeypatch)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     tasks = [(source, helpers.slow_at_first) for source in find_sources(tmp_path)]
-    pieces = list(each_piece(tasks, ReadOptions(), Workers(2)))
+    pieces = list(run_tasks(tasks, ReadOptions(), Workers(2)))
     assert len(pieces) > 3
     assert [name for piece in pieces for name, _ in piece.found] == names
     assert [piece.last for piece in pieces] == [False] * (len(pieces) - 1) + [True]
@@ -87,11 +88,11 @@ def test_the_parts_of_a_large_file_come_in_order(tmp_path, monkeypatch):
 
 
 def test_little_work_is_handed_out_ahead(logs, monkeypatch):
-    calls, submit = [], pools._LocalPool.submit
-    monkeypatch.setattr(pools._LocalPool, "submit", lambda *a: calls.append(1) or submit(*a))
-    monkeypatch.setattr("drivestyle.logs.dispatch.BATCH_WEIGHT", 1)
+    calls, submit = [], local._LocalPool.submit
+    monkeypatch.setattr(local._LocalPool, "submit", lambda *a: calls.append(1) or submit(*a))
+    monkeypatch.setattr("drivestyle.workers.dispatch.BATCH_WEIGHT", 1)
     tasks = [(source, helpers.process_id) for source in find_sources(logs)]
-    for taken, _ in enumerate(each_piece(tasks, ReadOptions(), Workers(2))):
+    for taken, _ in enumerate(run_tasks(tasks, ReadOptions(), Workers(2))):
         assert len(calls) <= taken + 4
     assert len(calls) == 60
 
@@ -100,7 +101,8 @@ def test_little_work_is_handed_out_ahead(logs, monkeypatch):
 def test_busy_workers_end_with_their_parent(logs, stop):
     code = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from drivestyle.logs import *; from tests.cluster.helpers import endless\n"
+        "from drivestyle.logs import *; from drivestyle.workers import *\n"
+        "from tests.cluster.helpers import endless\n"
         f"map_trips(endless, {str(logs)!r}, ReadOptions(), workers=Workers(2))"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stderr=subprocess.DEVNULL) as run:

@@ -9,7 +9,7 @@ from itertools import islice
 
 import pytest
 
-from drivestyle.live.following import NEW_FILE, follow
+from drivestyle.live.follow import NEW_FILE, follow
 from tests.live.streams import fed, lively
 
 LINES = lively(120).write_csv().splitlines(keepends=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from drivestyle import read_trips
 from drivestyle.errors import LogError
-from drivestyle.logs.formats.bus import _raw
+from drivestyle.logs.formats.can import _raw
 from tests.logs.dialects import WRITERS, can_log
 from tests.logs.drives import Drive, one_trip, save
 

@@ -10,17 +10,17 @@ import polars as pl
 import pytest
 
 from drivestyle import read_trips
-from drivestyle.logs import ReadOptions, find_sources, load_trips, parts
-from drivestyle.logs.formats import chunks
-from drivestyle.logs.reading import source_trips
+from drivestyle.logs import ReadOptions, find_sources, load_trips
+from drivestyle.logs.large import chunks, partition
+from drivestyle.logs.read import source_trips
 from drivestyle.trip import Trip
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(parts, "LARGE_BYTES", 1000)
-    monkeypatch.setattr(parts, "FITTING_BYTES", 1000)
-    monkeypatch.setattr(parts, "PART_CELLS", 6000)
+    monkeypatch.setattr(partition, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(partition, "FITTING_BYTES", 1000)
+    monkeypatch.setattr(partition, "PART_CELLS", 6000)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 700)
 
@@ -55,8 +55,8 @@ def read_both_ways(path, **options):
     """The number of parts, having checked that they hold what the whole file does."""
     (source,), options = find_sources(path), ReadOptions(**options)
     whole = list(source_trips(source, options))
-    with parts.in_parts(source, options) as own:
-        sent = [pickle.dumps(parts.portable(part)) for part in own]
+    with partition.in_parts(source, options) as own:
+        sent = [pickle.dumps(partition.portable(part)) for part in own]
     found = [trip for part in sent for trip in source_trips(pickle.loads(part), options)]
     assert any(isinstance(trip, Trip) for trip in whole)
     assert list(map(described, found)) == list(map(described, whole))
@@ -159,10 +159,10 @@ def test_later_headers_are_followed(tmp_path):
 
 
 def test_a_file_too_large_to_read_whole_names_its_fault(tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "MAX_BYTES", 1000)
+    monkeypatch.setattr(partition, "MAX_BYTES", 1000)
     export().drop("speed_kmh").write_csv(tmp_path / "fleet.csv")
     (source,) = find_sources(tmp_path / "fleet.csv")
-    with parts.in_parts(source, ReadOptions()) as (part,):
+    with partition.in_parts(source, ReadOptions()) as (part,):
         (omission,) = source_trips(part, ReadOptions())
     assert "speed" in str(omission.cause)
 

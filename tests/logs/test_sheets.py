@@ -4,7 +4,7 @@ import pytest
 import xlsxwriter
 
 from drivestyle.errors import InputError
-from drivestyle.logs import read_sheet
+from drivestyle.tables.sheet import read_sheet
 
 WORDS = ["trip", "driver", "style"]
 

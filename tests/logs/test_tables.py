@@ -8,7 +8,8 @@ import xlsxwriter
 
 from drivestyle import read_trips
 from drivestyle.errors import LogError
-from drivestyle.logs.vocabulary import SIGNALS, entries, meaning
+from drivestyle.logs.vocabulary import SIGNALS, meaning
+from drivestyle.tables.words import entries
 from tests.logs.drives import Drive, events, lines, one_trip, save
 
 DRIVE = Drive()

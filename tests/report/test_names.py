@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivestyle.report.names import Names
-from drivestyle.trip import name_key
+from drivestyle.tables.names import name_key
 
 PEOPLE = Names(["Anna Berg", "Jan van Dijk", "José", "Jo Smith", "d4", "17", "王伟", "Joanna"])
 

@@ -4,9 +4,10 @@ from polars.testing import assert_frame_equal
 
 from drivestyle import train
 from drivestyle.errors import InputError
-from drivestyle.logs import ReadOptions, Workers
+from drivestyle.logs import ReadOptions
 from drivestyle.training import Trainer
 from drivestyle.training.corpus import read_corpus
+from drivestyle.workers import Workers
 from tests.drives import small_fleet
 
 MOST = 400

@@ -50,8 +50,8 @@ def run(
     from drivestyle.features.events import ThresholdRules
     from drivestyle.fleet import Method, analysis_in
     from drivestyle.fleet.roster import Roster, read_roster
-    from drivestyle.logs import Workers
     from drivestyle.style.model import load_model
+    from drivestyle.workers import Workers
 
     options, workers = read_options(column, unit, rate, dbc), Workers(jobs, scheduler)
     method = Method(

@@ -24,7 +24,7 @@ def run(
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import printable
     from drivestyle.errors import LogError
-    from drivestyle.logs import map_trips
+    from drivestyle.workers import map_trips
 
     batch = map_trips(_described, log, read_options(column, unit, rate, dbc), whole=True)
     if not batch.results:

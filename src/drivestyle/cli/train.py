@@ -54,10 +54,10 @@ def run(
     """Learn your own styles and behaviours from a few labels."""
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import printable, progress_bar, warn
-    from drivestyle.logs import Workers
     from drivestyle.style.model_file import check_replaceable
     from drivestyle.training import Trainer
     from drivestyle.training.feature_sets import read_chosen
+    from drivestyle.workers import Workers
 
     chosen = read_chosen(features)
     trainer = Trainer(labels, listed(order), recipe, learner, behaviour_learner, chosen)

@@ -58,7 +58,7 @@ def run(
     from drivestyle.live import Verdict, Watcher
     from drivestyle.live.streams import verdicts_of
     from drivestyle.logs.formats import suffix_of
-    from drivestyle.logs.formats.content import damage_explained
+    from drivestyle.tables.text import damage_explained
 
     log = None if str(log) == "-" else log
     if log and log.is_dir():
@@ -93,7 +93,7 @@ def run(
 
 
 def _blocks(log: Path | None, may_grow: bool, warn: Callable[[str], None]) -> Iterator[bytes]:
-    from drivestyle.live.following import BLOCK_BYTES, follow, to_the_end
+    from drivestyle.live.follow import BLOCK_BYTES, follow, to_the_end
     from drivestyle.live.streams import comes_whole
 
     if log is None:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.errors import InputError, LogError
-from drivestyle.logs.cells import as_numbers
-from drivestyle.logs.sheets import read_sheet
-from drivestyle.logs.table import Column
+from drivestyle.tables.cells import as_numbers
+from drivestyle.tables.sheet import read_sheet
 
 LABELLED_PER_CLASS = {"liver": 40, "ionosphere": 20, "wine": 20, "diabetes": 20}
 TESTED_PER_CLASS = 20
@@ -72,7 +71,7 @@ def read_set(path: Path, labelled: int) -> tuple[np.ndarray, np.ndarray]:
     if target is None or not features:
         raise InputError(f'{path} needs a column named "class", and features beside it.')
     try:
-        X = np.column_stack([as_numbers(table[name], Column(0, name, None)) for name in features])
+        X = np.column_stack([as_numbers(table[name], f'column "{name}"') for name in features])
     except LogError as error:
         raise InputError(f"{path}: {error}") from error
     blank = np.column_stack([np.isnan(X), table[target].is_null()])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from drivestyle.trip import name_key
+from drivestyle.tables.names import name_key
 
 
 @dataclass(frozen=True)

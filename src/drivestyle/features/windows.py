@@ -118,8 +118,7 @@ class Windows:
 
 
 def _spans(trip: Trip, speed: Floats, step_s: Floats, usual_s: Floats) -> Spans:
-    from_positions = trip.provenance.used.get("speed", "").startswith("the positions")
-    cut = Spans.of_means if from_positions else Spans.of
+    cut = Spans.of_means if trip.speed_from_positions else Spans.of
     return cut(speed, step_s, usual_s.repeat(SAMPLES), RATE_HZ)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from drivestyle.features.dynamics import trip_dynamics
 from drivestyle.features.events import Sighting, find_events
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.fleet.attribution import Claim, Turn, turns
 from drivestyle.fleet.method import Method
 from drivestyle.fleet.overlaps import identifying_marks
+from drivestyle.fleet.roster.attribution import Claim, Turn, turns
 from drivestyle.fleet.verdict import verdict_columns
 from drivestyle.fleet.windows import packed_windows, scored_windows
 from drivestyle.report.sketch import sketch_trip

@@ -12,22 +12,14 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.fleet.assessment import Assessment, assess_rests, assess_turns
-from drivestyle.fleet.attribution import Claim, turns
 from drivestyle.fleet.method import Method, digest_of
 from drivestyle.fleet.overlaps import Overlaps, find_overlaps
+from drivestyle.fleet.roster.attribution import Claim, turns
 from drivestyle.fleet.store import Store
 from drivestyle.fleet.tables import ledger_schema
-from drivestyle.logs import (
-    Batch,
-    Progress,
-    ReadOptions,
-    Source,
-    Workers,
-    each_piece,
-    omissions,
-    unique_names,
-)
+from drivestyle.logs import Batch, Progress, ReadOptions, Source, omissions, unique_names
 from drivestyle.trip import Trip
+from drivestyle.workers import Workers, run_tasks
 
 Work = Callable[[Trip], list[Assessment]]
 Errors = list[tuple[str, LogError]]
@@ -140,7 +132,7 @@ class Collector:
         errors: dict[int, Errors] = defaultdict(list)
         trips: dict[int, int] = defaultdict(int)
         jobs = [(self._sources[log], work) for log, work in tasks.items()]
-        with closing(each_piece(jobs, self.options, self.workers)) as pieces:
+        with closing(run_tasks(jobs, self.options, self.workers)) as pieces:
             for piece in pieces:
                 log = logs[piece.at]
                 for name, found in piece.found:

@@ -11,7 +11,6 @@ from drivestyle.fleet.method import Method
 from drivestyle.fleet.overlaps import find_copies
 from drivestyle.fleet.pooling import pooled
 from drivestyle.fleet.ranks import ranked
-from drivestyle.fleet.roster_names import match_key
 from drivestyle.fleet.tables import (
     DAY,
     REASONS,
@@ -24,7 +23,7 @@ from drivestyle.fleet.tables import (
 )
 from drivestyle.fleet.verdict import Figures, event_rates, score_columns, verdict_columns
 from drivestyle.style.verdicts import LEAST_SCORED_SHARE, SHORTEST_S, UNKNOWN
-from drivestyle.trip import name_key
+from drivestyle.tables.names import match_key, name_key
 
 NO_DRIVER = "(not named)"
 ENOUGH_SCORED_S = 3600

@@ -9,14 +9,12 @@ import numpy as np
 import polars as pl
 
 from drivestyle.features.events import ThresholdRules
+from drivestyle.fingerprint import code_digest
 from drivestyle.fleet.roster import Roster
 from drivestyle.logs import ReadOptions
 from drivestyle.style.model import StyleModel
 from drivestyle.style.plain_data import to_plain
 from drivestyle.style.verdicts import STYLES
-
-PACKAGE = Path(__file__).parents[1]
-CODE = ("*.*", *(f"{floor}/**/*.*" for floor in ("features", "fleet", "logs", "report", "style")))
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,8 @@ class Method:
 
         The code itself stands for the version, so an edited checkout is never served old results.
         """
-        code = [*CODE, "learn/**/*.py"] if self.model else CODE
-        files = sorted(path for pattern in code for path in PACKAGE.glob(pattern))
-        files = [path for path in files if path.suffix != ".pyc"]
         return digest_of(
-            [digest_of(path.read_bytes()) for path in files],
+            code_digest(),
             [np.__version__, pl.__version__],
             [repr(self.thresholds), self.report, self.show_locations],
             self.model and to_plain(vars(self.model)),

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from drivestyle.fleet.method import digest_of
-from drivestyle.fleet.roster_names import match_key
 from drivestyle.fleet.tables import ZONED
-from drivestyle.trip import KMH, Floats, Trip, name_key
+from drivestyle.tables.names import match_key, name_key
+from drivestyle.trip import KMH, Floats, Trip
 
 MARK_S = 10
 SLACK_S = 1.0

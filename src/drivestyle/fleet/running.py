@@ -14,8 +14,9 @@ from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.method import Method
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.store import Store, kept_store
-from drivestyle.logs import Logs, Progress, ReadOptions, Workers, find_sources
+from drivestyle.logs import Logs, Progress, ReadOptions, find_sources
 from drivestyle.style.model import StyleModel, load_model
+from drivestyle.workers import Workers
 
 
 def run_analysis(logs: Logs, options: ReadOptions, method: Method, workers: Workers) -> Analysis:

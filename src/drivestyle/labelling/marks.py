@@ -14,11 +14,12 @@ from drivestyle.errors import InputError
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import UNKNOWN
+from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.match import LabelSpan, find_spans, log_name
 from drivestyle.training.labels.read import NO_LABEL, Problems, read_label_rows, styles_of
 from drivestyle.training.labels.write import content_of, read_cells
-from drivestyle.trip import Floats, name_key
+from drivestyle.trip import Floats
 
 
 class Mark(NamedTuple):

@@ -23,12 +23,13 @@ from drivestyle.files import Place
 from drivestyle.fleet import Method, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.stretches import Trace
-from drivestyle.logs import Logs, ReadOptions, Workers
+from drivestyle.logs import Logs, ReadOptions
 from drivestyle.report import REPORT
 from drivestyle.report.rendering import render
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.training import Trainer
+from drivestyle.workers import Workers
 
 MODEL = "model.json"
 MAX_TABS = 4

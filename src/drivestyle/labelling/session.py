@@ -24,10 +24,10 @@ from drivestyle.labelling.marks import Mark, Marks, read_marks
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
+from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.read import MAX_STYLES, NO_LABEL, tag_key
 from drivestyle.training.labels.write import Cells, Edit, content_of, inert, rewrite
-from drivestyle.trip import name_key
 
 MAX_NAME_LENGTH = 60
 

@@ -9,12 +9,13 @@ import numpy as np
 from drivestyle.errors import InputError
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, at_common_rate
-from drivestyle.logs import Batch, Logs, Progress, ReadOptions, map_trips
+from drivestyle.logs import Batch, Logs, Progress, ReadOptions
 from drivestyle.report.sketch import GAP, sketch_trip
 from drivestyle.training.corpus import Corpus, corpus_from
 from drivestyle.training.targets import Examples
 from drivestyle.training.window_table import Described, describe
 from drivestyle.trip import KMH, Indices, Trip
+from drivestyle.workers import map_trips
 
 USUAL_WINDOWS = 10
 MIN_WINDOWS = 5

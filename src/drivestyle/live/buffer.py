@@ -7,13 +7,13 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from drivestyle.live.layout import Layout, Row
-from drivestyle.logs.assembly import Omission, assemble_trips
-from drivestyle.logs.clocks import EPOCH
+from drivestyle.logs.clean.trips import Omission, assemble_trips
+from drivestyle.logs.columns.clock import EPOCH
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.sources import Source
+from drivestyle.logs.sources.find import Source
 from drivestyle.trip import Trip
 
-MOST_ROWS = 200_000
+MAX_BUFFERED_ROWS = 200_000
 """Ten minutes at over 300 Hz. A clock that sticks cannot fill the memory."""
 SOURCE = Source(None, "", "")
 
@@ -51,8 +51,8 @@ class Buffer:
         self._numbers[at * width : at * width] = array("d", row.numbers)
         if row.words:
             self._words.insert(at, row.words)
-        if len(self) > MOST_ROWS:
-            self._drop(MOST_ROWS // 10)
+        if len(self) > MAX_BUFFERED_ROWS:
+            self._drop(MAX_BUFFERED_ROWS // 10)
 
     def holds(self, time_s: float, row: Row) -> bool:
         """Whether the same readings are already there at a time, as when a block is sent twice."""

@@ -11,21 +11,21 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.live.spellings import Numbers, Sample, Ticker, as_text, text_table
-from drivestyle.logs.cells import as_names
-from drivestyle.logs.channels import Channels
-from drivestyle.logs.clocks import PEAK_ACCELERATION, SURELY_SECONDS, Clock, read_clock
-from drivestyle.logs.columns import assign_columns, tabulate
-from drivestyle.logs.identities import KEYS, group_rows
+from drivestyle.logs.clean.channels import Channels
+from drivestyle.logs.columns.clock import PEAK_ACCELERATION, SURELY_SECONDS, Clock, read_clock
+from drivestyle.logs.columns.identity import KEYS, group_rows
+from drivestyle.logs.columns.match import assign_columns, tabulate
+from drivestyle.logs.columns.table import CLOCKS, Column, Columns, Table
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.table import CLOCKS, Column, Columns, Table
 from drivestyle.logs.vocabulary import SIGNALS, Unit, units_of
 from drivestyle.style.verdicts import SHORTEST_S
+from drivestyle.tables.cells import as_names
 from drivestyle.trip import SETTINGS, Floats, Trip
 
 ONLY_FOR_MODELS = {"steering", "brake", "headway", "spacing", "lane", "lane_offset"}
 INFERRED = ("speed", "acceleration", "lateral_acceleration")
 """The signals whose unit the batch reader may work out from the driving."""
-MOST_SPELLINGS = 20_000
+MAX_SPELLINGS = 20_000
 OPENING_S = 4
 DOUBTFUL_NAMES_S = 100
 RIVAL_TICKS = 4000
@@ -191,7 +191,7 @@ class Layout:
         return settled
 
 
-@lru_cache(maxsize=MOST_SPELLINGS)
+@lru_cache(maxsize=MAX_SPELLINGS)
 def _name(text: str | None) -> str | None:
     return text and as_names(pl.Series([text[:200]]))[0]
 

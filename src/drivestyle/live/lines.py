@@ -12,9 +12,9 @@ from drivestyle.live.spellings import Sample
 from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher, next_attempt
 from drivestyle.logs.formats import NMEA
-from drivestyle.logs.formats.delimited import TITLE_LINES
-from drivestyle.logs.formats.records import cells_of
-from drivestyle.logs.limits import MAX_PREAMBLE_LINES
+from drivestyle.logs.formats.csv import TITLE_LINES
+from drivestyle.logs.formats.json import cells_of
+from drivestyle.tables.limits import MAX_PREAMBLE_LINES
 
 PATIENT_LINES = 24
 DIGIT = re.compile(rb"\d")

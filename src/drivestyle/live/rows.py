@@ -1,19 +1,18 @@
 """Single lines of delimited text to samples, under the header that the batch reader found."""
 
-import csv
 import re
 from collections.abc import Sequence
+from csv import Error as CsvError
 
 from drivestyle.errors import LogError
 from drivestyle.live.spellings import Sample, distinct, text_table
-from drivestyle.logs.columns import assign_columns, tabulate
-from drivestyle.logs.formats import delimited
-from drivestyle.logs.formats.content import as_utf8, damage_explained, encoding_of
-from drivestyle.logs.formats.grids import TextGrid, find_headers, spaces_as_tabs
-from drivestyle.logs.formats.sections import DECIMAL_COMMA, HAS_VALUE, stacked
+from drivestyle.logs.columns.match import assign_columns, require_log, tabulate
+from drivestyle.logs.formats import csv
+from drivestyle.logs.formats.csv import DECIMAL_COMMA, HAS_VALUE, stacked
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.refusals import require_log
 from drivestyle.logs.vocabulary import meaning
+from drivestyle.tables.grid import TextGrid, find_headers, spaces_as_tabs
+from drivestyle.tables.text import as_utf8, damage_explained, encoding_of
 from drivestyle.trip import Provenance
 
 GROUPED = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
@@ -24,7 +23,7 @@ def is_header(line: bytes, options: ReadOptions) -> bool:
     """Whether a line names the columns that a log needs."""
     try:
         with damage_explained():
-            (found,) = find_headers(line, delimited.header_judge(options), decoded=True)
+            (found,) = find_headers(line, csv.header_judge(options), decoded=True)
             cells = found.head[0].cells
             columns = assign_columns(cells, options)
             if not {"channel", "value"} <= columns.keys():
@@ -58,8 +57,8 @@ class Delimited:
         content = b"\n".join(lines).rstrip(b"\n") + b"\n"
         with damage_explained():
             text, self._encoding = as_utf8(content), encoding_of(content)
-            tabulate(delimited.read(text, options, decoded=True)[0], options)
-            (found,) = find_headers(text, delimited.header_judge(options), decoded=True)
+            tabulate(csv.read(text, options, decoded=True)[0], options)
+            (found,) = find_headers(text, csv.header_judge(options), decoded=True)
         grid, head = found.grid, found.head[found.at :]
         assert isinstance(grid, TextGrid)
         if not any(HAS_VALUE.match(cell) for row in head[1:] for cell in row.cells):
@@ -68,7 +67,7 @@ class Delimited:
         self.names, self.headers, self.body = head[0].cells, distinct(headers), body - 1
         self.words = {name for name in self.names if meaning(name)}
         above = b"\n".join(text.split(b"\n")[: head[0].number - 1])
-        self.owner = delimited.owner_above(TextGrid(above, grid.separator), len(above))
+        self.owner = csv.owner_above(TextGrid(above, grid.separator), len(above))
         self._separator, self._aligned = grid.separator, grid.content != text
         self._dated = self._aligned and grid.content == spaces_as_tabs(text, True)
         self._width, self._commas = 0, False
@@ -82,7 +81,7 @@ class Delimited:
             return text.split(self._separator)
         try:
             return next(TextGrid(text.encode(), self._separator).rows()).cells
-        except (csv.Error, LogError):
+        except (CsvError, LogError):
             return []
 
     def sample(self, cells: list[str]) -> Sample:
@@ -101,4 +100,4 @@ class Delimited:
         rows = (self._separator.join(self.cells(each)) for each in (before, line))
         grid = TextGrid("\n".join(rows).encode(), self._separator)
         with damage_explained():
-            return delimited.end_of_whole_rows(grid, 0, Provenance()) == len(grid.content)
+            return csv.end_of_whole_rows(grid, 0, Provenance()) == len(grid.content)

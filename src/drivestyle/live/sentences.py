@@ -7,8 +7,8 @@ from operator import xor
 from drivestyle.errors import LogError
 from drivestyle.live.spellings import Sample, samples_in
 from drivestyle.logs.formats import nmea
-from drivestyle.logs.formats.content import damage_explained
 from drivestyle.logs.options import ReadOptions
+from drivestyle.tables.text import damage_explained
 
 
 class Sentences:

@@ -1,13 +1,13 @@
 """Samples that are not one cell a signal, brought to that shape one at a time."""
 
 from drivestyle.live.spellings import Sample, as_text
-from drivestyle.logs.columns import assign_columns
-from drivestyle.logs.layouts import unit_columns
+from drivestyle.logs.columns.match import assign_columns
+from drivestyle.logs.columns.reshape import unit_columns
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw import with_unit
+from drivestyle.logs.raw_table import with_unit
 from drivestyle.logs.vocabulary import trailing_unit, unit_named
 
-MOST_SHAPES = 200
+MAX_SHAPES = 200
 
 
 class Reshaper:
@@ -20,7 +20,7 @@ class Reshaper:
     def __call__(self, sample: Sample) -> Sample:
         """The sample with a header for each signal that it holds."""
         if (roles := self._roles.get(headers := tuple(sample))) is None:
-            if len(self._roles) >= MOST_SHAPES:
+            if len(self._roles) >= MAX_SHAPES:
                 self._roles.clear()
             roles = self._roles[headers] = self._roles_of(headers)
         if not roles:

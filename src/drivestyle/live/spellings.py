@@ -14,20 +14,20 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.logs.channels import Channels
-from drivestyle.logs.clocks import EPOCH_RANGE_S, Clock, read_clock
-from drivestyle.logs.columns import load_columns
-from drivestyle.logs.dates import DAY_S
-from drivestyle.logs.layouts import sign_positions
+from drivestyle.logs.clean.channels import Channels
+from drivestyle.logs.columns.clock import EPOCH_RANGE_S, Clock, read_clock
+from drivestyle.logs.columns.match import load_columns
+from drivestyle.logs.columns.reshape import sign_positions
+from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw import RawTable
-from drivestyle.logs.table import Column, Table
+from drivestyle.logs.raw_table import RawTable
 from drivestyle.logs.vocabulary import units_of
+from drivestyle.tables.dates import DAY_S
 
 Sample = Mapping[str, Any]
 """One row of a log: its cells by their headers."""
 
-MOST_REMEMBERED = 2000
+MAX_REMEMBERED = 2000
 CONTEXT_CELLS = 100
 ONE_NUMBER = re.compile(r"\D*(\d[\d.,' ]*)(?:\D+2)?\D*")
 SHAPE = str.maketrans("0123456789", "1" * 10)
@@ -73,7 +73,7 @@ def _plain(cell: Any) -> float:
 
 
 def _remember(memory: dict[Any, float], key: Any, value: float) -> None:
-    if len(memory) >= MOST_REMEMBERED:
+    if len(memory) >= MAX_REMEMBERED:
         memory.clear()
     memory[key] = value
 

@@ -7,15 +7,15 @@ from itertools import chain
 from pathlib import PurePath
 
 from drivestyle.errors import LogError
-from drivestyle.live.following import NEW_FILE, Splitter
+from drivestyle.live.follow import NEW_FILE, Splitter
 from drivestyle.live.lines import LineReader
 from drivestyle.live.spellings import samples_in
 from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher
-from drivestyle.logs.columns import tabulate
+from drivestyle.logs.columns.match import tabulate
 from drivestyle.logs.formats import HEAD_BYTES, NMEA, read_tables, reader_of_rows
-from drivestyle.logs.formats.content import damage_explained, read_whole
-from drivestyle.logs.limits import MAX_BYTES
+from drivestyle.tables.limits import MAX_BYTES
+from drivestyle.tables.text import damage_explained, read_whole
 
 REPLAYED = (
     "This kind of log is read to its end, and then replayed. "

@@ -11,19 +11,19 @@ from drivestyle.errors import LogError
 from drivestyle.features.events import ThresholdRules, find_events
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.buffer import Buffer
+from drivestyle.live.clock import Pacer
+from drivestyle.live.events import Sightings
 from drivestyle.live.layout import Row
-from drivestyle.live.pacing import Pacer
-from drivestyle.live.sightings import Sightings
 from drivestyle.live.verdict import LiveEvent, Verdict, findings
-from drivestyle.logs.assembly import later_name
+from drivestyle.logs.clean.timeline import JITTER_S, MIN_READINGS
+from drivestyle.logs.clean.trips import later_name
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.timeline import FEWEST_READINGS, JITTER_S
 from drivestyle.style.judging import judge_trip
 from drivestyle.style.model import StyleModel
 from drivestyle.trip import Trip
 
 CONTEXT_MINUTES = (3, 10)
-MOST_NUMBERS = 20_000
+MAX_NUMBERS = 20_000
 """More could not be cleaned and judged within 10 ms."""
 SETTLING_S = 120
 """What the batch reader cannot tell from less of a drive than this is not worth a warning."""
@@ -34,7 +34,7 @@ UNSETTLED = "too short: the speed's unit is not settled yet"
 
 
 @dataclass(frozen=True)
-class Method:
+class WatchSettings:
     """The choices that verdicts depend on, and where a log's faults are told."""
 
     options: ReadOptions
@@ -47,7 +47,7 @@ class Method:
     def kept_s(self, buffer: Buffer) -> float:
         """How much of the past a window is judged by."""
         fewest, most = CONTEXT_MINUTES
-        minutes = MOST_NUMBERS // (60 * buffer.numbers_per_s + 1)
+        minutes = MAX_NUMBERS // (60 * buffer.numbers_per_s + 1)
         return self.context_s or 60 * min(max(minutes, fewest), most)
 
 
@@ -55,9 +55,14 @@ class Track:
     """The trips of one owner, one after the other."""
 
     def __init__(
-        self, name: str, driver: str | None, vehicle: str | None, first: Row, method: Method
+        self,
+        name: str,
+        driver: str | None,
+        vehicle: str | None,
+        first: Row,
+        settings: WatchSettings,
     ) -> None:
-        self._name, self._driver, self._vehicle, self._method = name, driver, vehicle, method
+        self._name, self._driver, self._vehicle, self._settings = name, driver, vehicle, settings
         self._pacer, self._buffer = Pacer(), Buffer(first.layout)
         self._sightings = Sightings()
         self._next_s, self._due_s = 0.0, float(WINDOW_S)
@@ -83,8 +88,8 @@ class Track:
         """End the trip: answer for what is still waiting."""
         if row := self._pacer.last_row():
             self._buffer.add(row)
-        verdicts = self._look(final=True) if len(self._buffer) >= FEWEST_READINGS else []
-        self._begin_anew(counts=len(self._buffer) >= FEWEST_READINGS)
+        verdicts = self._look(final=True) if len(self._buffer) >= MIN_READINGS else []
+        self._begin_anew(counts=len(self._buffer) >= MIN_READINGS)
         return verdicts
 
     def _begin_anew(self, *, counts: bool) -> None:
@@ -94,11 +99,11 @@ class Track:
 
     def _look(self, *, final: bool) -> list[Verdict]:
         buffer = self._buffer
-        buffer.forget(self._next_s + WINDOW_S - self._method.kept_s(buffer))
+        buffer.forget(self._next_s + WINDOW_S - self._settings.kept_s(buffer))
         try:
-            trips = buffer.cleaned(self._method.options)
+            trips = buffer.cleaned(self._settings.options)
         except LogError as error:
-            self._method.complain(error, self.driven_s > SETTLING_S)
+            self._settings.complain(error, self.driven_s > SETTLING_S)
             return self._unknown(str(error), buffer.end_s)
         start_s, trip = trips[-1]
         if start_s <= max(buffer.start_s + 1e-3, self._next_s - WINDOW_S):
@@ -114,8 +119,8 @@ class Track:
         return verdicts + self._judge(0, trip, final=final)
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
-        trip = replace(trip, vehicle_type=self._method.vehicle_type or trip.vehicle_type)
-        judged = judge_trip(trip, self._method.model)
+        trip = replace(trip, vehicle_type=self._settings.vehicle_type or trip.vehicle_type)
+        judged = judge_trip(trip, self._settings.model)
         windows, now_s = judged.windows, self._buffer.end_s
         if not self._buffer.layout.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
@@ -130,7 +135,9 @@ class Track:
             verdicts.append(self._verdict(**findings(trip, judged, at)))
         if not final:
             verdicts += self._unknown("gap: speed readings are missing", now_s - 2 * PATIENCE_S)
-        sightings = find_events(trip, self._method.thresholds.for_type(trip.vehicle_type)).values()
+        sightings = find_events(
+            trip, self._settings.thresholds.for_type(trip.vehicle_type)
+        ).values()
         found = [event for sighting in sightings for event in sighting.events or ()]
         if not (verdicts or final):
             return []

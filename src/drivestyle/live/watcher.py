@@ -16,26 +16,26 @@ from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.layout import Layout, Owner, Row, TooEarlyError
 from drivestyle.live.shapes import Reshaper
 from drivestyle.live.spellings import Sample
-from drivestyle.live.track import Method, Track
+from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
-from drivestyle.logs.limits import MAX_COLUMNS
 from drivestyle.logs.options import ReadOptions
 from drivestyle.style.model import StyleModel, load_model
+from drivestyle.tables.limits import MAX_COLUMNS
 
 CONTEXTS_S = (120, 7200)
 IDLE_S = 3600
 """A trip is over, and its buffer freed, once others have driven on for this long without it."""
-MOST_OPENING = 20_000
+MAX_OPENING = 20_000
 PATIENT_SAMPLES = 70
-MOST_HEADERS = 2000
+MAX_HEADERS = 2000
 """Past this many, the keys that later samples bring are not looked at."""
-MOST_NAMES = 100_000
-MOST_COMPLAINTS = 20
+MAX_NAMES = 100_000
+MAX_COMPLAINTS = 20
 
 
 def next_attempt(count: int) -> int:
     """At which count of rows to try an opening again. All tries cost five times the last."""
-    return count + 1 + min(count // 4, MOST_OPENING // 10)
+    return count + 1 + min(count // 4, MAX_OPENING // 10)
 
 
 class Watcher:
@@ -99,7 +99,9 @@ class Watcher:
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         self.options = model.read_options(options) if model else options
         context_s = context_s and math.ceil(context_s / WINDOW_S) * WINDOW_S
-        self._method = Method(self.options, limits, model, vehicle_type, context_s, self._complain)
+        self._settings = WatchSettings(
+            self.options, limits, model, vehicle_type, context_s, self._complain
+        )
         self._name, self._reshape = name, Reshaper(self.options)
         self._warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._layout: Layout | None = None
@@ -171,14 +173,14 @@ class Watcher:
     def _settle(self, *, last: bool) -> list[Verdict]:
         opening = self._opening or []
         try:
-            for_model = self._method.model is not None
+            for_model = self._settings.model is not None
             layout = Layout(opening, self.options, for_model=for_model, last=last)
         except LogError as error:
             self.fault = error.with_traceback(None)
-            patience = MOST_OPENING // 4 if isinstance(error, TooEarlyError) else PATIENT_SAMPLES
+            patience = MAX_OPENING // 4 if isinstance(error, TooEarlyError) else PATIENT_SAMPLES
             self._complain(error, len(opening) >= patience and not last)
-            if len(opening) >= MOST_OPENING:
-                del opening[: MOST_OPENING // 2]
+            if len(opening) >= MAX_OPENING:
+                del opening[: MAX_OPENING // 2]
             self._attempt_at = next_attempt(len(opening))
             return []
         if self._layout:
@@ -189,7 +191,7 @@ class Watcher:
     def _route(self, sample: Sample, *, anew: bool = True) -> list[Verdict]:
         layout = self._layout
         assert layout is not None
-        if not sample.keys() <= layout.headers.keys() and len(layout.headers) < MOST_HEADERS:
+        if not sample.keys() <= layout.headers.keys() and len(layout.headers) < MAX_HEADERS:
             layout = self._layout = layout.extended(sample)
         row = layout.row(sample)
         if math.isnan(row.time_s):
@@ -208,7 +210,7 @@ class Watcher:
         self._untimed.append(sample)
         if len(self._untimed) % PATIENT_SAMPLES:
             return []
-        self._opening, self._untimed = self._untimed, self._untimed[-MOST_OPENING // 20 :]
+        self._opening, self._untimed = self._untimed, self._untimed[-MAX_OPENING // 20 :]
         verdicts = self._settle(last=False)
         self._opening, self.fault = None, None if self._judged else self.fault
         return verdicts
@@ -225,7 +227,7 @@ class Watcher:
         self._progress_s = max(self._progress_s, seen_s)
         self._tracks[owner] = track, max(seen_s, self._progress_s - IDLE_S / 2)
         oldest = next(iter(self._tracks))
-        if self._progress_s - self._tracks[oldest][1] > IDLE_S or len(self._tracks) > MOST_NAMES:
+        if self._progress_s - self._tracks[oldest][1] > IDLE_S or len(self._tracks) > MAX_NAMES:
             verdicts += self._end(oldest)
         return verdicts
 
@@ -234,7 +236,7 @@ class Watcher:
         name = trip or self._name
         if not trip:
             name = "/".join(filter(None, [name, vehicle, driver]))
-        track = Track(f"{name}/run{run}" if run else name, driver, vehicle, row, self._method)
+        track = Track(f"{name}/run{run}" if run else name, driver, vehicle, row, self._settings)
         track.number = self._numbers.pop(owner, 1)
         return track
 
@@ -242,7 +244,7 @@ class Watcher:
         track, _ = self._tracks.pop(owner)
         verdicts = self._noted(track.finish())
         self._numbers[owner] = track.number
-        if len(self._numbers) > MOST_NAMES:
+        if len(self._numbers) > MAX_NAMES:
             del self._numbers[next(iter(self._numbers))]
         return verdicts
 
@@ -250,6 +252,6 @@ class Watcher:
         if not self._judged:
             self.fault = error.with_traceback(None)
         key = str(error)[:40]
-        if aloud and key not in self._told and len(self._told) < MOST_COMPLAINTS:
+        if aloud and key not in self._told and len(self._told) < MAX_COMPLAINTS:
             self._told.add(key)
             self._warn(f"Waiting for more rows: {error}")

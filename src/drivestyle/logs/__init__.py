@@ -5,29 +5,22 @@ import warnings
 from collections.abc import Mapping
 
 from drivestyle.errors import LogError
-from drivestyle.logs.batch import Batch, Progress, gathered, load_trips, map_trips, omissions
+from drivestyle.logs.batch import Batch, Progress, TaskResults, gathered, load_trips, omissions
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.pieces import Piece, each_piece
-from drivestyle.logs.sheets import read_sheet
-from drivestyle.logs.sources import Logs, Source, find_sources, unique_names
-from drivestyle.logs.workers import Workers
+from drivestyle.logs.sources.find import Logs, Source, find_sources, unique_names
 from drivestyle.trip import Trip
 
 __all__ = [
     "Batch",
     "Logs",
-    "Piece",
     "Progress",
     "ReadOptions",
     "Source",
-    "Workers",
-    "each_piece",
+    "TaskResults",
     "find_sources",
     "gathered",
     "load_trips",
-    "map_trips",
     "omissions",
-    "read_sheet",
     "read_trips",
     "unique_names",
 ]

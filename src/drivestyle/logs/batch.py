@@ -1,21 +1,57 @@
 """Reading many logs, so that one that cannot be read does not stop the rest."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from itertools import islice
+from typing import Any, Generic, TypeVar
 
 from drivestyle.errors import LogError
+from drivestyle.logs.large.partition import in_parts, whole_if_it_fits
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.parts import whole_if_it_fits
-from drivestyle.logs.pieces import Piece, each_piece
-from drivestyle.logs.sources import Logs, Source, find_sources, unique_names
-from drivestyle.logs.table import NotALogError
-from drivestyle.logs.workers import Workers
+from drivestyle.logs.raw_table import NotALogError
+from drivestyle.logs.read import source_trips
+from drivestyle.logs.sources.download import downloaded
+from drivestyle.logs.sources.find import Logs, Source, find_sources, unique_names
 from drivestyle.trip import Trip
+
+Work = Callable[[Trip], Any]
+Outcome = tuple[str, Any]
+"""A trip's name with its result, or the name of what gave none with a ``LogError``."""
+MAX_TRIPS_AT_ONCE = 50
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
+
+
+def outcomes(
+    source: Source, work: Work, options: ReadOptions, is_part: bool
+) -> Generator[Outcome, None, None]:
+    """Apply work to each trip of a source, in a stable order."""
+    with nullcontext([source]) if is_part else in_parts(source, options) as parts:
+        for part in parts:
+            for one in source_trips(part, options):
+                yield one.name, work(one) if isinstance(one, Trip) else one.cause
+
+
+@dataclass(frozen=True)
+class TaskResults(Generic[Result]):
+    """Some results of task number ``at``, by trip name. ``last`` marks that task's final piece."""
+
+    at: int
+    found: list[tuple[str, Result | LogError]]
+    last: bool
+
+
+def run_here(
+    tasks: Sequence[tuple[Source, Callable[[Trip], Result]]], options: ReadOptions
+) -> Iterator[TaskResults[Result]]:
+    """Apply each task's work to the trips of its source, in this process."""
+    for at, source in enumerate(downloaded([source for source, _ in tasks])):
+        with closing(outcomes(source, tasks[at][1], options, is_part=False)) as found:
+            while len(some := list(islice(found, MAX_TRIPS_AT_ONCE))) == MAX_TRIPS_AT_ONCE:
+                yield TaskResults(at, some, False)
+        yield TaskResults(at, some, True)
 
 
 @dataclass
@@ -51,26 +87,10 @@ def omissions(
     return failed, skipped
 
 
-def map_trips(
-    work: Callable[[Trip], Result],
-    logs: Logs,
-    options: ReadOptions,
-    *,
-    workers: Workers | None = None,
-    progress: Progress | None = None,
-    whole: bool = False,
-) -> Batch[Result]:
-    """Read the logs and apply ``work`` to each trip. Only its results are kept in memory.
-
-    With ``whole``, only the very largest files are read in parts.
-    """
-    tasks = [(whole_if_it_fits(one) if whole else one, work) for one in find_sources(logs)]
-    with closing(each_piece(tasks, options, workers or Workers())) as pieces:
-        return gathered(pieces, [source for source, _ in tasks], progress)
-
-
 def gathered(
-    pieces: Iterable[Piece[Result]], sources: Sequence[Source], progress: Progress | None = None
+    pieces: Iterable[TaskResults[Result]],
+    sources: Sequence[Source],
+    progress: Progress | None = None,
 ) -> Batch[Result]:
     """The results of one task for each source, in the order of the sources."""
     outcomes: list[list[tuple[str, Result | LogError]]] = [[] for _ in sources]
@@ -100,6 +120,7 @@ def gathered(
 
 def load_trips(logs: Logs, options: ReadOptions) -> Batch[Trip]:
     """Read the logs and keep their trips."""
-    batch = map_trips(lambda trip: trip, logs, options, workers=Workers(1), whole=True)
+    sources = list(map(whole_if_it_fits, find_sources(logs)))
+    batch = gathered(run_here([(one, lambda trip: trip) for one in sources], options), sources)
     batch.results = {name: replace(trip, name=name) for name, trip in batch.results.items()}
     return batch

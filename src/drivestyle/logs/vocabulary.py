@@ -2,11 +2,12 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from drivestyle.tables.words import entries, plain, squash, words_of
 
 TABLE = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
 SIGNALS: dict[str, dict[str, Any]] = {
@@ -15,9 +16,8 @@ SIGNALS: dict[str, dict[str, Any]] = {
     for axis in "xyz"
 }
 MAX_HEADER_CHARACTERS = 200
-LONGEST_AFFIX = 20
+MAX_AFFIX = 20
 SECOND_HAND_RANK = 1000
-_NOT_WORDS = re.compile(r"[\W_]+")
 _REMARKS = re.compile("|".join(TABLE["remarks"]))
 
 
@@ -34,27 +34,6 @@ class Meaning(NamedTuple):
     signal: str
     unit: Unit | None
     rank: int
-
-
-def entries(text: str) -> list[str]:
-    """The entries of one of the table's lists."""
-    return [entry.strip() for entry in text.split(",") if entry.strip()]
-
-
-def squash(text: str) -> str:
-    """Reduce text to its letters and digits, so that case and joining do not matter."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    return _NOT_WORDS.sub("", text.replace("%", "pct").replace("°", "deg"))
-
-
-def plain(text: str) -> str:
-    """Squashed text without its accents."""
-    return _NOT_WORDS.sub("", unicodedata.normalize("NFD", squash(text)))
-
-
-def words_of(header: str) -> list[str]:
-    """A header's words in lower case, however they are joined."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
 
 
 @cache
@@ -125,7 +104,7 @@ def _peeled(text: str) -> Iterator[tuple[str, str, int]]:
         yield (state := waiting.pop())
         rest, unit, rank = state
         found = set()
-        for size in range(1, min(len(rest), LONGEST_AFFIX + 1)):
+        for size in range(1, min(len(rest), MAX_AFFIX + 1)):
             end, before = rest[-size:], rest[:-size]
             for affix, left in (rest[:size], rest[size:]), (end, before):
                 if affix in listed("fillers"):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from drivestyle.report.results import Results
-from drivestyle.trip import name_key
+from drivestyle.tables.names import name_key
 
 LONGEST_STEM = 40
 ORDINARY_WORDS = frozenset({"van", "car", "bus", "truck", "driver", "de", "der", "von", "the"})

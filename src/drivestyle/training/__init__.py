@@ -7,7 +7,7 @@ from os import PathLike
 
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import needs_other_signals
-from drivestyle.logs import Logs, Progress, ReadOptions, Workers
+from drivestyle.logs import Logs, Progress, ReadOptions
 from drivestyle.style.model import StyleModel
 from drivestyle.training.corpus import Corpus, read_sample
 from drivestyle.training.feature_sets import ChosenFeatures, FeaturesInput, read_chosen
@@ -27,6 +27,7 @@ from drivestyle.training.recipes import (
     labelled_by_clusters,
 )
 from drivestyle.training.targets import Examples, find_targets
+from drivestyle.workers import Workers
 
 __all__ = ["train"]
 

@@ -21,15 +21,12 @@ from drivestyle.features.windows import Windows
 from drivestyle.logs import (
     Batch,
     Logs,
-    Piece,
     Progress,
     ReadOptions,
     Source,
-    Workers,
-    each_piece,
+    TaskResults,
     find_sources,
     gathered,
-    map_trips,
 )
 from drivestyle.style.model import why_not_judged
 from drivestyle.training.window_table import (
@@ -40,6 +37,7 @@ from drivestyle.training.window_table import (
     join_windows,
 )
 from drivestyle.trip import Floats, Trip
+from drivestyle.workers import Workers, map_trips, run_tasks
 
 MAX_WINDOWS = 150_000
 """Of unlabelled trips: 250 hours of driving. No one trip has as many."""
@@ -104,12 +102,12 @@ def read_sample(
     sources = find_sources(logs)
     with (
         suppress(_TooManyError),
-        closing(each_piece([(source, describe) for source in sources], options, workers)) as pieces,
+        closing(run_tasks([(source, describe) for source in sources], options, workers)) as pieces,
     ):
         return corpus_from(gathered(_while_few(pieces), sources, progress))
 
     def results(tasks: Sequence[tuple[Source, Callable[[Trip], Result]]]) -> Batch[Result]:
-        with closing(each_piece(tasks, options, workers)) as pieces:
+        with closing(run_tasks(tasks, options, workers)) as pieces:
             return gathered(pieces, [source for source, _ in tasks], progress)
 
     census = results([(source, _counted) for source in sources])
@@ -137,7 +135,7 @@ def read_sample(
     return replace(corpus, unsampled_windows=windows - len(corpus.windows))
 
 
-def _while_few(pieces: Iterable[Piece[Described]]) -> Iterator[Piece[Described]]:
+def _while_few(pieces: Iterable[TaskResults[Described]]) -> Iterator[TaskResults[Described]]:
     count = 0
     for piece in pieces:
         found = (one for _, one in piece.found if isinstance(one, Described))

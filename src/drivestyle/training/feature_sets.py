@@ -11,7 +11,7 @@ import polars as pl
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import is_feature, signal_of
 from drivestyle.files import Place, scratch_folder
-from drivestyle.logs import read_sheet
+from drivestyle.tables.sheet import read_sheet
 from drivestyle.training.labels.read import HEADERS
 from drivestyle.trip import Floats
 

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from drivestyle.logs import Progress
-from drivestyle.logs.workers import cores
+from drivestyle.workers import cores
 
 Result = TypeVar("Result")
 MIN_PARALLEL_S = 4.0

@@ -15,10 +15,11 @@ from drivestyle.errors import InputError
 from drivestyle.features.catalogue import PHONE_TAG_FEATURES, TAG_FEATURES
 from drivestyle.style.classifier import stack
 from drivestyle.style.tagger import NO_TAGS
+from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.match import Labels, LabelSpan
 from drivestyle.training.labels.read import LabelsInput
-from drivestyle.trip import Flags, Floats, Indices, name_key
+from drivestyle.trip import Flags, Floats, Indices
 
 UNLABELLED = -1
 MAX_UNUSED_SHOWN = 10

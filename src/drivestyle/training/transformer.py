@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from drivestyle.errors import InputError, LogError, UsageError
 from drivestyle.features.catalogue import HABITS, PHONE_HABITS, is_feature, needs_other_signals
-from drivestyle.logs import Logs, ReadOptions, map_trips
+from drivestyle.logs import Logs, ReadOptions
 from drivestyle.training.window_table import describe, join_windows
 from drivestyle.trip import Flags, Floats
+from drivestyle.workers import map_trips
 
 
 class WindowFeatures(TransformerMixin, BaseEstimator):

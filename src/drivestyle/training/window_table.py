@@ -14,10 +14,11 @@ from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving,
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.logs import Batch, Logs, ReadOptions, Workers, map_trips
+from drivestyle.logs import Batch, Logs, ReadOptions
 from drivestyle.style.builtin import BuiltinScorer
 from drivestyle.style.model import why_not_judged
 from drivestyle.trip import Floats, Trip
+from drivestyle.workers import Workers, map_trips
 
 LEADING_COLUMNS = ("trip", "driver", "start_s", "end_s", "builtin_score")
 """The columns of the table that stand before the features."""

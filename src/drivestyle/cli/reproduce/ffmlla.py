@@ -25,7 +25,7 @@ def run(
     """Compare our reconstruction of FF-MLLA with its multi-label rivals."""
     from drivestyle.cli._terminal import progress_bar, show_table
     from drivestyle.experiments.ffmlla import RECONSTRUCTION, reproduce
-    from drivestyle.logs.workers import cores
+    from drivestyle.workers import cores
 
     # A user's data set may fit in memory only once.
     jobs = jobs or (1 if datasets else cores())

@@ -9,29 +9,28 @@ from importlib import import_module
 from pathlib import PurePath
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats import delimited, recordings
-from drivestyle.logs.formats.content import as_utf8
-from drivestyle.logs.formats.grids import WORKBOOK_MAGIC
+from drivestyle.logs.formats import csv, phone
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw import RawTable
-from drivestyle.logs.table import BlankError, NotALogError
+from drivestyle.logs.raw_table import NotALogError, RawTable
 from drivestyle.logs.vocabulary import signals_in
+from drivestyle.tables.grid import WORKBOOK_MAGIC
+from drivestyle.tables.text import BlankError, as_utf8
 
 NMEA = rb"\$[A-Z]{2}(?:RMC|GGA|GSV|GSA),"
 # Receivers mix their binary messages with NMEA, so that is looked for in bytes as well as in text.
 BINARY = {
-    rb"\APAR1": "frames.read",
-    rb"\ALOGG.\0": "traces.read_blf",
+    rb"\APAR1": "parquet.read",
+    rb"\ALOGG.\0": "can.read_blf",
     rb"\A(?:MDF {5}|UnFinMF )": "mdf.read",
     NMEA: "nmea.read",
 }
 TEXT = {
-    rb"\A\s*<[?!\w]": "markup.read",
-    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\]])""": "records.read",
+    rb"\A\s*<[?!\w]": "xml.read",
+    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\]])""": "json.read",
     NMEA: "nmea.read",
-    rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]{3,8}(?:#|\s+\[)": "traces.read_candump",
-    rb"\A\s*(?:(?:date|//).*+\s++)*+base\s+(?:hex|dec)": "traces.read_asc",
-    rb"\A\s*;(?:\$FILEVERSION|#{10})": "traces.read_trc",
+    rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]{3,8}(?:#|\s+\[)": "can.read_candump",
+    rb"\A\s*(?:(?:date|//).*+\s++)*+base\s+(?:hex|dec)": "can.read_asc",
+    rb"\A\s*;(?:\$FILEVERSION|#{10})": "can.read_trc",
 }
 HEAD_BYTES = 16_384
 
@@ -72,16 +71,16 @@ def read_tables(content: bytes, path: PurePath, options: ReadOptions) -> list[Ra
 
 def _tables(content: bytes, options: ReadOptions) -> list[RawTable]:
     if content.startswith(WORKBOOK_MAGIC):
-        return _joined_sheets(delimited.read(content, options), options)
+        return _joined_sheets(csv.read(content, options), options)
     reader = _reader(BINARY, content)
     if reader is None:
         # A logger that loses power leaves the rest of its last block as zeros.
         content = as_utf8(content.rstrip(b"\0") if content.endswith(b"\0" * 8) else content)
         reader = _reader(TEXT, content)
     if reader is None:
-        return delimited.read(content, options, decoded=True)
+        return csv.read(content, options, decoded=True)
     if reader == "nmea.read" and _begins_with_header(content):
-        return delimited.read(content, options)
+        return csv.read(content, options)
     module, function = reader.split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)(content, options)
 
@@ -91,12 +90,12 @@ def reader_of_rows(start: bytes) -> str | None:
     if start.startswith(WORKBOOK_MAGIC):
         return None
     reader = _reader(BINARY, start) or _reader(TEXT, start)
-    if reader == "records.read":
-        from drivestyle.logs.formats.records import TWO_LINES
+    if reader == "json.read":
+        from drivestyle.logs.formats.json import TWO_LINES
 
         return reader if TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()) else None
     is_table = reader is None or (reader == "nmea.read" and _begins_with_header(start))
-    return "delimited.read" if is_table else None
+    return "csv.read" if is_table else None
 
 
 def _reader(signs: dict[bytes, str], content: bytes) -> str | None:
@@ -114,8 +113,8 @@ def _joined_sheets(sheets: list[RawTable], options: ReadOptions) -> list[RawTabl
     parts = {
         sheet.name: partial(lambda table: table, sheet)
         for sheet in sheets
-        if sheet.name and recordings.role_of(sheet.name)
+        if sheet.name and phone.role_of(sheet.name)
     }
-    if not recordings.is_recording(list(parts)):
+    if not phone.is_recording(list(parts)):
         return sheets
-    return [recordings.read(parts, options), *(s for s in sheets if s.name not in parts)]
+    return [phone.read(parts, options), *(s for s in sheets if s.name not in parts)]

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats.bus import Frames, decode, library, require_speed
-from drivestyle.logs.formats.content import damage_explained
-from drivestyle.logs.limits import MAX_BYTES
+from drivestyle.logs.formats.can import Frames, decode, library, require_speed
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw import RawTable, Stream, merged, with_unit
-from drivestyle.logs.vocabulary import meaning, squash
+from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
+from drivestyle.logs.vocabulary import meaning
+from drivestyle.tables.limits import MAX_BYTES
+from drivestyle.tables.text import damage_explained
+from drivestyle.tables.words import squash
 
 FRAME = "CAN_DataFrame"
 LISTS = (b"##DG", b"##CG", b"##CN", b"##DL", b"##FH", b"##AT", b"##EV", b"##SR", b"##LD")

@@ -7,7 +7,7 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw import RawTable
+from drivestyle.logs.raw_table import RawTable
 from drivestyle.trip import Provenance
 
 SENTENCE = re.compile(rb"\$([A-Z]{2}(?:RMC|GGA|VTG),[ -#%-)+-~]*)(?:\*([0-9A-Fa-f]{2}))?")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.features.windows import WINDOW_S
+from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.read import (
     LabelRow,
@@ -19,7 +20,7 @@ from drivestyle.training.labels.read import (
     styles_of,
 )
 from drivestyle.training.window_table import TripEntry
-from drivestyle.trip import Floats, Indices, name_key
+from drivestyle.trip import Floats, Indices
 
 
 def loose_name(name: str) -> str:

@@ -12,12 +12,13 @@ import polars as pl
 
 from drivestyle.errors import InputError, UsageError
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.logs import read_sheet
-from drivestyle.logs.cells import as_names
-from drivestyle.logs.vocabulary import SIGNALS, entries, squash
+from drivestyle.logs.vocabulary import SIGNALS
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
-from drivestyle.trip import name_key
+from drivestyle.tables.cells import as_names
+from drivestyle.tables.names import name_key
+from drivestyle.tables.sheet import read_sheet
+from drivestyle.tables.words import entries, squash
 
 
 def _time_headers(*words: str) -> tuple[str, ...]:

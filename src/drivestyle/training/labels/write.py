@@ -18,10 +18,10 @@ from filelock import FileLock, Timeout
 
 from drivestyle.errors import DrivestyleError, InputError
 from drivestyle.files import FORMULA_START, staged
-from drivestyle.logs import read_sheet
-from drivestyle.logs.formats.content import ENCODINGS, as_utf8
-from drivestyle.logs.formats.grids import WORKBOOK_MAGIC, TextGrid, find_headers
-from drivestyle.logs.vocabulary import squash
+from drivestyle.tables.grid import WORKBOOK_MAGIC, TextGrid, find_headers
+from drivestyle.tables.sheet import read_sheet
+from drivestyle.tables.text import ENCODINGS, as_utf8
+from drivestyle.tables.words import squash
 from drivestyle.training.labels.read import HEADER_WORDS, HEADERS, places_of
 
 COLUMNS = tuple(HEADERS)

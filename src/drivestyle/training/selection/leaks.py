@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from drivestyle.logs.others import KINDS
-from drivestyle.logs.vocabulary import TABLE, entries, meaning, words_of
+from drivestyle.logs.clean.extra_columns import KINDS
+from drivestyle.logs.vocabulary import TABLE, meaning
+from drivestyle.tables.words import entries, words_of
 from drivestyle.trip import Indices
 
 MAX_CATEGORIES = 30

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import InputError, LogError, UsageError
-from drivestyle.logs import read_sheet
-from drivestyle.logs.cells import PLACEHOLDERS, as_names, as_numbers
-from drivestyle.logs.table import Column
 from drivestyle.logs.vocabulary import meaning
+from drivestyle.tables.cells import PLACEHOLDERS, as_names, as_numbers
+from drivestyle.tables.sheet import read_sheet
 from drivestyle.training.folds import deal
 from drivestyle.training.labels.match import loose_name
 from drivestyle.training.labels.read import MAX_STYLES
@@ -152,7 +151,7 @@ def _values(cells: pl.Series, path: Path) -> pl.Series:
     if (words.str.contains(r"^[-+−]?[\d.,\s'’]*\d(e[-+]?\d+)?$").sum() or 0) <= words.count() / 2:
         return words
     try:
-        return pl.Series(cells.name, as_numbers(cells, Column(0, cells.name, None)))
+        return pl.Series(cells.name, as_numbers(cells, f'column "{cells.name}"'))
     except LogError as error:
         if words.str.contains(r"\d\.\d+\.\d").any():  # dates, or versions
             return words

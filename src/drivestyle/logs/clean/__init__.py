@@ -1,0 +1,1 @@
+"""Columns to trips: repaired clocks, and clean signals in SI units."""

@@ -1,0 +1,183 @@
+"""Cleaning the speed: error codes, held values, spikes and dropouts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from drivestyle.errors import LogError
+from drivestyle.filters import reduce_runs, within
+from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings
+from drivestyle.logs.clean.timeline import Segment
+from drivestyle.logs.vocabulary import Unit
+from drivestyle.trip import KMH, Flags, Floats, Indices
+
+TOP_SPEED_MPS = 400 * KMH
+MAX_GRIP_MPS2 = 11.0
+SENSOR_NOISE_MPS = 1.5
+MAX_POWER_W_PER_KG = 60
+MAX_SPIKE_S = 5
+MAX_DROPOUT_S = 120
+FINE_STEP_S = 0.25
+FINE_RATE_HZ, COARSE_RATE_HZ = 10, 2
+
+
+@dataclass(frozen=True)
+class EvenSpeed:
+    """A trip's speed on the even clock that its other signals will share."""
+
+    rate_hz: int
+    grid_s: Floats
+    mps: Floats
+    logged_step_s: Floats
+
+
+def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> EvenSpeed:
+    """Turn one trip's logged speeds into m/s on an even clock, with NaN where they are unknown."""
+    record = segment.provenance
+    negative = rows.values[rows.values < -0.5]
+    if len(negative) > 0.5 * (rows.values > 0.5).sum() and len(np.unique(negative)) > 10:
+        record.repaired(len(negative), "speeds whose sign gave their direction")
+        rows = replace(rows, values=np.abs(rows.values))
+    invalid = _error_codes(rows.values, unit)
+    too_fast = rows.values[invalid & (rows.values > 0)]
+    if len(too_fast) > max(2, 0.1 * len(rows)) and len(np.unique(too_fast)) > 3:
+        raise LogError(
+            f"{origin}: speeds reach {too_fast.max():g} {unit.name}, which no car does. "
+            "Correct the unit in the header."
+        )
+    record.repaired(invalid.sum(), "impossible speeds treated as missing")
+    rows = rows.only(~invalid)
+    fresh = rows.without_holds()
+    if len(fresh) < 0.7 * len(rows):
+        held = f"speeds held for {np.median(fresh.refresh_s):.2g} s; repeated rows left out"
+        record.repaired(len(rows) - len(fresh), held)
+    fresh = replace(fresh, values=np.maximum(fresh.values, 0) * unit.size)
+    lone = _lone_zeros(fresh)
+    record.repaired(lone.sum(), "lone zeros treated as missing")
+    fresh = fresh.only(~lone)
+    if _impossible(fresh).sum() > max(10, 0.25 * len(fresh)):
+        raise mixed_vehicles(origin)
+    spikes = _spikes(fresh)
+    record.repaired(spikes.sum(), "speed spikes and dropouts treated as missing")
+    fresh = fresh.only(~spikes)
+
+    steps, breaks = fresh.steps_s, _impossible(fresh)
+    record.repaired(breaks.sum(), "impossible jumps in speed treated as gaps")
+    record.repaired(fresh.gaps().sum(), "gaps that nothing is computed across")
+    if len(segment.restarts_s):
+        breaks |= np.diff(np.searchsorted(segment.restarts_s, fresh.time_s, side="right")) > 0
+    rate = FINE_RATE_HZ if len(steps) and np.median(steps) <= FINE_STEP_S else COARSE_RATE_HZ
+    grid = even_clock(segment, rate)
+    logged_step = np.full(len(grid), np.inf)
+    if len(steps):
+        ticks = np.minimum(np.ceil(fresh.time_s[1:-1] * rate - 1e-6), len(grid)).astype(np.intp)
+        logged_step = np.repeat(steps, np.diff(ticks, prepend=0, append=len(grid)))
+    mps = fresh.resampled(grid, breaks)
+    # Rows that come quickly each change little, even under a clock that runs 60 times too slow.
+    halves = np.abs(np.diff(mps[:: rate // 2]))
+    if (halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS).sum() > max(2, 0.1 * len(halves)):
+        raise mixed_vehicles(origin)
+    return EvenSpeed(rate, grid, mps, logged_step)
+
+
+def even_clock(segment: Segment, rate_hz: int) -> Floats:
+    """The times of a trip's samples."""
+    return np.arange(int(segment.time_s[-1] * rate_hz + 1e-6) + 1) / rate_hz
+
+
+def mixed_vehicles(origin: str) -> LogError:
+    """The error for speeds or positions that cannot be one vehicle's."""
+    return LogError(
+        f"{origin} jumps as no one car can, all through the log. If it mixes vehicles, name their "
+        "column with --column vehicle=NAME; else check the units of time and speed."
+    )
+
+
+def takes_turns(time_s: Floats, mps: Floats) -> bool:
+    """Whether rows disagree at one time, or are far more like a row further back than the last."""
+    known = (mps > 0) & (mps < 250 * KMH)
+    time_s, mps = time_s[known], mps[known]
+    changes = np.abs(np.diff(mps))
+    if len(mps) < 30 or (changes > SENSOR_NOISE_MPS).mean() < 0.3:
+        return False
+    at_once = (np.diff(time_s) == 0) & (changes > SENSOR_NOISE_MPS)
+    further = (np.abs(mps[lag:] - mps[:-lag]).mean() for lag in range(2, 13))
+    return bool(at_once.mean() > 0.2 or min(further) < 0.35 * changes.mean())
+
+
+def _error_codes(logged: Floats, unit: Unit) -> Flags:
+    """Negative speeds, speeds beyond any car, and OBD's 255 unless the car really got there."""
+    invalid = (logged < -0.5) | (logged * unit.size > TOP_SPEED_MPS)
+    if len(logged) and logged.max() * unit.size > 254 * KMH:
+        kmh = logged * unit.size / KMH
+        code = np.abs(kmh - 255) < 0.75
+        if not ((kmh > 240) & (kmh < 255) & ~code).any():
+            invalid |= code
+    return invalid
+
+
+def _lone_zeros(speed: Readings) -> Flags:
+    """A 0 between two readings of a moving car, as a logger writes when a reply is lost."""
+    lone = np.zeros(len(speed), dtype=bool)
+    at = np.flatnonzero(speed.values[1:-1] == 0) + 1
+    slower = np.minimum(speed.values[at - 1], speed.values[at + 1])
+    lone[at] = slower > 2 + 1.25 * (speed.time_s[at + 1] - speed.time_s[at - 1])
+    return lone
+
+
+def _impossible(speed: Readings) -> Flags:
+    return np.abs(np.diff(speed.values)) > MAX_GRIP_MPS2 * speed.steps_s + SENSOR_NOISE_MPS
+
+
+def _spikes(speed: Readings) -> Flags:
+    """Readings between an abrupt jump and the jump back, or cut off by one at an end.
+
+    Real braking builds up over its neighbouring steps; a sensor's fault does not.
+    """
+    count = len(speed)
+    if count < 3:
+        return np.zeros(count, dtype=bool)
+    change = np.diff(speed.values)
+    if np.abs(change).max() <= SENSOR_NOISE_MPS:
+        return np.zeros(count, dtype=bool)
+    rate = change / speed.steps_s
+    beside = np.pad(rate, 1)
+    build_up = np.maximum(beside[:-2] * np.sign(rate), beside[2:] * np.sign(rate))
+    impossible = _impossible(speed)
+    abrupt = (np.abs(rate) > 2.5) & (np.abs(change) > 2) & (build_up < 0.3 * np.abs(rate))
+    jumps = np.flatnonzero(abrupt | impossible)
+    if not len(jumps):
+        return np.zeros(count, dtype=bool)
+    time, out, back = speed.time_s, jumps[:-1], jumps[1:]
+    lasted = time[back] - time[out + 1]
+    zeros = reduce_runs(np.fmax, speed.values, out + 1, back + 1) == 0
+    unreal = impossible[out] | impossible[back] | (rate[back] > 5)
+    dropout = zeros & unreal & (lasted < MAX_DROPOUT_S)
+    # A long step hides the build-up, so there only a rise that few engines could give is a fault.
+    rise = np.where(change[out] > 0, out, back)
+    power = rate[rise] * (speed.values[rise] + speed.values[rise + 1]) / 2
+    sudden = np.maximum(speed.steps_s[out], speed.steps_s[back]) <= MAX_BRIDGE_S
+    brief = (lasted < MAX_SPIKE_S) & (sudden | unreal | (power > MAX_POWER_W_PER_KG))
+    faulty = (change[out] * change[back] < 0) & (brief | dropout)
+    spike = within(out[faulty] + 1, back[faulty] + 1, count)
+    spike |= _stuck(speed, jumps[abrupt[jumps]])
+    first, last = jumps[0], jumps[-1]
+    if impossible[first] and time[first] - time[0] < MAX_SPIKE_S:
+        spike[: first + 1] = True
+    if impossible[last] and time[-1] - time[last + 1] < MAX_SPIKE_S:
+        spike[last + 1 :] = True
+    return spike
+
+
+def _stuck(speed: Readings, jumps: Indices) -> Flags:
+    """A lively signal that repeats one value for seconds on end, and then jumps to catch up."""
+    time, values = speed.time_s, speed.values
+    changes = np.flatnonzero(np.diff(values, prepend=np.inf))
+    run = np.searchsorted(changes, jumps, "right") - 1
+    inner = (run >= 2) & (run < len(changes) - 3)
+    run, jumps = run[inner], jumps[inner]
+    began = changes[run]
+    lively = (began - changes[run - 2] <= 4) & (changes[run + 3] - jumps <= 6)
+    stuck = lively & (jumps - began >= 4) & (time[jumps] - time[began] >= MAX_SPIKE_S)
+    stuck &= (values[jumps] > 0) & (time[jumps + 1] - time[jumps] <= 2.5)
+    return within(began[stuck] + 1, jumps[stuck] + 1, len(values))

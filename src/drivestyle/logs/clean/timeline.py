@@ -1,0 +1,202 @@
+"""One vehicle's rows in time order, cut into trips at long pauses."""
+
+from dataclasses import dataclass
+from itertools import compress, pairwise
+
+import numpy as np
+
+from drivestyle.errors import LogError
+from drivestyle.filters import runs
+from drivestyle.logs.columns.clock import Clock
+from drivestyle.logs.limits import MAX_TRIPS
+from drivestyle.tables.dates import DAY_S
+from drivestyle.trip import Floats, Indices, Provenance
+
+MAX_PAUSE_S = 300
+JITTER_S = 5
+MIN_READINGS = 3
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows of one trip in time order, and the times at which the logger's clock restarted."""
+
+    rows: Indices
+    time_s: Floats
+    restarts_s: Floats
+    provenance: Provenance
+
+    def cut(self, edges: Indices, speed: Floats) -> list["Segment"]:
+        """The parts that begin at some rows, each from time 0.
+
+        A part too short to be driving, such as one wrong timestamp makes, is left out.
+        """
+        if len(edges) > MAX_TRIPS:
+            raise LogError(f"it has over {MAX_TRIPS:,} pauses. Check --unit time=UNIT.")
+        spans, record = list(pairwise([0, *edges, len(self.rows)])), self.provenance.copy()
+        if len(edges):
+            counts = np.add.reduceat(np.isfinite(speed), [start for start, _ in spans], dtype=int)
+            kept = counts >= min(MIN_READINGS, counts.max())
+            record.repaired(counts[~kept].sum(), "lone readings far from any trip left out")
+            spans = list(compress(spans, kept))
+        time, restarts = self.time_s, self.restarts_s
+        return [
+            Segment(
+                self.rows[start:stop],
+                _spread(time[start:stop] - time[start], speed[start:stop], own := record.copy()),
+                restarts[(restarts > time[start]) & (restarts <= time[stop - 1])] - time[start],
+                own,
+            )
+            for start, stop in spans
+        ]
+
+
+def taken(values: Floats, rows: Indices) -> Floats:
+    """Some rows of a column. Most often that is all of them as they are, which needs no copy."""
+    whole = len(rows) == len(values) and (rows[1:] > rows[:-1]).all()
+    return values if whole else values[rows]
+
+
+def segments(rows: Indices, clock: Clock, speed: Floats, provenance: Provenance) -> list[Segment]:
+    """Repair the clock of some rows of a table, and split them at pauses over 300 s.
+
+    ``speed`` is any reading that changes as the vehicle moves, in any unit.
+    """
+    record, time = provenance.copy(), taken(clock.seconds, rows)
+    if not (timed := np.isfinite(time)).all():
+        untimed = np.isfinite(speed[rows[~timed]]).sum()
+        record.repaired(untimed, "rows left out for an unreadable time")
+        rows, time = rows[timed], time[timed]
+    if not len(rows):
+        return []
+    steps, restarts = np.diff(time), np.empty(0)
+    if (steps < 0).any():
+        if (steps < 0).sum() > 9 * (steps > 0).sum() and len(steps) > 2:
+            rows, time = rows[::-1], time[::-1]
+            record.repairs.append("rows ran newest first and were turned round")
+        stray = _strays(time)
+        record.repaired(stray.sum(), "rows left out for a time far from their neighbours'")
+        rows, time = rows[~stray], _unwrapped(time[~stray], clock, record)
+        time, restarts = _chained(time, speed[rows], record)
+        record.repaired((np.diff(time) < 0).sum(), "steps back in time put in order")
+        order = np.argsort(time, kind="stable")
+        rows, time = rows[order], time[order]
+    whole = Segment(rows, time, restarts, record)
+    return whole.cut(_pauses(time, taken(speed, rows), restarts), taken(speed, rows))
+
+
+def _pauses(time: Floats, speed: Floats, restarts: Floats) -> Indices:
+    """The rows that follow a pause. A tracker that reports all week pauses when it is parked."""
+    paused = np.diff(time) > MAX_PAUSE_S
+    if paused.sum() > max(10, 0.9 * len(paused)):
+        # Too coarse to score, so let it be one unknown trip a day and not one a row.
+        paused = np.diff(time // DAY_S) > 0
+    edges = np.flatnonzero(paused) + 1
+    ends = np.concatenate([[0], edges, [len(time)]])
+    if (time[ends[1:] - 1] - time[ends[:-1]]).max() > DAY_S:
+        starts, stops = runs(~(speed > 0))
+        parked = time[stops - 1] - time[starts] > MAX_PAUSE_S
+        cuts = np.append(starts[parked & (starts > 0)] + 1, stops[parked & (stops < len(time))] - 1)
+        # Nobody drives laps for a day, so each restart of the clock is then another trip.
+        edges = np.union1d(edges, [*cuts, *np.searchsorted(time, restarts)]).astype(np.intp)
+    return edges
+
+
+def _unwrapped(time: Floats, clock: Clock, record: Provenance) -> Floats:
+    """Carry the clock on past midnight, past 12:59 with no AM or PM, and into winter time."""
+    steps = np.diff(time, prepend=time[0])
+    added = np.zeros(len(time))
+    if period := clock.period_s:
+        added += period * (
+            (steps < -period / 2) & ((period == DAY_S) | (steps < MAX_PAUSE_S - period))
+        )
+        added -= period * (steps > period - MAX_PAUSE_S)
+        record.repaired(
+            round(np.ptp(np.cumsum(added)) / period),
+            "midnights crossed" if period == DAY_S else "hours crossed",
+        )
+        if _is_shuffled(time):
+            return time + period * (time < period / 2) * (np.ptp(time) > period - MAX_PAUSE_S)
+    if period == DAY_S or clock.zero:
+        at_one = (np.abs(time % DAY_S - 3600 - JITTER_S) <= 12 * JITTER_S) & (
+            np.abs(steps + DAY_S / 2) <= 12 * JITTER_S
+        )
+        added[at_one] = DAY_S / 2
+        record.repaired(at_one.sum(), "steps from 12:59 to 1:00 carried on")
+    if clock.zero and not clock.zero.tzinfo:
+        autumn = (time % DAY_S < 4 * 3600) & (time % 3600 < 60) & (np.abs(steps + 3570) <= 30)
+        added[autumn] = 3600
+        record.repaired(autumn.sum(), "ends of summer time carried on")
+    return time + np.cumsum(added)
+
+
+def _usual_step(time: Floats) -> float:
+    steps = np.diff(time)
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
+
+
+def _is_shuffled(time: Floats) -> bool:
+    return bool((np.diff(time) < 0).sum() > max(3, 0.1 * len(time)))
+
+
+def _strays(time: Floats) -> np.ndarray:
+    """Single rows whose neighbours agree with each other and not with them."""
+    stray = np.zeros(len(time), dtype=bool)
+    if not _is_shuffled(time):
+        near = max(JITTER_S, 3 * _usual_step(time))
+        stray[1:-1] = (np.abs(time[2:] - time[:-2]) <= near) & (
+            np.abs(time[1:-1] - time[:-2]) > 2 * near
+        )
+    return stray
+
+
+def _chained(time: Floats, speed: Floats, record: Provenance) -> tuple[Floats, Floats]:
+    """Where the clock runs through the same times again with other readings, carry it on.
+
+    Blocks that are only out of order, or that repeat earlier rows, are left for sorting.
+    """
+    step = _usual_step(time)
+    falls = -np.diff(time)
+    to_zero = (time[1:] <= 2 * step) & (falls > 10 * step)
+    drops = np.flatnonzero((falls > max(JITTER_S, 3 * step)) | to_zero) + 1
+    if not len(drops) or _is_shuffled(time):
+        return time, np.empty(0)
+    order = np.argsort(time, kind="stable")
+    block = np.searchsorted(drops, order, side="right")
+    interleaved = np.diff(block) != 0
+    repeated = interleaved & (np.diff(time[order]) == 0)
+    if repeated.sum() > 2 * len(drops):
+        differs = np.abs(np.diff(speed[order])) > 0
+        # Clocks that run side by side share some times by chance; a copy shares them all.
+        if repeated.sum() > 0.4 * interleaved.sum():
+            interleaved = repeated & differs
+    if interleaved.sum() <= 4 * len(drops):
+        return time, np.empty(0)
+    shift = np.zeros(len(time))
+    shift[drops] = time[drops - 1] - time[drops] + step
+    time = time + np.cumsum(shift)
+    record.repaired(len(drops), "clock restarts joined on")
+    return time, time[drops]
+
+
+def _spread(time: Floats, speed: Floats, record: Provenance) -> Floats:
+    """Where most rows share their timestamp, as with whole seconds at 10 Hz, space them evenly."""
+    fresh = np.append(True, time[1:] > time[:-1])
+    if not 1 < np.count_nonzero(fresh) < 0.8 * len(time):
+        return time
+    firsts = np.flatnonzero(fresh)
+    tick = np.diff(time[firsts]).min()
+    known = np.isfinite(speed)
+    # Doubled rows, and rows that take turns to fill their columns, are really at one time.
+    changes = np.diff(time[known])[np.diff(speed[known]) != 0]
+    if not np.isclose(tick, 1) or (changes == 0).sum() <= 0.1 * len(changes):
+        return time
+    counts = np.diff(firsts, append=len(time))
+    place = np.arange(len(time)) - np.repeat(firsts, counts)
+    # The log begins and ends within a second, so those two seconds have rows to spare.
+    place[: counts[0]] += max(counts[1] - counts[0], 0)
+    slots = counts.copy()
+    slots[[0, -1]] = np.maximum(counts[[0, -1]], counts[[1, -2]])
+    record.repairs.append("rows that share a whole second were spaced evenly within it")
+    time = time + tick * place / np.repeat(slots, counts)
+    return time - time[0]

@@ -1,0 +1,138 @@
+"""Whose rows are whose: vehicles, drivers, trips, and the runs of a study."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.columns.table import Column, Table
+from drivestyle.logs.limits import MAX_TRIPS
+from drivestyle.tables.cells import as_names
+from drivestyle.tables.words import plain
+from drivestyle.trip import SETTINGS, Floats, Indices
+
+KEYS = ("vehicle", "driver", "run", "trip")
+VAGUE = {"id", "unit", "device", "car"}
+
+
+class Identity(NamedTuple):
+    """What a table's own columns say that some rows belong to."""
+
+    vehicle: str | None = None
+    driver: str | None = None
+    condition: str | None = None
+    scene: str | None = None
+    run: str | None = None
+    trip: str | None = None
+
+
+def read_settings(table: Table) -> dict[str, pl.Series]:
+    """Each row's condition and scene, where the table has them."""
+    return {
+        signal: names.forward_fill()
+        for signal in SETTINGS
+        if (names := _names_in(table, signal)) is not None
+    }
+
+
+def group_rows(
+    table: Table, time_s: Floats, settings: dict[str, pl.Series]
+) -> dict[Identity, Indices]:
+    """The rows of each identity. A row with no names continues the one above it.
+
+    A condition or scene tells runs apart only where the clock starts again with it.
+    """
+    keys = {signal: names for signal in KEYS if (names := _names_in(table, signal)) is not None}
+    groups = _grouped(keys, table.height)
+    for signal, names in settings.items():
+        codes = names.rank("dense").fill_null(0).to_numpy()
+        for rows in groups.values():
+            changes = np.flatnonzero(codes[rows[1:]] != codes[rows[:-1]])
+            if (time_s[rows[changes + 1]] <= time_s[rows[changes]] - 1e-9).any() or len(
+                changes
+            ) > 0.5 * len(rows) > 5:
+                keys[signal] = names
+                groups = _grouped(keys, table.height)
+                break
+    return groups
+
+
+def _names_in(table: Table, signal: str) -> pl.Series | None:
+    found = naming_column(table, signal)
+    return found[1] if found else None
+
+
+def naming_column(table: Table, signal: str) -> tuple[Column, pl.Series] | None:
+    """The best of a signal's columns that names things, and its names."""
+    alone = len(table.columns.keys() & set(Identity._fields)) == 1
+    for column in table.filled(signal):
+        names = as_names(table.cells[column.position])
+        if column.chosen or _tells_apart(names, column, signal, alone):
+            table.provenance.used[signal] = str(column)
+            return column, names
+        table.provenance.unused.setdefault(signal, f"{column} holds readings or row numbers")
+    return None
+
+
+def _tells_apart(names: pl.Series, column: Column, signal: str, alone: bool) -> bool:
+    """Whether a column names things: "id" may number the rows, and "trip" may be a trip meter."""
+    distinct = names.drop_nulls().unique()
+    if len(distinct) <= 1:
+        return len(distinct) == 1
+    # Beside no other name, a "run" that goes 0, 1, 0 says whether the engine runs.
+    if signal == "run" and alone and set(distinct) == {"0", "1"}:
+        return not 2 < len(names.drop_nulls().rle()) < 0.2 * len(names)
+    if (
+        signal != "vehicle"
+        and len(distinct) > 10
+        and distinct.str.contains(r"^\d+[.,]\d+$").sum() * 2 > len(distinct)
+    ):
+        return False
+    return len(distinct) * (3 if plain(column.header) in VAGUE else 1.1) <= len(names)
+
+
+def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]:
+    if all(not names.has_nulls() and (names == names[0]).all() for names in keys.values()):
+        return {Identity(**{key: names[0] for key, names in keys.items()}): np.arange(height)}
+    frame = pl.DataFrame(keys).with_row_index("rows")
+    if any(names.has_nulls() for names in keys.values()):
+        frame = completed(frame, list(keys))
+    grouped = frame.group_by(list(keys), maintain_order=True).agg("rows")
+    if len(grouped) > MAX_TRIPS:
+        raise LogError(f"it has over {MAX_TRIPS:,} trips. Split it.")
+    rows = grouped["rows"].explode(empty_as_null=False).to_numpy().astype(np.intp)
+    edges = pairwise([0, *grouped["rows"].list.len().cum_sum()])
+    return {
+        Identity(**who): rows[start:stop]
+        for who, (start, stop) in zip(grouped.drop("rows").to_dicts(), edges, strict=True)
+    }
+
+
+def completed(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Names written once, on a trip's first row, for all its rows. ``rows`` numbers them."""
+    blank = pl.all_horizontal(pl.col(keys).is_null())
+    above = pl.when(~blank).then(pl.col("rows")).forward_fill().backward_fill()
+    frame = frame.with_columns(pl.col(keys).gather(above))
+    # A vehicle's or a trip's only driver may be named on just some of its rows.
+    for owner in [key for key in ("trip", "vehicle") if key in keys]:
+        for key in set(keys) - {owner, "trip"}:
+            named = pl.col(key).drop_nulls()
+            only = pl.when(named.n_unique() == 1).then(named.first()).over(owner)
+            frame = frame.with_columns(pl.col(key).fill_null(only))
+    return frame
+
+
+def trip_names(identities: list[Identity], file_name: str) -> dict[Identity, str]:
+    """Trip names, with whatever else tells them apart added where one file would repeat one."""
+    names = {who: who.trip or file_name for who in identities}
+    for field in Identity._fields[:-1]:
+        kinds = defaultdict(set)
+        for who in identities:
+            kinds[names[who]].add(getattr(who, field))
+        for who in identities:
+            if (part := getattr(who, field)) and len(kinds[names[who]]) > 1:
+                names[who] += f"/run{part}" if field == "run" and part.isdigit() else f"/{part}"
+    return names

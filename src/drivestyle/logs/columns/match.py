@@ -1,0 +1,238 @@
+"""Finding the signals among a table's columns, or why it is no log."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.columns.numbers import without_units
+from drivestyle.logs.columns.reshape import (
+    keep_one_clock,
+    sign_positions,
+    widened,
+    with_unit_column,
+)
+from drivestyle.logs.columns.table import CLOCKS, Column, Columns, Table
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw_table import NotALogError, RawTable
+from drivestyle.logs.vocabulary import (
+    SIGNALS,
+    TABLE,
+    has_all,
+    meaning,
+    meanings,
+    spellings,
+    trailing_unit,
+)
+from drivestyle.tables.cells import as_names, sample_of
+from drivestyle.tables.limits import MAX_COLUMNS, MAX_ROWS
+from drivestyle.tables.words import entries, squash, words_of
+
+LONG_TABLE = {"channel", "value", "units"}
+MAX_SOURCES = 6
+
+TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d)"
+READING = r"^\s*-?\d[\d.,]*\s*\S{0,6}\s*$"
+MIN_TICKS = 20
+
+
+def tabulate(raw: RawTable, options: ReadOptions) -> Table:
+    """Load the columns of a log that hold signals."""
+    columns = assign_columns(raw.headers, options)
+    if "speed" not in columns and {"channel", "value"} <= columns.keys():
+        raw = widened(raw, columns)
+        columns = assign_columns(raw.headers, options)
+    require_log(raw, columns, options)
+    raw = with_unit_column(raw, columns)
+    table = load_columns(raw, columns, options.other_signals)
+    if not table.height:
+        raise LogError("it has a header but no rows.")
+    sign_positions(raw, table)
+    keep_one_clock(table)
+    return table
+
+
+def assign_columns(headers: Sequence[str], options: ReadOptions) -> Columns:
+    """Each signal's columns, best first."""
+    if len(headers) > MAX_COLUMNS:
+        raise LogError(f"it has over {MAX_COLUMNS:,} columns.")
+    chosen = {
+        signal: position
+        for signal, name in options.columns.items()
+        if (position := _position_of(name, headers)) is not None
+    }
+    recognised = meanings(headers)
+    known = [
+        (found.rank, found.unit is None, position, found)
+        for position, found in enumerate(recognised)
+        if found and position not in chosen.values()
+    ]
+    columns: Columns = {}
+    for *_, position, found in sorted(known, key=lambda entry: entry[:3]):
+        unit = found.unit or options.unit(found.signal)
+        sources = columns.setdefault(found.signal, [])
+        if len(sources) < MAX_SOURCES or found.signal == "time":
+            sources.append(Column(position, headers[position], unit))
+    for signal, at in chosen.items():
+        own = recognised[at]
+        stated = own.unit if own and own.signal == signal else trailing_unit(headers[at], signal)
+        unit = options.unit(signal) or stated
+        columns[signal] = [Column(at, headers[at], unit, chosen=True)]
+    return columns
+
+
+def _position_of(name: str, headers: Sequence[str]) -> int | None:
+    """The header that a user means: as typed, in another case, or without its unit."""
+    for spell in str, squash, lambda text: squash(text.partition(" [")[0].partition("(")[0]):
+        wanted = name if spell is str else squash(name)
+        for position, header in enumerate(headers):
+            if wanted and spell(header) == wanted:
+                return position
+    return None
+
+
+def holding_names(columns: Columns) -> set[int]:
+    """The positions of the columns whose cells are text, even where they look like numbers."""
+    return {c.position for s, found in columns.items() if "text" in SIGNALS[s] for c in found}
+
+
+def load_columns(raw: RawTable, columns: Columns, others: bool = False) -> Table:
+    """Load the given columns, or with ``others`` all, and take units out of their cells."""
+    columns = {signal: found for signal, found in columns.items() if signal not in LONG_TABLE}
+    known = {column.position for found in columns.values() for column in found}
+    rest = [Column(at, name, None) for at, name in enumerate(raw.headers) if at not in known]
+    rest = [column for column in rest if others and column.header]
+    positions = sorted(known | {column.position for column in rest})
+    cells = dict(zip(positions, raw.load(positions, holding_names(columns)), strict=True))
+    if len(cells[positions[0]]) > MAX_ROWS:
+        raise LogError(f"it has over {MAX_ROWS:,} rows. Split it.")
+    for signal, found in columns.items():
+        for at, column in enumerate(found if spellings(signal) else ()):
+            if signal == "time" and ":" in str(cells[column.position].first()):
+                continue
+            if stated := without_units(cells[column.position], column, signal):
+                cells[column.position], found[at] = stated[0], replace(column, unit=stated[1])
+    return Table(columns, cells, rest, raw.start, raw.provenance)
+
+
+def has_motion_sensors(columns: Collection[str]) -> bool:
+    """Whether signals include an accelerometer's or a gyroscope's axes."""
+    return any(signal.startswith(("accel_", "gyro_", "gravity_")) for signal in columns)
+
+
+def require_log(raw: RawTable, columns: Columns, options: ReadOptions) -> None:
+    """Raise unless a table has a clock and something that shows how the vehicle moved."""
+    headers = raw.headers
+    timed = bool(CLOCKS & columns.keys())
+    for kind, signatures in TABLE["not_logs"].items():
+        squashed = [squash(header) for header in headers]
+        is_log = "speed" in columns and ("time" in columns or kind != "a drivestyle result")
+        if not is_log and any(has_all(squashed, signature) for signature in signatures):
+            raise NotALogError(f"it is {kind}, not a log")
+    moves = (
+        "speed" in columns
+        or {"latitude", "longitude"} <= columns.keys()
+        or all(axis in columns and columns[axis][0].unit for axis in "xy")
+        or (options.speed_optional and has_motion_sensors(columns))
+    )
+    if not (moves and (timed or "speed" in columns)) and not _holds_measurements(raw, columns):
+        if not _has_ticking_clock(raw):
+            raise NotALogError(f"it is not a log: no speed column. {_listed(headers)}")
+        if any(re.search(TIME_OF_DAY, header) for header in headers):
+            raise LogError("it has no header. Add a first line such as: time,speed (km/h)")
+    for signal, name in options.columns.items():
+        if not (signal in columns and columns[signal][0].chosen):
+            raise LogError(f'no column is named "{name}" (--column {signal}). {_listed(headers)}')
+    if not moves:
+        raise LogError(_why_no_speed(headers, columns))
+    if not (timed or options.rate_hz):
+        raise LogError(
+            "no clock column. Name it with --column time=NAME, or give the rows a second with "
+            f"--rate HZ. {_listed(headers)}"
+        )
+
+
+def _holds_measurements(raw: RawTable, columns: Columns) -> bool:
+    """Whether a table with no speed is still some logger's, rather than a list or a note."""
+    if has_motion_sensors(columns) or _like_speeds(raw.headers):
+        return True
+    if _is_a_list(raw, columns):
+        return False
+    keys = {
+        column.position
+        for signal, found in columns.items()
+        if signal == "time" or "text" in SIGNALS[signal]
+        for column in found
+    }
+    positions = [at for at, name in enumerate(raw.headers[:50]) if name and at not in keys]
+    samples = [sample_of(cells) for cells in raw.load(positions, ())] if positions else []
+    if "time" in columns and not any(map(len, _first_rows(raw))):
+        raise LogError("it has a header but no rows.")
+    numeric = [
+        len(sample) > 0
+        and bool(as_names(sample).str.contains(r"^[-+]?[\d.,:]*([eE][-+]?\d+)?$").all())
+        for sample in samples
+        if not sample.dtype.is_nested() and sample.dtype != pl.Binary
+    ]
+    least = 0.5 if "time" in columns else 0.8
+    return sum(numeric) >= least * len(numeric) > 0 and max(map(len, samples)) >= 2
+
+
+def _first_rows(raw: RawTable) -> list[pl.Series]:
+    """The first filled cells of the first columns, as text."""
+    positions = range(min(len(raw.headers), 50))
+    return [
+        cells.drop_nulls().head(500).cast(pl.String)
+        for cells in (raw.load(positions, positions) if positions else ())
+        if not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Duration, pl.Object)
+    ]
+
+
+def _is_a_list(raw: RawTable, columns: Columns) -> bool:
+    """Whether rows with no clock are each another day's, or another named place's."""
+    key = columns.get("date") or ("latitude" in columns and columns.get("channel"))
+    if "time" in columns or not key:
+        return False
+    (names,) = raw.load([key[0].position], [key[0].position])
+    return not names.dtype.is_nested() and names.n_unique() * MIN_TICKS > len(names)
+
+
+def _has_ticking_clock(raw: RawTable) -> bool:
+    """Whether rows of readings come within a minute of each other, whatever their headers."""
+    labels = set(entries(TABLE["never_signals"]["a label"]))
+    if any(labels.intersection(words_of(header)) for header in raw.headers):
+        return False
+    ticks = reads = False
+    for text in _first_rows(raw):
+        parts = text.str.extract_groups(TIME_OF_DAY).struct.unnest().drop_nulls()
+        if len(parts) >= MIN_TICKS:
+            seconds = parts.cast(pl.Float64, strict=False).to_numpy() @ [3600, 60, 1]
+            ticks |= bool(np.ptp(seconds) > 0 and np.median(np.abs(np.diff(seconds))) <= 60)
+        else:
+            reads |= text.str.contains(READING).sum() >= MIN_TICKS
+    return ticks and reads
+
+
+def _like_speeds(headers: Sequence[str]) -> list[str]:
+    return [header for header in headers if trailing_unit(header, "speed") and not meaning(header)]
+
+
+def _why_no_speed(headers: Sequence[str], columns: Columns) -> str:
+    if has_motion_sensors(columns) or {"x", "y", "z"} <= columns.keys():
+        return (
+            "no speed column and no GPS positions, only a sensor's x, y and z. If it is part of a "
+            "phone recording, give the whole folder, with its Location file."
+        )
+    if {"x", "y"} <= columns.keys():
+        return "no speed column. If x and y are positions, say so with --unit x=m --unit y=m."
+    likely = _like_speeds(headers) or [h for h in headers if "speed" in words_of(h)]
+    hint = f' Is it "{likely[0][:60]}"?' if likely else ""
+    return f"no speed column.{hint} Name it with --column speed=NAME. {_listed(headers)}"
+
+
+def _listed(headers: Sequence[str]) -> str:
+    shown = ", ".join(f'"{header[:40]}"' for header in headers[:12])
+    return f"Its columns are {shown}{', ...' if len(headers) > 12 else '.'}"

@@ -1,0 +1,113 @@
+"""Tables that are not one column a signal on one clock, brought to that shape."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.columns.numbers import column_numbers
+from drivestyle.logs.columns.table import Column, Columns, Table
+from drivestyle.logs.raw_table import RawTable, with_unit
+from drivestyle.logs.vocabulary import trailing_unit, unit_named
+from drivestyle.tables.cells import as_names, sample_of
+from drivestyle.tables.limits import MAX_COLUMNS
+from drivestyle.tables.words import squash
+
+MAX_OWN_CLOCK_S = 1.5
+
+
+def unit_columns(columns: Columns) -> list[Column]:
+    """A column named "unit" may be a unit of measure or a tracking unit."""
+    vehicles = columns.get("vehicle", [])
+    return columns.get("units") or [c for c in vehicles if squash(c.header) == "unit"]
+
+
+def with_unit_column(raw: RawTable, columns: Columns) -> RawTable:
+    """Where a column beside the speed states its unit, put that into the speed's cells."""
+    if not (units := unit_columns(columns)) or "speed" not in columns:
+        return raw
+    (stated,) = raw.load([units[0].position], [units[0].position])
+    stated = as_names(stated)
+    if not any(unit_named(text, "speed") for text in sample_of(stated, 10)):
+        return raw
+    columns["vehicle"] = [c for c in columns.get("vehicle", []) if c != units[0]]
+    bare = {
+        column.position for column in columns["speed"] if not trailing_unit(column.header, "speed")
+    }
+
+    def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
+        loaded = zip(positions, raw.load(positions, textual), strict=True)
+        suffix = stated.fill_null("")
+        return [cells.cast(pl.String) + suffix if at in bare else cells for at, cells in loaded]
+
+    return replace(raw, load=load)
+
+
+def sign_positions(raw: RawTable, table: Table) -> None:
+    """Make south and west negative, where a letter in the cell or in a column beside it says so."""
+    for signal, letters in ("latitude", "NS"), ("longitude", "EW"):
+        for column in table.filled(signal):
+            cells, beside = table.cells[column.position], column.position + 1
+            marks = cells
+            if "".join(map(squash, raw.headers[beside : beside + 1])) == letters.lower():
+                (marks,) = raw.load([beside], [beside])
+            pattern = rf"^\s*[{letters}]([\s\d]|$)|[\d\s°][{letters}]\s*$"
+            if marks.dtype == pl.String and sample_of(marks, 20).str.contains(pattern).any():
+                bare = cells.cast(pl.String).str.strip_chars(f"{letters}° ")
+                negative = marks.str.contains(letters[1]).fill_null(False)
+                table.cells[column.position] = ("-" + bare.str.strip_prefix("-")).zip_with(
+                    negative, bare
+                )
+
+
+def widened(raw: RawTable, columns: Columns) -> RawTable:
+    """A long table, with a row for each reading, as one with a column for each channel."""
+    units = unit_columns(columns)
+    keys = [columns["channel"][0].position, *(column.position for column in units[:1])]
+    value = columns["value"][0].position
+    *names, values = raw.load([*keys, value], keys)
+    if values.is_empty():
+        raise LogError("it has a header but no rows.")
+    frame = pl.DataFrame({str(at): cells.cast(pl.String) for at, cells in enumerate(names)})
+    channels = frame.with_row_index().group_by(frame.columns, maintain_order=True).agg("index")
+    channels = channels.drop_nulls("0").head(MAX_COLUMNS + 1)
+    kept = [at for at in range(len(raw.headers)) if at not in (*keys, value)]
+
+    def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
+        shared = [kept[at] for at in positions if at < len(kept)]
+        as_text = {kept[at] for at in textual if at < len(kept)}
+        loaded = iter(raw.load(shared, as_text) if shared else ())
+        return [next(loaded) if at < len(kept) else channel(at - len(kept)) for at in positions]
+
+    def channel(number: int) -> pl.Series:
+        rows = channels["index"][number]
+        return values.clear(len(values)).scatter(rows, values.gather(rows))
+
+    added = [with_unit(row[0], row[1] if units else None) for row in channels.drop("index").rows()]
+    return replace(raw, headers=[*(raw.headers[at] for at in kept), *added], load=load)
+
+
+def keep_one_clock(table: Table) -> None:
+    """Where each channel has a clock to its left, take the speed's, and what runs in step."""
+    clocks = sorted(table.filled("time"), key=lambda column: column.position)
+    speeds = table.filled("speed")
+    if len(clocks) < 2 or not speeds or len({squash(clock.header) for clock in clocks}) > 1:
+        return
+
+    def clock_of(column: Column) -> Column:
+        return next((c for c in clocks[::-1] if c.position < column.position), clocks[0])
+
+    main = clock_of(speeds[0])
+    try:
+        times = {clock: column_numbers(table.cells[clock.position], clock) for clock in clocks}
+    except LogError:
+        return
+    reach = MAX_OWN_CLOCK_S / (main.unit.size if main.unit else 1)
+    apart = {c for c in clocks if (np.abs(times[c] - times[main]) > reach).mean() > 0.1}
+    for signal, found in [*table.columns.items(), ("others", table.others)]:
+        for column in [c for c in found if signal != "time" and clock_of(c) in apart]:
+            found.remove(column)
+            table.provenance.unused.setdefault(signal, f"{column} runs on another clock")
+    table.columns["time"] = [main]

@@ -1,0 +1,298 @@
+"""CAN traces (candump, ASC, BLF and TRC), and their frames as OBD-II replies or DBC signals."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from drivestyle.errors import LogError, MissingExtraError
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
+from drivestyle.logs.vocabulary import TABLE, meaning
+from drivestyle.tables.limits import MAX_ROWS
+from drivestyle.tables.text import damage_explained, whole_lines
+from drivestyle.tables.words import squash, words_of
+from drivestyle.trip import Flags, Floats, Indices
+
+Bytes = NDArray[np.uint8]
+NOT_A_READING = {"sna", "invalid", "error", "fault", "unavailable", "init", "not", "fehler"}
+
+# As `candump -l` writes a frame, and as `candump -ta` prints one.
+CANDUMP = (
+    r"^\s*\((?<time>\d+\.\d+)\)\s+(?<bus>\S+)\s+(?<id>[0-9A-Fa-f]{3,8})"
+    r"(?:##[0-9A-Fa-f]|#|\s+\[\d+\]\s+)(?<data>(?:[0-9A-Fa-f]{2} ?)+)"
+)
+
+
+def library(name: str) -> Any:
+    """One of the libraries of the extra ``can``. Without it, only the log that needs it fails."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise LogError(str(MissingExtraError("Reading it", "can"))) from error
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Data frames. Each row of ``data`` is padded with zeros past its ``length``."""
+
+    time_s: Floats
+    bus: Indices
+    identifier: Indices
+    length: Indices
+    data: Bytes
+
+    def sent_by(self, candidates: Flags) -> Indices:
+        """The rows of the one bus and sender that most candidates have: two would interleave."""
+        rows = np.flatnonzero(candidates)
+        if not len(rows):
+            return rows
+        sender = self.bus[rows].astype(np.int64) << 32 | self.identifier[rows]
+        senders, counts = np.unique(sender, return_counts=True)
+        return rows[sender == senders[counts.argmax()]]
+
+
+def decode(frames: Frames, options: ReadOptions) -> list[Stream]:
+    """The signals in some frames, and a stream with no channels that spans them all."""
+    streams = list(_obd_replies(frames))
+    if options.dbc is not None:
+        path = Path(options.dbc)
+        streams += _described(frames, _database(path, path.stat().st_mtime_ns), options)
+    ticks = np.diff(np.floor(frames.time_s), prepend=np.nan) != 0
+    ticks[-1:] = True
+    return [*streams, Stream(frames.time_s[ticks], {})]
+
+
+def require_speed(streams: list[Stream], options: ReadOptions) -> None:
+    """Say what a CAN log with no speed needs."""
+    found = {m.signal for stream in streams for h in stream.channels if (m := meaning(h))}
+    if found & {"speed", "latitude"} or "speed" in options.columns or options.speed_optional:
+        return
+    if options.dbc is None:
+        raise LogError(
+            "its CAN frames hold no OBD-II speed replies. Give the DBC file that describes them "
+            "with --dbc FILE."
+        )
+    likely = [h for stream in streams for h in stream.channels if _is_speed_like(h)]
+    raise LogError(
+        f"{os.fspath(options.dbc)} describes no vehicle speed among its CAN frames. "
+        + (
+            f"Name the signal with --column speed=NAME: it may be {', '.join(likely[:8])}."
+            if likely
+            else "Check that it is this vehicle's DBC file."
+        )
+    )
+
+
+def _is_speed_like(header: str) -> bool:
+    return any(word in squash(header) for word in ("speed", "spd", "kmh", "kph", "mph"))
+
+
+def _obd_replies(frames: Frames) -> Iterator[Stream]:
+    """Single-frame replies to service 01, with one PID or several, and to 22 F4xx (WWH-OBD)."""
+    identifier = frames.identifier
+    replies = (identifier >> 3 == 0x7E8 >> 3) | (identifier >> 8 == 0x18DAF1)
+    data = np.pad(frames.data[replies, :8], [(0, 0), (0, 8)]).astype(np.intp)
+    end = np.where(data[:, 0] < np.minimum(frames.length[replies], 8), data[:, 0], 0)
+    worldwide = (data[:, 1] == 0x62) & (data[:, 2] == 0xF4)
+    at = np.select([data[:, 1] == 0x41, worldwide], [2, 3], 8)
+    pids = {int(code, 16): entry for code, entry in TABLE["obd"].items()}
+    sizes = np.array([pids[code][1] if code in pids else 8 for code in range(256)])
+    every = np.arange(len(data))
+    raw = {code: np.full(len(data), np.nan) for code in pids}
+    for _ in range(3):
+        pid, high, low = (data[every, at + ahead] for ahead in range(3))
+        whole = at + sizes[pid] <= end
+        for code, values in raw.items():
+            own = whole & (pid == code)
+            values[own] = high[own] if sizes[code] == 1 else high[own] * 256 + low[own]
+        at = np.where(whole & ~worldwide, at + sizes[pid] + 1, 8)
+    for code, (header, _, scale, offset) in pids.items():
+        if np.isfinite(raw[code]).any():
+            values = np.full(len(identifier), np.nan)
+            values[replies] = raw[code]
+            rows = frames.sent_by(np.isfinite(values))
+            yield Stream(frames.time_s[rows], {header: values[rows] * scale + offset})
+
+
+@lru_cache(maxsize=2)
+def _database(path: Path, _changed: int) -> Any:
+    cantools = library("cantools")
+    try:
+        return cantools.database.load_file(path, database_format="dbc", strict=False)
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise LogError(f"--dbc {path} cannot be read as a DBC file ({cause}).") from error
+
+
+def _described(frames: Frames, database: Any, options: ReadOptions) -> Iterator[Stream]:
+    chosen = {squash(name) for name in options.columns.values()}
+    present = np.unique(frames.identifier)
+    for message in database.messages:
+        identifiers = present[present == message.frame_id]
+        if not len(identifiers) and message.protocol == "j1939":
+            identifiers = present[(present > 0x7FF) & (_pgn(present) == _pgn(message.frame_id))]
+        headers = {signal.name: with_unit(signal.name, signal.unit) for signal in message.signals}
+        wanted = [
+            name
+            for name, header in headers.items()
+            if options.other_signals
+            or meaning(header)
+            or _is_speed_like(header)
+            or {squash(name), squash(header)} & chosen
+        ]
+        if not (len(identifiers) and wanted):
+            continue
+        rows = frames.sent_by(np.isin(frames.identifier, identifiers))
+        data, length = frames.data[rows], frames.length[rows]
+        channels = {}
+        for name in wanted:
+            signal = message.get_signal_by_name(name)
+            values = _readings(signal, message, data, length) * signal.scale + signal.offset
+            for flag in message.signals:
+                of_position = name.lower().endswith("itude") and "position" in flag.name.lower()
+                if squash(flag.name) == squash(name) + "valid" or (
+                    of_position and words_of(flag.name)[-1:] == ["valid"]
+                ):
+                    values[_raw(flag, data, length) == 0] = np.nan
+            channels[headers[name]] = values
+        yield Stream(frames.time_s[rows], channels)
+
+
+def _pgn(identifier: Any) -> Any:
+    """A J1939 message's number, whatever its priority, its source and its destination."""
+    number = identifier >> 8 & 0x3FFFF
+    return np.where(number >> 8 & 0xFF < 240, number & 0x3FF00, number)
+
+
+def _readings(signal: Any, message: Any, data: Bytes, length: Indices) -> Floats:
+    """Raw values, NaN where another multiplexed signal is sent or the sender says it has none."""
+    values = _raw(signal, data, length)
+    if signal.length > 8 and not signal.is_signed:
+        values[values == 2.0**signal.length - 1] = np.nan
+    for code, text in (signal.choices or {}).items():
+        if NOT_A_READING & set(words_of(str(text))) and signal.length >= 8 and code:
+            values[values == code] = np.nan
+    for _ in message.signals:
+        if not signal.multiplexer_ids:
+            break
+        selectors, signal = (
+            signal.multiplexer_ids,
+            message.get_signal_by_name(signal.multiplexer_signal),
+        )
+        values[~np.isin(_raw(signal, data, length), selectors)] = np.nan
+    return values
+
+
+def _raw(signal: Any, data: Bytes, length: Indices) -> Floats:
+    """A signal's bits as a number; NaN in frames too short to hold it."""
+    little = signal.byte_order == "little_endian"
+    # A DBC gives a big-endian signal by its highest bit; count those from the frame's first.
+    start = signal.start if little else signal.start ^ 7
+    stop = start + signal.length
+    if stop > 8 * data.shape[1] or not 0 < signal.length <= 64:
+        return np.full(len(data), np.nan)
+    bits = np.zeros(len(data), np.uint64)
+    for byte in range(start // 8, (stop + 7) // 8):
+        shift = 8 * byte - start if little else stop - 8 * (byte + 1)
+        part = data[:, byte].astype(np.uint64)
+        bits |= part << np.uint64(shift) if shift >= 0 else part >> np.uint64(-shift)
+    spare = 64 - signal.length
+    bits <<= np.uint64(spare)
+    if signal.is_float:
+        numbers = (
+            (bits >> np.uint64(32)).astype(np.uint32).view(np.float32)
+            if spare
+            else bits.view(float)
+        )
+    else:
+        numbers = bits.view(np.int64) >> spare if signal.is_signed else bits >> np.uint64(spare)
+    with np.errstate(invalid="ignore"):
+        return np.where(8 * length >= stop, numbers.astype(float), np.nan)
+
+
+def read_candump(text: bytes, options: ReadOptions) -> list[RawTable]:
+    """The signals in a candump log."""
+    lines = pl.Series(text.decode(errors="replace").split("\n"))
+    parts = lines.str.extract_groups(CANDUMP).struct.unnest().drop_nulls()
+    payloads = parts["data"].str.replace_all(" ", "", literal=True).str.decode("hex")
+    frames = _frames(
+        parts["time"].cast(pl.Float64).to_numpy(),
+        parts["bus"].rank("dense").to_numpy(),
+        parts["id"].str.to_integer(base=16).to_numpy(),
+        payloads.to_list(),
+    )
+    return _table(frames, options)
+
+
+def read_asc(text: bytes, options: ReadOptions) -> list[RawTable]:
+    """The signals in an ASC trace."""
+    # Other tools than Vector's spell the date in ways that python-can refuses.
+    body = re.sub(rb"(?im)^\s*(date |begin triggerblock).*", b"", whole_lines(text), count=2)
+    stream = io.StringIO(body.decode(errors="replace"))
+    base = "dec" if re.search(rb"(?im)^base\s+dec", text[:4096]) else "hex"
+    frames = _collected(lambda can: can.ASCReader(stream, base=base))
+    if re.search(rb"(?i)timestamps\s+relative", text[:4096]) and (np.diff(frames.time_s) < 0).any():
+        frames = replace(frames, time_s=np.cumsum(frames.time_s))
+    return _table(frames, options)
+
+
+def read_trc(text: bytes, options: ReadOptions) -> list[RawTable]:
+    """The signals in a TRC trace."""
+    stream = io.StringIO(whole_lines(text).decode("utf-8-sig", "replace"))
+    return _table(_collected(lambda can: can.TRCReader(stream)), options)
+
+
+def read_blf(content: bytes, options: ReadOptions) -> list[RawTable]:
+    """The signals in a BLF trace."""
+    return _table(_collected(lambda can: can.BLFReader(_Bounded(content))), options)
+
+
+class _Bounded(io.BytesIO):
+    """A damaged size can be negative, which would read the rest of the file as one object."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            raise LogError("an object in it has a wrong size. Export it again.")
+        return super().read(size)
+
+
+def _collected(reader: Callable[[Any], Iterable[Any]]) -> Frames:
+    can = library("can")
+    times, buses, identifiers, payloads = [], [], [], []
+    with damage_explained(Exception):
+        for message in reader(can):
+            if message.is_error_frame or message.is_remote_frame:
+                continue
+            times.append(message.timestamp)
+            buses.append(message.channel or 0)
+            identifiers.append(message.arbitration_id)
+            payloads.append(bytes(message.data))
+            if len(times) > MAX_ROWS:
+                raise LogError(f"it has over {MAX_ROWS:,} frames. Split it.")
+        return _frames(times, buses, identifiers, payloads)
+
+
+def _frames(times: Any, buses: Any, identifiers: Any, payloads: Sequence[bytes]) -> Frames:
+    if not payloads:
+        raise LogError("it holds no CAN data frames.")
+    length = np.minimum(np.fromiter(map(len, payloads), np.intp, len(payloads)), 64)
+    width = max(8, int(length.max()))
+    data = np.array(payloads, f"S{width}").view(np.uint8).reshape(-1, width)
+    whole = (np.asarray(column, np.intp) for column in (buses, identifiers))
+    return Frames(np.asarray(times, float), next(whole), next(whole), length, data)
+
+
+def _table(frames: Frames, options: ReadOptions) -> list[RawTable]:
+    streams = decode(frames, options)
+    require_speed(streams, options)
+    return [merged(streams)]

@@ -1,0 +1,356 @@
+"""Logs in delimited text or in a workbook: their headers, and the rows that each governs."""
+
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice, pairwise, zip_longest
+
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw_table import RawTable, with_unit
+from drivestyle.logs.vocabulary import meaning, signals_in, unit_named
+from drivestyle.tables.cells import PLACEHOLDERS
+from drivestyle.tables.grid import WORD, HeaderMatch, Judge, Row, SheetGrid, TextGrid, find_headers
+from drivestyle.tables.limits import MAX_LINE_BYTES
+from drivestyle.tables.words import squash
+from drivestyle.trip import Provenance
+
+MAX_STACKED_ROWS = 3
+SAMPLE_ROWS = 8
+MAX_CELL_LINES = 5
+NOT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
+DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.]+,(\d\d?|\d{4,}))")
+# A time before its milliseconds, or words before more words, as in an address.
+MAY_BE_SPLIT = re.compile(r":\d\d:\d\d\n\d{3}$|^[^:]*[^\W\d_]{2}\.?\n[^:]*[^\W\d_]{2}[^:]*$")
+HAS_VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?$|.*\d:\d\d")
+
+WEIGHTS = {"speed": 4, "time": 2, "latitude": 2, "longitude": 2, "channel": 1, "value": 2}
+MAX_HEADERS = 1000
+TITLE_LINES = 6
+TITLE = re.compile(r"([^:,;\t|]+)[:,;\t|]++\s*+[,;\t|]?([^;\t|,]+)")
+
+
+def stacked(rows: Sequence[Row]) -> tuple[list[str], int]:
+    """The headers that a row of names and the rows of units below it make, and the next line."""
+    names, *later = rows
+    stack = []
+    for row in later:
+        if not any(row.cells) or (_is_comment(row.cells, len(names.cells)) and not row.cells[1:]):
+            continue
+        if any(map(HAS_VALUE.match, row.cells)) or row.cells == names.cells:
+            body = row.number
+            break
+        stack.append(row.cells)
+    else:
+        body, stack = names.number + 1, []
+    if len(stack) > MAX_STACKED_ROWS:
+        body, stack = later[0].number, []
+    headers = []
+    for name, *below in zip_longest(names.cells, *stack, fillvalue=""):
+        below = [text.strip("[]()") for text in below if text.lower() not in PLACEHOLDERS]
+        if not name and below:
+            name = below.pop(0)
+        # As much of what stands below the name as still makes sense of it.
+        spelt = [with_unit(name, " ".join(below))]
+        spelt += [with_unit(name, text) for text in below]
+        if (alone := meaning(name)) and (alone.unit or alone.signal != "speed"):
+            spelt.append(name)
+        headers.append(next(filter(meaning, spelt), spelt[0]))
+    return headers, body
+
+
+@dataclass(frozen=True)
+class Section:
+    """A header and the bytes of its rows. A logger that restarts may write another header."""
+
+    grid: TextGrid
+    headers: list[str]
+    start: int
+    stop: int
+    sample: list[list[str]]
+
+    def load(self, positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
+        """Columns as floats where the sample promises that and all the rows keep the promise."""
+        plain = {
+            at
+            for at in positions
+            if at not in textual and all(NUMBER.fullmatch(r[at]) for r in self.sample if r[at:])
+        }
+        commas = any(DECIMAL_COMMA.fullmatch(cell) for row in self.sample for cell in row)
+        if plain and not commas:
+            try:
+                return self._parse(positions, plain)
+            except pl.exceptions.ComputeError:
+                pass
+        columns = self._parse(positions, ())
+        return [
+            _without_grouping_points(cells) if commas and at not in textual else cells
+            for at, cells in zip(positions, columns, strict=True)
+        ]
+
+    def _parse(self, positions: Sequence[int], floats: Collection[int]) -> list[pl.Series]:
+        content = self.grid.content
+        skipped = content.count(b"\n", 0, self.start) if self.start < MAX_LINE_BYTES else 0
+        if self.stop < len(content) or not skipped:
+            content, skipped = content[self.start : self.stop], 0
+        quoted = self.grid.content.find(b'"', self.start, self.stop) >= 0
+        if quoted:
+            content, skipped = _with_sound_quotes(self.grid, self.start, self.stop), 0
+        # A row that begins with "#12", as a vehicle's name may, is no comment.
+        comments = b"#" in content and not any(row[0].startswith("#") for row in self.sample)
+        widest = max(len(row) for row in [self.headers, *self.sample])
+        frame = pl.read_csv(
+            content,
+            has_header=False,
+            skip_lines=skipped,
+            separator=self.grid.separator,
+            quote_char='"' if quoted else None,
+            comment_prefix="#" if comments else None,
+            schema={str(at): pl.Float64 if at in floats else pl.String for at in range(widest)},
+            columns=sorted(positions),
+            encoding="utf8-lossy",
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+        return [frame[str(at)] for at in positions]
+
+
+def _with_sound_quotes(grid: TextGrid, start: int, stop: int) -> bytes:
+    """Rows in which a stray quote, as in a note on 17" wheels, cannot swallow the rows below."""
+    mark, rows = grid.separator.encode(), grid.content[start:stop]
+    if mark + b' "' in rows[:65_536]:
+        rows = rows.replace(mark + b' "', mark + b'"')
+    if b'"' not in rows.translate(None, NOT_QUOTES).replace(b'""', b""):
+        return rows
+    lines = rows.split(b"\n")
+    odd = [at for at, line in enumerate(lines) if line.count(b'"') % 2][::-1]
+    while odd:
+        at = odd.pop()
+        opens = (mark + lines[at].replace(b'""', b"")).rpartition(b'"')[0].endswith(mark)
+        if opens and odd and odd[-1] - at <= MAX_CELL_LINES:
+            odd.pop()
+        else:
+            lines[at] = lines[at].replace(b'"', b" ")
+    return b"\n".join(lines)
+
+
+def _without_grouping_points(cells: pl.Series) -> pl.Series:
+    """Beside decimal commas, the point in 1.200 groups thousands."""
+    dotted = cells.filter(cells.str.contains(".", literal=True))
+    if len(dotted) and dotted.str.contains(r"^\s*-?[1-9]\d{0,2}(\.\d{3})+\s*$").all():
+        return cells.str.replace_all(".", "", literal=True)
+    return cells
+
+
+def read_section(grid: TextGrid, start: int, stop: int) -> Section:
+    """The section whose header begins at a byte."""
+    content = grid.content
+    head = list(
+        islice(
+            TextGrid(content[start : min(stop, start + MAX_LINE_BYTES)], grid.separator).rows(), 20
+        )
+    )
+    headers, body = stacked(head)
+    stream = io.BytesIO(content)
+    stream.seek(start)
+    start = min(stop, start + sum(map(len, islice(stream, body - 1))))
+    sample = [row.cells for row in head if row.number >= body]
+    for share in 0.3, 0.6:
+        offset = content.find(b"\n", start + int((stop - start) * share), stop) + 1
+        lines = content[offset : min(stop, offset + 16_384)].split(b"\n")[:-1][:SAMPLE_ROWS]
+        if offset:
+            sample += [row.cells for row in TextGrid(b"\n".join(lines), grid.separator).rows()]
+    sample = [row for row in sample if any(row) and not _is_comment(row, len(headers))]
+    if any(map(meaning, headers)):
+        _refuse_wider_rows(headers, sample, grid.separator)
+    return Section(grid, headers, start, stop, sample)
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    return cells[0].startswith("#") and not (
+        len(cells) == width and any(map(HAS_VALUE.match, cells[1:]))
+    )
+
+
+def _refuse_wider_rows(headers: list[str], sample: list[list[str]], separator: str) -> None:
+    """Cells past the header are harmless, unless there are signs that they moved the others."""
+    width = len(headers)
+    wider = [row for row in sample if any(row[width:]) and any(map(HAS_VALUE.match, row))]
+    if len(wider) * 4 <= len(sample):
+        return
+    counted = [row[0] for row in sample[:3]] in (["1", "2", "3"], ["0", "1", "2"])
+    if separator == "," and not any("." in cell for row in sample for cell in row[1:]):
+        raise LogError(
+            "its rows have more cells than its header, as when commas mark both columns and "
+            "decimals. Save it with semicolons between the columns, or with decimal points."
+        )
+    speeds = [at for at, header in enumerate(headers) if "speed" in signals_in([header])]
+    for row in wider:
+        for cell, following in pairwise(row[: max(speeds, default=0) + 1]):
+            if MAY_BE_SPLIT.search(f"{cell[:200]}\n{following[:200]}"):
+                raise LogError(
+                    f'its rows have more cells than its header, and "{cell[:40]}{separator}'
+                    f'{following[:40]}" may be one cell. Put quotes around such cells.'
+                )
+    if counted and all(len(row) == width + 1 for row in sample):
+        raise LogError(
+            "its rows have one cell more than its header, so the first may be a row number. "
+            "Give every column a header."
+        )
+
+
+def read(content: bytes, options: ReadOptions, *, decoded: bool = False) -> list[RawTable]:
+    """The table of a text, or of each sheet of a workbook."""
+    tables = []
+    for found in find_headers(content, header_judge(options), decoded=decoded):
+        grid = found.grid
+        tables += (
+            _from_text(found, grid)[0] if isinstance(grid, TextGrid) else [_from_sheet(found, grid)]
+        )
+    return tables
+
+
+def read_on(text: bytes, options: ReadOptions) -> tuple[list[RawTable], bytes | None]:
+    """The tables of a stretch of UTF-8, and the header under which the next stretch goes on.
+
+    There is none if the text had to be respelt, or if its headers have titles that name vehicles.
+    """
+    (found,) = find_headers(text, header_judge(options), decoded=True)
+    if not (isinstance(found.grid, TextGrid) and found.grid.content is text):
+        return [], None
+    return _from_text(found, found.grid)
+
+
+def header_judge(options: ReadOptions) -> Judge:
+    named = {squash(name) for name in options.columns.values()}
+
+    def judge(cells: Sequence[str]) -> int:
+        known = {
+            cell: found.signal for cell in filter(WORD.search, cells) if (found := meaning(cell))
+        }
+        # A row of units names nothing, though "mph" among names does.
+        signals = set() if all(unit_named(*pair) for pair in known.items()) else set(known.values())
+        chosen = len(named & set(map(squash, cells))) if named else 0
+        merit = sum(WEIGHTS.get(signal, 1) for signal in signals) + 4 * chosen
+        # "Speed,km/h" or "Time,10:15" in a preamble is a remark, and holds a value.
+        return merit if not any(map(HAS_VALUE.match, cells[:2])) or merit > 4 else min(merit, 1)
+
+    return judge
+
+
+def _from_sheet(found: HeaderMatch, grid: SheetGrid) -> RawTable:
+    headers, body = stacked(found.head[found.at :])
+    rows = grid.frame.slice(body - 1)
+    return RawTable(headers, lambda wanted, _: [rows.to_series(at) for at in wanted], grid.name)
+
+
+def _from_text(found: HeaderMatch, grid: TextGrid) -> tuple[list[RawTable], bytes | None]:
+    record = Provenance()
+    stream = io.BytesIO(grid.content)
+    first = sum(map(len, islice(stream, found.head[found.at].number - 1)))
+    end = end_of_whole_rows(grid, first, record)
+    starts = [first, *_later_headers(found, grid, first + len(stream.readline()), end)]
+    sections = [read_section(grid, start, stop) for start, stop in pairwise([*starts, end])]
+    titled_later = any(owner_above(grid, start) for start in starts[1:])
+    last_header = None if titled_later else grid.content[starts[-1] : sections[-1].start]
+    # A header with no rows, as when one is written twice, is no log of its own.
+    kept = [at for at, section in enumerate(sections) if section.sample] or [0]
+    sections, starts = [sections[at] for at in kept], [starts[at] for at in kept]
+    if len(sections) == 1:
+        return [RawTable(sections[0].headers, sections[0].load, provenance=record)], last_header
+    record.repaired(len(sections) - 1, "later headers followed")
+    # Where the speed changes its name or unit, or a title names another vehicle, what follows
+    # is a log of its own.
+    owners = [""]
+    for start in starts:
+        owners.append(owner_above(grid, start) or owners[-1])
+    titled = zip(sections, owners[1:], strict=True)
+    logs = groupby(titled, lambda pair: (_speeds_of(pair[0]), pair[1]))
+    tables: dict[str, RawTable] = {}
+    for number, ((_, owner), alike) in enumerate(logs, start=1):
+        name = owner if owner and owner not in tables else f"{owner} part{number}".strip()
+        tables[name] = _joined([section for section, _ in alike], name, record.copy())
+    return list(tables.values()), last_header
+
+
+def owner_above(grid: TextGrid, start: int) -> str:
+    """The vehicle or driver that titles above a header name, as in "Vehicle: Truck 7"."""
+    lines = grid.content[max(start - 2000, 0) : start].decode("utf-8-sig", "replace").splitlines()
+    names = []
+    for line in lines[-TITLE_LINES:]:
+        title = TITLE.fullmatch(line.replace('"', "").strip(f"#{grid.separator} "))
+        if title and (found := meaning(title[1])) and found.signal in ("vehicle", "driver"):
+            names.append(title[2])
+    return " ".join(names)
+
+
+def _speeds_of(section: Section) -> set[str]:
+    return {
+        name for name in section.headers if (found := meaning(name)) and found.signal == "speed"
+    }
+
+
+def _joined(sections: list[Section], name: str, record: Provenance) -> RawTable:
+    keys = [
+        {(text, section.headers[:at].count(text)): at for at, text in enumerate(section.headers)}
+        for section in sections
+    ]
+    union = list(dict.fromkeys(key for own in keys for key in own))
+
+    def load(positions: Sequence[int], _: Collection[int]) -> list[pl.Series]:
+        frames = []
+        for section, own in zip(sections, keys, strict=True):
+            places = {str(at): own[union[at]] for at in positions if union[at] in own}
+            cells = section.load(list(places.values()), places.values()) if places else []
+            frames.append(pl.DataFrame(dict(zip(places, cells, strict=True))))
+        joined = pl.concat(frames, how="diagonal")
+        return [joined[str(at)] for at in positions]
+
+    return RawTable([header for header, _ in union], load, name, provenance=record)
+
+
+def _later_headers(found: HeaderMatch, grid: TextGrid, start: int, stop: int) -> Iterator[int]:
+    """Where lines begin that repeat the header's name for its clock or its speed."""
+    content = grid.content
+    cells = found.head[found.at].cells
+    known = {m.signal: cell for cell in cells[::-1] if (m := meaning(cell))}
+    name = known.get("time") or known.get("speed")
+    if not name:
+        return
+    word = name.encode()
+    # Looking for one byte is many times quicker than looking for a word.
+    rare = next((bytes([b]) for b in word if b not in content[start : start + 2000]), word)
+    at = start if content.find(rare, start, stop) >= 0 else -1
+    for _ in range(MAX_HEADERS):
+        if at < 0 or (at := content.find(word, at, stop)) < 0:
+            return
+        line = content.rfind(b"\n", 0, at) + 1
+        row = next(grid.rows(line)).cells
+        if name in row and sum(map(bool, row)) > 1 and not any(map(HAS_VALUE.match, row[:2])):
+            yield line
+        at = content.find(b"\n", at)
+
+
+def end_of_whole_rows(grid: TextGrid, first: int, record: Provenance) -> int:
+    """Where the text ends, less a last line that the logger did not finish."""
+    content = grid.content
+    last = content.rfind(b"\n") + 1
+    if last == len(content) or last <= first:
+        return len(content)
+    before = content.rfind(b"\n", 0, last - 1) + 1
+    above, cut = (next(grid.rows(at), Row(0, [])).cells for at in (before, last))
+    short = len(cut) < len(above) or content.count(b'"', last) % 2
+    if not short and cut and above and cut[-1].isdigit():
+        # What is left of 57.3 may be 5.
+        whole = re.match(r"\d*", above[-1])[0]  # type: ignore[index]
+        short = len(cut[-1]) < len(whole) < 9 and 0 < 2 * int(cut[-1]) < int(whole)
+    if not short:
+        return len(content)
+    record.repairs.append("the last line was cut short and is left out")
+    return last

@@ -1,0 +1,1 @@
+"""One very large file as parts that each fit in memory."""

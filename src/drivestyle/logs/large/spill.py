@@ -1,0 +1,70 @@
+"""Rows that wait on disk for their turn."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import polars as pl
+
+from drivestyle.logs.clean.trips import Owned
+from drivestyle.logs.columns.identity import Identity
+from drivestyle.logs.raw_table import RawTable
+from drivestyle.trip import Provenance
+
+OWNER = "owner"
+"""The column that says whose a row is. The others are named after their place in the file."""
+
+
+def append(path: Path, rows: pl.DataFrame) -> None:
+    """Add rows to a spill file. Their types may differ from those of earlier ones."""
+    packed = rows.write_ipc_stream(None, compression="lz4").getvalue()
+    with path.open("ab") as file:
+        file.write(len(packed).to_bytes(8) + packed)
+
+
+def appended(spill: Path | bytes) -> Iterator[pl.DataFrame]:
+    """The rows of a spill file, as they were added."""
+    with BytesIO(spill) if isinstance(spill, bytes) else spill.open("rb") as file:
+        while size := int.from_bytes(file.read(8)):
+            yield pl.read_ipc_stream(file.read(size))
+
+
+def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Rows as one table. A column that is text anywhere is text."""
+    return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
+
+
+def as_table(rows: pl.DataFrame, headers: list[str], provenance: Provenance) -> RawTable:
+    """Spilled rows as their file held them. A column that was not spilled is blank."""
+
+    def column(at: int) -> pl.Series:
+        return rows.get_column(str(at), default=blank)
+
+    blank = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
+    return RawTable(headers, lambda wanted, _: list(map(column, wanted)), None, None, provenance)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Whole trips of a large file. ``owners`` gives the name and identity behind each number.
+
+    Rows of no owner hold times from all through the file, so that every part settles alike what
+    only the whole column can, such as the order of day and month. One holds a 0 in each column
+    of speeds or positions, so that a part that has none is still read as a part of a log.
+    """
+
+    spill: Path | bytes
+    headers: list[str]
+    owners: dict[int, tuple[str, Identity]]
+    provenance: Provenance
+
+    def read(self) -> tuple[RawTable, Owned]:
+        """Its table, and the rows of each trip."""
+        rows = joined(list(appended(self.spill)))
+        groups = rows.select(OWNER).with_row_index().partition_by(OWNER, as_dict=True)
+        owned = [
+            (name, who, groups[number,]["index"].to_numpy().astype(int))
+            for number, (name, who) in self.owners.items()
+        ]
+        return as_table(rows, self.headers, self.provenance.copy()), owned

@@ -1,0 +1,94 @@
+"""One source to its trips."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from drivestyle.errors import LogError
+from drivestyle.logs.clean.trips import Omission, Owned, assemble_trips
+from drivestyle.logs.columns.match import tabulate
+from drivestyle.logs.formats import UNREAD_SUFFIXES, phone, read_tables, suffix_of
+from drivestyle.logs.large.spill import Part
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw_table import NotALogError, RawTable
+from drivestyle.logs.sources.file import File
+from drivestyle.logs.sources.find import Source
+from drivestyle.tables.text import damage_explained, read_whole
+from drivestyle.trip import Trip
+
+
+def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
+    """Read a source whole, and build its trips one by one."""
+    owned = None
+    try:
+        with damage_explained():
+            if isinstance(source.content, Part):
+                raw, owned = source.content.read()
+                tables = [raw]
+            else:
+                tables = _raw_tables(source, options)
+    except LogError as error:
+        yield Omission(source.name, error.with_traceback(None))
+        return
+    logs = []
+    for raw in tables:
+        try:
+            with damage_explained():
+                logs.append((raw.name, tabulate(raw, options)))
+        except LogError as error:
+            yield Omission(raw.name or source.name, error.with_traceback(None))
+    del tables, raw
+    for sheet, table in logs:
+        own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
+        try:
+            yield from assemble_trips(table, own, options, owned)
+        except LogError as error:
+            yield Omission(_names_of(owned) if owned else own.name, error.with_traceback(None))
+
+
+def _names_of(owned: Owned) -> str:
+    """Which trips of a large file a fault has cost."""
+    return owned[0][0] + (f" and {len(owned) - 1:,} more" if len(owned) > 1 else "")
+
+
+def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:
+    content = source.content
+    if isinstance(content, LogError):
+        raise content
+    if isinstance(content, dict):
+        parts = {name: partial(_first_table, file, options) for name, file in content.items()}
+        return [phone.read(parts, options)]
+    if not isinstance(content, File):
+        return [RawTable.of(content)]
+    _refuse_by_name(content, source.asked_for)
+    return _file_tables(content, options)
+
+
+def _refuse_by_name(file: File, asked_for: bool) -> None:
+    if file.is_local and not file.member and os.path.isdir(file.address):  # noqa: PTH112
+        os.listdir(file.address)  # noqa: PTH208 - it raises if the folder is closed to us
+        raise LogError("the folder is empty.")
+    ending = file.name.suffix.lower()
+    if ending == ".dbc":
+        raise NotALogError("it is a DBC file, not a log. Give it with --dbc, beside a CAN log")
+    if ending in UNREAD_SUFFIXES.split():
+        raise LogError(f"{ending} logs are not read. Export it as CSV or GPX.")
+    if not (asked_for or suffix_of(file.name)):
+        raise NotALogError("its name does not end as a log's does")
+    if ending == ".zip":
+        if file.member:
+            raise LogError("it is an archive inside an archive. Unpack the outer one.")
+        file.archive()
+        raise NotALogError("the archive is empty")
+
+
+def _file_tables(file: File, options: ReadOptions) -> list[RawTable]:
+    with damage_explained():
+        with file.open() as stream:
+            content = read_whole(stream, file.stored_bytes())
+        return read_tables(content, file.name, options)
+
+
+def _first_table(file: File, options: ReadOptions) -> RawTable:
+    return _file_tables(file, options)[0]

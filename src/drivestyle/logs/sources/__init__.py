@@ -1,0 +1,1 @@
+"""Finding logs on disks, in archives and in remote stores, and opening them."""

@@ -1,0 +1,188 @@
+"""Days and times of day in any spelling, and the order of day and month."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from drivestyle.tables.cells import Floats
+from drivestyle.tables.words import WORDS, entries, plain
+
+DAY_S = 86_400
+ORDERS = ("dmy", "mdy", "ymd")
+
+COMPACT = r"^\s*(\d{8}[T _-]?)(\d\d)(\d\d)(\d\d(?:[.,]\d+)?(?:Z|[-+][\d:]+)?)\s*$"
+HOUR = re.compile(r"(?s)(?P<day>(?:.*\D)?)(?P<hour>\d{1,3})\|(?P<rest>.*)")
+HALF = re.compile(r"(?i)(?<![a-z])([ap])\.?\s?m\b|([上下])午")
+ZONE = re.compile(r"(?i)(?:([-+])(\d\d?):?(\d\d)?\b|\bZ\b|\bUTC\b(?![-+])|\bGMT\b(?![-+]))")
+NO_DAY = re.compile(r"\W*(1899-12-3[01]|1900-01-0[01]|00?[/.]01[/.]1900)?[\WT]*")
+
+SHEET_DAY_ZERO = date(1899, 12, 30)
+WITH_COLONS = re.compile(r"([^:]*\d):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])(.*)")
+WITHOUT_COLONS = re.compile(
+    r"(?i)(.*\d{4}.*[\sT]|.*[/.-]\d\d\s+)?(\d\d?)(?:[.h]?([0-5]\d))?\s*(?:h|hrs|uhr)?\s*([ap]\.?m\.?)?"
+)
+NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
+
+
+def midnights(days: Sequence[str], time_of_day_s: Floats) -> tuple[Floats, bool]:
+    """Seconds from 1970 to each of a column's days, in row order, and whether that is certain.
+
+    Of the orders that read the most days, the one that spans the fewest is taken. That is certain
+    if the log runs on through midnight under it, or if three or more days agree on it.
+    """
+    readings = []
+    for order in ORDERS:
+        known = {text: midnight(text, order) for text in set(days)}
+        readings.append(np.array([known[text] for text in days]))
+    most = max(np.isfinite(reading).sum() for reading in readings)
+    if not most:
+        return readings[0], False
+    fitting = [reading for reading in readings if np.isfinite(reading).sum() == most]
+    best = min(fitting, key=_span)
+    rivals = [other for other in fitting if not np.array_equal(other, best, equal_nan=True)]
+    if any(_span(rival) == _span(best) for rival in rivals):
+        return best, False
+    through_midnight = (np.diff(best) == DAY_S) & (np.diff(best + time_of_day_s) <= 3600)
+    return best, bool(not rivals or through_midnight.any() or len(set(days)) > 2)
+
+
+def _span(seconds: Floats) -> float:
+    return float(np.nanmax(seconds) - np.nanmin(seconds))
+
+
+def midnight(text: str, order: str) -> float:
+    """Seconds from 1970 to a day, or NaN. ``order`` counts only if the spelling is unclear."""
+    digits = re.findall(r"\d+", text[:100])
+    month = _month(text[:100])
+    if marked := re.search(r"(\d+)\s*[月월]", text[:100]):
+        month = int(marked[1])
+        digits.remove(marked[1])
+    if len(digits) == 1 and len(digits[0]) == 8:
+        digits = [digits[0][:4], digits[0][4:6], digits[0][6:]]
+    if len(digits) == 2 and month:
+        digits.insert(1, str(month))
+        order = "dmy"
+    if len(digits) != 3:
+        return np.nan
+    if len(digits[0]) == 4:
+        order = "ymd"
+    elif "." in text or (order == "ymd" and ("/" in text or len(digits[2]) == 4)):
+        order = "dmy"
+    part = {letter: int(number) for letter, number in zip(order, digits, strict=True)}
+    year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 80 else 1900)
+    try:
+        return float((date(year, part["m"], part["d"]) - date(1970, 1, 1)).days * DAY_S)
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+@cache
+def _month_names() -> list[tuple[str, int]]:
+    names = [(plain(n), m) for m, text in enumerate(WORDS["months"], 1) for n in entries(text)]
+    return sorted(names, key=lambda entry: -len(entry[0]))
+
+
+def _month(text: str) -> int | None:
+    """The last word that is a month's name: a weekday such as "mar." comes before it."""
+    for word in map(plain, re.findall(r"[^\W\d_]{3,}", text)[::-1]):
+        for name, month in _month_names():
+            if word.startswith(name):
+                return month
+    return None
+
+
+def read_hour(text: str) -> tuple[str, float, int | None]:
+    """The day as it is spelt, the seconds from its midnight to the hour, and the zone's offset.
+
+    ``text`` is a stamp with "|" in place of its minutes and seconds.
+    """
+    found = HOUR.fullmatch(text) if len(text) < 100 else None
+    if not found:
+        return "", np.nan, None
+    day, hour, rest = found["day"], int(found["hour"]), found["rest"].partition("(")[0]
+    if half := HALF.search(f"{day} {rest}"):
+        hour = hour % 12 + 12 * ((half[1] or half[2]) in "pP下" or hour > 12)
+    offset = None
+    if zone := ZONE.search(rest):
+        offset = int(zone[2] or 0) % 24 * 3600 + int(zone[3] or 0) % 60 * 60
+        offset, rest = -offset if zone[1] == "-" else offset, rest[zone.end() :]
+    if elapsed := re.fullmatch(r"\s*(\d{1,4}) days?,? *", day):
+        day, hour = "", hour + 24 * int(elapsed[1])
+    # Java puts the year last, and some people the whole date.
+    day = re.sub(r"[\s,_T:-]+$", "", day.strip()) + (rest if re.search(r"\d", rest) else "")
+    return "" if NO_DAY.fullmatch(day) or not re.search(r"\d", day) else day, hour * 3600, offset
+
+
+class Moment(NamedTuple):
+    """What a cell states of a day (as spelt), a time of day and an offset from UTC."""
+
+    day: str | None = None
+    time_s: float | None = None
+    offset_s: int | None = None
+
+
+def read_moment(text: str) -> Moment | None:
+    """A day, a time of day or both; None if the text is neither.
+
+    >>> read_moment("3 March 2026 2.30pm")
+    Moment(day='3 March 2026', time_s=52200, offset_s=None)
+    """
+    if len(text) > 80:
+        return None
+    if found := WITH_COLONS.fullmatch(text):
+        day, hour_s, offset_s = _hour(f"{found[1]}|{found[4]}")
+        if not hour_s <= DAY_S or (day and not day_readings(day)):
+            return None
+        return Moment(day or None, hour_s + int(found[2]) * 60 + int(found[3] or 0), offset_s)
+    if re.fullmatch(r"([3-6]\d{4}([.,]\d+)?|0[.,](5|[1-9]\d{2,}|[6-9]\d|25|0\d{2,}))", text):
+        return _from_number(text)
+    if re.fullmatch(r"1\d{9}(\d{3})?", text):
+        return _from_number(str(int(text[:10]) / DAY_S + 25_569))._replace(offset_s=0)
+    if day_readings(text):
+        return Moment(text)
+    if found := WITHOUT_COLONS.fullmatch(text):
+        return read_moment(f"{found[1] or ''}{found[2]}:{found[3] or '00'} {found[4] or ''}")
+    if found := re.match(COMPACT, text):
+        return read_moment(f"{found[1]} {found[2]}:{found[3]}:{found[4]}")
+    return read_moment(NAMED_TIMES[text.lower()]) if text.lower() in NAMED_TIMES else None
+
+
+_hour = lru_cache(maxsize=4096)(read_hour)
+
+
+def _from_number(text: str) -> Moment:
+    """A spreadsheet counts days, and a time of day is a fraction of one."""
+    days, seconds = divmod(round(float(text.replace(",", ".")) * DAY_S), DAY_S)
+    day = str(SHEET_DAY_ZERO + timedelta(days)) if days else None
+    return Moment(day, None if text.isdigit() else seconds)
+
+
+@lru_cache(maxsize=4096)
+def day_readings(day: str) -> dict[str, float]:
+    """Seconds from 1970 to a day, under each order of day, month and year that can read it."""
+    readings = {} if HALF.search(day) else {order: midnight(day, order) for order in ORDERS}
+    return {order: seconds for order, seconds in readings.items() if math.isfinite(seconds)}
+
+
+def likely_orders(days: Collection[str], orders: Collection[str]) -> list[str]:
+    """Those of some orders that remain in doubt, one for each different reading of the days.
+
+    Three or more days of one month count before the same day of as many months, unless that is
+    the first: a vehicle may well change hands on the first of each month.
+    """
+    distinct = {tuple(day_readings(day)[order] for day in days): order for order in orders}
+    close = [
+        order
+        for seconds, order in distinct.items()
+        if len(set(seconds)) > 2 and max(seconds) - min(seconds) < 28 * DAY_S
+    ]
+    monthly = any(
+        all((date(1970, 1, 1) + timedelta(seconds=second)).day == 1 for second in seconds)
+        for seconds in distinct
+    )
+    return close if close and not monthly else list(distinct.values())

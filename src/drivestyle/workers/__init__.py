@@ -1,0 +1,5 @@
+"""Work on many logs at once, in processes of this machine or on a Dask cluster."""
+
+from drivestyle.workers.run import Workers, cores, map_trips, run_tasks
+
+__all__ = ["Workers", "cores", "map_trips", "run_tasks"]
