@@ -144,13 +144,14 @@ def test_models_and_studies_go_to_addresses(bucket, command, tmp_path):
     assert done.status == 0, done.err
 
 
-def test_a_simulated_study_replaces_nothing_remote(command):
+def test_a_simulated_study_replaces_only_its_like_at_an_address(command):
     out = f"memory://{uuid4().hex}"
-    simulate = "simulate", "--out", out, "--drivers", 1, "--runs", 1
-    assert command(*simulate).status == 0
+    for drivers in 2, 1:
+        assert command("simulate", "--out", out, "--drivers", drivers, "--runs", 1).status == 0
     labels = pl.read_csv(Place(f"{out}/labels.csv").read_bytes())
-    assert len(read_trips(f"{out}/logs")) == len(labels)
-    assert "nothing was written" in command(*simulate).err
+    assert len(read_trips(f"{out}/logs")) == len(labels) == 3
+    save(f"{out}/labels.csv", "trip,style\n")
+    assert "nothing was written" in command("simulate", "--out", out, "--runs", 1).err
 
 
 def test_an_address_that_cannot_work_is_explained(logs, monkeypatch):

@@ -109,3 +109,4 @@ def test_a_table_of_the_users_is_not_replaced(command, sets, tmp_path):
     done = command("compare", sets / "one", "--out", tmp_path, *TWO)
     assert (done.status, "not an earlier result" in done.err) == (2, True)
     assert "mine" in (tmp_path / "results.csv").read_text()
+    assert "MLkNN" in (tmp_path / "new-results" / "results.csv").read_text()

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from drivestyle.experiments.mdassvm_data import Split, synthetic, uci
-from drivestyle.files import Place, staged, write_csv
+from drivestyle.files import Place, publishing, write_csv
 from drivestyle.learn.semisupervised import MDASSVM, PTSVM
 from drivestyle.report.page import Page
 
@@ -52,7 +52,7 @@ def reproduce(
     """Run the synthetic set and, given ``data``, the UCI sets; write the tables and a page."""
     studies = [synthetic(), *(uci(data) if data else [])]
     jobs = [(study, run) for study in studies for run in range(runs or study.runs)]
-    with staged(out, only_over_its_like=True) as scratch:
+    with publishing(out, ".drivestyle-mdassvm.json") as scratch:
         list(_one_run(synthetic().draw(np.random.default_rng(0))))  # Loads the compiled solvers.
         rows = []
         for done, (study, run) in enumerate(jobs, 1):

@@ -11,21 +11,24 @@ from drivestyle.files.addresses import (
     without_secrets,
 )
 from drivestyle.files.places import Address, Place
+from drivestyle.files.results import EDITED, keep_copy, publishing, refuse_foreign
 from drivestyle.files.scratch import scratch_folder
-from drivestyle.files.staging import WRITTEN, check_writable, refuse_unlike, staged, writing_to
+from drivestyle.files.staging import check_writable, staged, writing_to
 from drivestyle.files.tables import FORMULA_START, outline, write_csv
 
 __all__ = [
+    "EDITED",
     "FORMULA_START",
-    "WRITTEN",
     "Address",
     "Place",
     "check_writable",
     "file_system",
     "is_remote",
+    "keep_copy",
     "outline",
     "plain_address",
-    "refuse_unlike",
+    "publishing",
+    "refuse_foreign",
     "remote_errors",
     "scratch_folder",
     "staged",

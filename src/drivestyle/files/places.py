@@ -89,6 +89,17 @@ class Place:
         with self.open() as file:
             return file.read()
 
+    def digest(self) -> str | None:
+        """The file's SHA-256. It is None if nothing is there, and empty for what is no file."""
+        if not self.is_remote and not Path(self).is_file():
+            return "" if os.path.lexists(self) else None
+        found = hashlib.sha256()
+        with suppress(FileNotFoundError), self.open() as file:
+            while block := file.read(1 << 23):
+                found.update(block)
+            return found.hexdigest()
+        return None
+
     def size(self) -> int:
         """The file's size in bytes."""
         with self.open() as file:

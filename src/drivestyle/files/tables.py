@@ -28,6 +28,8 @@ def outline(address: Address) -> set[str]:
     import polars as pl
 
     suffix = Path(address).suffix
+    if not Place(address).is_remote and not Path(address).is_file():
+        return set()
     with suppress(OSError, pl.exceptions.PolarsError), Place(address).open() as file:
         if suffix == ".parquet":
             return set(pl.read_parquet_schema(_footer(file)))

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.files import staged, write_csv
+from drivestyle.files import publishing, write_csv
 from drivestyle.fleet.collecting import Collected
 from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
-from drivestyle.fleet.folder import keep_edited, remove_pages
 from drivestyle.fleet.method import Method
 from drivestyle.fleet.notes import run_notes
+from drivestyle.fleet.output import RECORD
 from drivestyle.fleet.store import Store
 from drivestyle.fleet.tables import event_table, trip_table, with_quiet_trips, without_heartbeats
 from drivestyle.fleet.windows import window_table
@@ -77,18 +77,15 @@ class Analysis:
     def write(self, out: str | os.PathLike[str], *, remark: str | None = None) -> None:
         """Write the tables and the pages, with ``remark`` under the report's title, into a folder.
 
-        Earlier results there are replaced only once all the new ones are complete.
+        Earlier results there are replaced only once all the new ones are complete. One that
+        may have been edited is kept under another name, which ``notes`` then gives.
         """
-        with staged(os.fspath(out), only_over_its_like=True) as folder:
+        with publishing(out, RECORD, tell=self.notes.append) as folder:
             for name in "trips", "drivers", "ranking", "weeks", "events":
                 write_csv(getattr(self, name), folder / f"{name}.csv")
             self._write_windows(folder / "windows.parquet")
             if self.method.report:
                 self._write_pages(folder, remark)
-            kept = keep_edited(os.fspath(out), folder)
-        self.notes.extend(f"An edited table is kept as {path}." for path in kept)
-        if not self.method.report:
-            remove_pages(os.fspath(out))
 
     def _window_parts(self) -> Iterator[pl.DataFrame]:
         settings = [key for key in SETTINGS if key in self.trips.columns]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from drivestyle.features.events import ThresholdRules
-from drivestyle.fleet import folder
+from drivestyle.fleet import output
 from drivestyle.fleet.analysis import Analysis
 from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.method import Method
@@ -41,16 +41,16 @@ def analysis_in(
 
     The analysis can give its windows only inside the block.
     """
-    folder.check_replaceable(out)
-    sources = folder.without_results(find_sources(logs), out)
-    with kept_store(folder.store_folder(out)) as store:
+    output.check_replaceable(out, report=method.report)
+    sources = output.without_results(find_sources(logs), out)
+    with kept_store(output.store_folder(out)) as store:
         collected = Collector(store, options, method, workers, progress).collect(
             sources, lasting=True
         )
         result = Analysis.of(collected, method, store)
-        if store.fact("written") != [collected.digest, folder.stamps(out)]:
+        if store.fact("written") != [collected.digest, output.stamps(out)]:
             result.write(out)
-            store.remember("written", [collected.digest, folder.stamps(out)])
+            store.remember("written", [collected.digest, output.stamps(out)])
         yield result
 
 

@@ -116,9 +116,11 @@ class Tabs:
         session = self.session
         with self._saving:
             model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
-            run_analysis(self._logs, self._options, Method(model=model), Workers()).write(self.out)
             model.save(self.out / MODEL)
-        return {"model": str(self.out / MODEL), "warnings": warnings}
+            result = run_analysis(self._logs, self._options, Method(model=model), Workers())
+            told = len(result.notes)
+            result.write(self.out)
+        return {"model": str(self.out / MODEL), "warnings": [*warnings, *result.notes[told:]]}
 
     def _view(self, tab: str, number: int | None = None) -> View:
         session, marks = self.session, self.session.marks()

@@ -3,17 +3,19 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.files import Place, staged, writing_to
+from drivestyle.files import Place, keep_copy, staged, writing_to
 from drivestyle.style.plain_data import from_plain, to_plain
 
 FORMAT = "drivestyle model"
 VERSION = 1
 MAX_BYTES = 500_000_000
+_START = re.compile(rb"\W*format\W+" + FORMAT.encode())
 
 Model = TypeVar("Model")
 
@@ -24,13 +26,13 @@ def check_replaceable(path: Place) -> None:
         if not path.exists():
             return
     with suppress(OSError), path.open() as file:
-        if not (start := file.read(200)) or FORMAT.encode() in start:
+        if not (start := file.read(200)) or _START.match(start):
             return
     raise UsageError(f"{path} exists and is not a model file. Choose another --out.")
 
 
 def write_model_file(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write a model's fields, atomically."""
+    """Write a model's fields, atomically. An earlier model that fails its checksum is kept."""
     model, path = to_plain(dict(fields)), Place(path)
     check_replaceable(path)
     text = json.dumps(
@@ -38,6 +40,16 @@ def write_model_file(fields: Mapping[str, Any], path: str | os.PathLike[str]) ->
     )
     with staged(path.parent) as folder:
         (folder / path.name).write_text(text + "\n", encoding="utf-8")
+        if path.exists() and not _is_unedited(path.read_bytes()):
+            keep_copy(path)
+
+
+def _is_unedited(content: bytes) -> bool:
+    """A model file carries its own hash, so it needs no record beside it."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        data = json.loads(content)
+        return len(data) == 4 and data["sha256"] == _checksum(data["model"])
+    return not content
 
 
 def read_model_file(path: str | os.PathLike[str], build: Callable[..., Model]) -> Model:

@@ -7,8 +7,10 @@ from os import PathLike
 
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import needs_other_signals
+from drivestyle.files import Place
 from drivestyle.logs import Logs, Progress, ReadOptions
 from drivestyle.style.model import StyleModel
+from drivestyle.style.model_file import check_replaceable
 from drivestyle.training.corpus import Corpus, read_sample
 from drivestyle.training.feature_sets import ChosenFeatures, FeaturesInput, read_chosen
 from drivestyle.training.fit_behaviours import (
@@ -83,6 +85,8 @@ def train(
         Naming each row of the labels that cannot be used.
     """
     trainer = Trainer(labels, order, recipe, learner, behaviour_learner, read_chosen(features))
+    if out is not None:
+        check_replaceable(Place(out))
     options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
     corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed)
     for label, cause in corpus.failed.items():

@@ -10,7 +10,7 @@ from sklearn import config_context
 from drivestyle.errors import InputError
 from drivestyle.experiments.compare import figures
 from drivestyle.experiments.compare.datasets import FoundSets
-from drivestyle.files import Place, check_writable, staged, write_csv
+from drivestyle.files import Place, check_writable, publishing, write_csv
 from drivestyle.learn.comparison import BASELINE, Comparison, Protocol, compare
 from drivestyle.learn.metrics import HIGHER_IS_BETTER, METRICS
 from drivestyle.report.page import Page
@@ -122,7 +122,7 @@ class Study:
             self._add_metric(page, metric)
         self._add_method(page)
         tables = vars(self.comparison) | {"datasets": self.datasets()} | more
-        with staged(out, only_over_its_like=True) as scratch:
+        with publishing(out, ".drivestyle-compare.json") as scratch:
             for name, table in tables.items():
                 write_csv(table.drop("reused", strict=False), scratch / f"{name}.csv")
             page.write(scratch / "report.html")

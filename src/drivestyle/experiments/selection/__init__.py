@@ -8,7 +8,7 @@ import polars as pl
 from drivestyle.experiments.selection.page import make_page
 from drivestyle.experiments.selection.sets import built_in, read_set
 from drivestyle.experiments.selection.study import run_study, summarise
-from drivestyle.files import Place, staged, write_csv
+from drivestyle.files import Place, publishing, write_csv
 
 
 def reproduce(
@@ -22,7 +22,7 @@ def reproduce(
 ) -> dict[str, pl.DataFrame]:
     """Run the comparison on ARFF files, or the built-in sets, and write its tables and page."""
     sets = [read_set(path, folds) for path in dict.fromkeys(paths)] or built_in(seed)
-    with staged(out, only_over_its_like=True) as scratch:
+    with publishing(out, ".drivestyle-selection-study.json") as scratch:
         runs = run_study(sets, folds=folds, seconds=seconds, seed=seed, progress=progress)
         tables = {"runs": runs, **summarise(runs)}
         for name, table in tables.items():

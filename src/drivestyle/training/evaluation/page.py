@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from drivestyle.files import Place, staged, write_csv
+from drivestyle.files import Place, publishing, write_csv
 from drivestyle.report.page import Page, figure_text
 from drivestyle.training.evaluation.behaviours import BehaviourEvaluation
 from drivestyle.training.evaluation.contenders import MAIN, OURS
@@ -30,7 +30,7 @@ def write_evaluation(
 ) -> None:
     """Write the page, the tables of styles and of behaviours and, if given, the window features."""
     page = Page(f"How well the {'styles' if evaluation else 'behaviours'} are learnt")
-    with staged(out, only_over_its_like=True) as folder:
+    with publishing(out, ".drivestyle-evaluate.json") as folder:
         if evaluation:
             write_csv(evaluation.curves, folder / "learning_curves.csv")
             write_csv(evaluation.confusion, folder / "confusion.csv")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from drivestyle.files import Place, staged, write_csv
+from drivestyle.files import Place, publishing, write_csv
 from drivestyle.report.page import Page
 from drivestyle.training.feature_sets import FILE
 from drivestyle.training.selection.study import Selection
@@ -12,7 +12,7 @@ PAGE = "selection.html"
 
 def write_selection(selection: Selection, out: Place) -> None:
     """Write the chosen features, the tables behind them, and the page."""
-    with staged(out, only_over_its_like=True) as folder:
+    with publishing(out, ".drivestyle-select.json") as folder:
         write_csv(
             selection.chosen.with_columns(target=pl.lit(selection.task.target)), folder / FILE
         )
