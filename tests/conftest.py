@@ -1,5 +1,6 @@
 """Fixtures that the whole suite shares."""
 
+import gc
 import os
 import shutil
 from dataclasses import dataclass
@@ -14,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("DRIVESTYLE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_collection_finish():
+    """Spare every later sweep for garbage the libraries and the thousands of collected tests."""
+    gc.freeze()
 
 
 def require(found, what):
@@ -37,6 +43,20 @@ def browser():
     require(chromium, "chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def window(browser):
+    """A browser window that stays open, since a tab in it costs much less than a new window."""
+    context = browser.new_context()
+    context.new_page()
+    return context
+
+
+@pytest.fixture
+def page(window):
+    with window.new_page() as tab:
+        yield tab
 
 
 @dataclass

@@ -27,7 +27,7 @@ def sets(tmp_path):
     return tmp_path / "sets"
 
 
-def test_tables_page_and_resuming(command, sets, tmp_path, browser):
+def test_tables_page_and_resuming(command, sets, tmp_path, page):
     out = tmp_path / "out"
     first = command("compare", sets, "--out", out, *TWO)
     assert (first.status, first.err) == (0, "")
@@ -38,7 +38,6 @@ def test_tables_page_and_resuming(command, sets, tmp_path, browser):
 
     second = command("compare", sets, "--out", out, *TWO, "--learner", "<i>x=FFMLLA")
     assert "60 of 80 fits were already done" in second.err
-    page = browser.new_page()
     errors = []
     page.on("pageerror", errors.append)
     page.goto((out / "report.html").as_uri())

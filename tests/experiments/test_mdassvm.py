@@ -7,6 +7,7 @@ from drivestyle.errors import InputError
 from drivestyle.experiments.mdassvm import judge
 from drivestyle.experiments.mdassvm_data import read_set, uci
 
+LEARNERS = ["SVM", "PTSVM", "MDASSVM"]
 TABLE = "a,b,class\n" + "".join(f"{row}.5,{row % 7},{'xy'[row % 2]}\n" for row in range(50))
 
 
@@ -16,7 +17,7 @@ def test_the_command_runs_the_synthetic_set(command, tmp_path):
     assert "reconstructions" in done.out
     assert "--data" in done.err
     summary = pl.read_csv(tmp_path / "summary.csv")
-    assert summary["learner"].to_list() == ["SVM", "PTSVM", "MDASSVM"]
+    assert summary["learner"].to_list() == LEARNERS
     assert summary["accuracy"].min() > 95
     assert "simulated" in (tmp_path / "report.html").read_text()
 
@@ -75,7 +76,9 @@ def test_verdicts_follow_the_paired_interval():
     assert (claims["low"][2], claims["high"][2]) == pytest.approx(tuple(paired))
 
 
-def test_a_table_of_the_users_is_not_replaced(command, tmp_path):
+def test_a_table_of_the_users_is_not_replaced(command, tmp_path, monkeypatch):
+    found = [{"learner": name, "accuracy": 99.0, "ms": 1.0} for name in LEARNERS]
+    monkeypatch.setattr("drivestyle.experiments.mdassvm._one_run", lambda split: found)
     (tmp_path / "summary.csv").write_text("name,mark\nmine,1\n")
     assert command("reproduce", "mdassvm", "--runs", 2, "--out", tmp_path).status == 2
     assert "mine" in (tmp_path / "summary.csv").read_text()

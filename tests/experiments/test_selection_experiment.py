@@ -30,7 +30,7 @@ def test_generated_sets_hold_their_traps():
     assert chosen("breadth_first", parity) == [2, 5, 7]
 
 
-def test_tables_and_page(command, browser, tmp_path):
+def test_tables_and_page(command, page, tmp_path):
     X = np.random.default_rng(0).integers(2, size=(80, 3))
     (tmp_path / "xor.arff").write_text(HEADER + "".join(f"{a},{b},{c},{a ^ c}\n" for a, b, c in X))
     done = command("reproduce", "selection", tmp_path / "xor.arff", "--folds", 2, "--out", tmp_path)
@@ -43,14 +43,13 @@ def test_tables_and_page(command, browser, tmp_path):
     assert carried.item() == pytest.approx(100 * gain.item())
     assert carried.item() < -20
 
-    page, errors = browser.new_page(), []
+    errors = []
     page.on("pageerror", lambda error: errors.append(error))
     page.goto((tmp_path / "report.html").as_uri())
     page.wait_for_selector(".heatmaplayer image")
     assert page.locator(".scatterlayer .point").count() == len(CRITERIA)
     assert "<b>xor</b>" in page.inner_text("main")
     assert errors == []
-    page.close()
 
 
 @pytest.mark.parametrize(

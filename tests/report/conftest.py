@@ -2,9 +2,9 @@ import pytest
 
 
 @pytest.fixture
-def visit(browser):
+def visit(page):
     """Open a page, and fail on any script error or request."""
-    page, faults = browser.new_page(), []
+    faults = []
     page.on("pageerror", faults.append)
     page.on("request", lambda request: request.url.startswith("file:") or faults.append(request))
 
@@ -14,5 +14,4 @@ def visit(browser):
         return page
 
     yield open_page
-    page.close()
     assert faults == []

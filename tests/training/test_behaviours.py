@@ -228,7 +228,7 @@ def test_tags_that_only_name_the_driver_are_not_found(corpus, fleet):
 
 
 @pytest.mark.parametrize("width", [1280, 375])
-def test_the_commands_and_their_pages(command, saved, fleet, tmp_path, browser, width):
+def test_the_commands_and_their_pages(command, saved, fleet, tmp_path, page, width):
     tags = pl.col("behaviours").str.replace("fast", HOSTILE)
     manoeuvres(fleet[0]).with_columns(tags).write_csv(saved[2])
     model, out = tmp_path / "model.json", tmp_path / "out"
@@ -238,7 +238,8 @@ def test_the_commands_and_their_pages(command, saved, fleet, tmp_path, browser, 
     assert "held-out drivers" in done.out
     assert pl.read_csv(out / "behaviour_metrics.csv")["learner"].to_list()[1] == "imlcu"
 
-    page, faults = browser.new_page(viewport={"width": width, "height": 800}), []
+    faults = []
+    page.set_viewport_size({"width": width, "height": 800})
     page.on("pageerror", faults.append)
     page.goto((out / "report.html").as_uri())
     assert HOSTILE in page.inner_text("#behaviours")
@@ -246,7 +247,6 @@ def test_the_commands_and_their_pages(command, saved, fleet, tmp_path, browser, 
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.goto((out / "evaluation.html").as_uri())
     assert HOSTILE in page.inner_text("body")
-    page.close()
     assert faults == []
 
 

@@ -16,7 +16,7 @@ from drivestyle.training.targets import place_labels
 from drivestyle.trip import STYLES
 
 
-def test_the_command_compares_every_learner(command, saved, tmp_path, browser):
+def test_the_command_compares_every_learner(command, saved, tmp_path, page):
     out = tmp_path / "out"
     done = command(
         "evaluate", *saved, "--out", out, "--repeats", 1, "--export-features", "--learner", "svm"
@@ -30,7 +30,6 @@ def test_the_command_compares_every_learner(command, saved, tmp_path, browser):
     assert accuracy["default"] > 0.95 > accuracy["paper SVM"]
     assert min(accuracy[name] for name in ("Markov chains", "hidden Markov models", "k-NN")) > 0.7
     assert pl.read_parquet(out / "features.parquet")["style"].n_unique() == 3
-    page = browser.new_page()
     page.goto((out / "evaluation.html").as_uri())
     assert page.locator(".figure.js-plotly-plot").count() == 2
 

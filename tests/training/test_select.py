@@ -55,7 +55,7 @@ def decisions():
     )
 
 
-def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_path, browser):
+def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_path, page):
     logs, labels = revving
     logs.write_csv(tmp_path / "logs.csv")
     labels.write_csv(tmp_path / "labels.csv")
@@ -69,10 +69,8 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
     assert "only falls" in left_out['column "fuel left"']
     assert left_out['column "unit_id"'] == "it is an identifier"
     assert "loggers apart" in left_out['column "one logger\'s sensor"']
-    page = browser.new_page()
     page.goto((out / "selection.html").as_uri())
     assert page.locator(".figure.js-plotly-plot").count() == 1
-    page.close()
 
     model = tmp_path / "model.json"
     assert command("train", *paths, "--features", out, "--out", model).status == 0
