@@ -1,17 +1,20 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
 import fsspec
 import polars as pl
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 from drivestyle import analyze, load_model, read_trips, train
 from drivestyle.errors import DrivestyleError
-from drivestyle.files import Place
+from drivestyle.files import Place, staged
 from drivestyle.fleet import assessment
 from tests.cluster.helpers import written
 from tests.drives import assert_same_tables, drive, small_fleet
@@ -64,6 +67,52 @@ def test_globs_and_archives(root, tmp_path):
     assert found(f"{root}/week.zip") == found(f"{root}/logs/") == local
     assert found(f"{root}/logs/*/1.csv") == {name: local[name] for name in ("a/1", "b/1")}
     assert found(f"{root}/logs/a/2.csv") == {"2": local["a/2"]}
+
+
+def test_a_folder_may_have_brackets_in_its_name(root):
+    folder = f"{root}/May [old]"
+    for seed, name in enumerate(["ann/1 [a].csv", "bo/2.csv"]):
+        with staged(f"{folder}/{name.partition('/')[0]}") as scratch:
+            (scratch / name.partition("/")[2]).write_text(trip(seed))
+    for logs in folder, f"{folder}/*/*.csv", f"{folder}/[ab]*":
+        assert [one.name for one in read_trips(logs)] == ["ann/1 [a]", "bo/2"]
+    for logs in f"{folder}/ann", f"{folder}/bo":
+        analyze(logs, f"{root}/out [1]", report=False)
+    assert pl.read_csv(Place(f"{root}/out [1]/trips.csv").read_bytes())["trip"].to_list() == [2]
+
+
+def test_a_public_bucket_needs_no_credentials(bucket, tmp_path):
+    store = fsspec.filesystem("s3")
+    store.pipe_file(f"{bucket}/open/ann/1.csv", trip(0).encode(), ACL="public-read")
+    store.pipe_file(f"{bucket}/closed/ann/1.csv", trip(0).encode())
+    logs = f"{bucket}/open", f"{bucket}/closed"
+    keys = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
+    done = subprocess.run(
+        [sys.executable, "-m", "drivestyle", "analyze", *logs, "--out", tmp_path],
+        env={name: value for name, value in os.environ.items() if name not in keys},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "ann/1" in done.stdout) == (1, True)
+    (error,) = done.stderr.splitlines()
+    assert f"{bucket}/closed/ann/1.csv" in error
+
+
+def test_an_azure_address_keeps_its_container(monkeypatch):
+    class Azure(MemoryFileSystem):
+        protocol = "abfs"
+
+        @classmethod
+        def _strip_protocol(cls, path):
+            return super()._strip_protocol(re.sub(r"^abfs://(\w+)@[^/]+", r"/\1", path))
+
+    monkeypatch.setitem(import_module("fsspec.registry")._registry, "abfs", Azure)
+    one, other = (f"abfs://{uuid4().hex}@depot.dfs.core.windows.net/logs" for _ in range(2))
+    for seed, folder in enumerate([one, other]):
+        save(f"{folder}/1.csv", trip(seed))
+    assert analyze([one, other]).trips["source"].to_list() == [f"{one}/1.csv", f"{other}/1.csv"]
+    assert Place(one).cache_folder() != Place(other).cache_folder()
+    assert str(Place("abfs://ann:secret@depot/logs")) == "abfs://depot/logs"
 
 
 def test_a_rerun_does_only_what_changed(root, monkeypatch):

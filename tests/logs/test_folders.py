@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import shutil
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ import xlsxwriter
 
 from drivestyle import analyze, read_trips
 from drivestyle.errors import LogError
-from drivestyle.logs import ReadOptions, load_trips
+from drivestyle.logs import ReadOptions, find_sources, load_trips
 from tests.logs.dialects import WRITERS
 from tests.logs.drives import Drive, one_trip, save
 
@@ -71,6 +73,44 @@ def test_names_that_would_collide_take_their_path(tmp_path, monkeypatch):
         save(tmp_path / name, LOG)
     assert [trip.name for trip in read_trips(["a", "b"])] == ["a/log", "b/log.csv", "b/log.tsv"]
     assert [(t.name, t.driver) for t in read_trips("*/*.csv")] == [("a/log", "a"), ("b/log", "b")]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["logs/*/05*.csv", "logs/*", "logs/**/*.csv", "deep/*/may/*.csv", "deep/*/may", "*.zip"],,
+)
+def test_a_glob_gives_the_same_drivers_when_a_shell_expands_it(tmp_path, monkeypatch, pattern):
+    monkeypatch.chdir(tmp_path)
+    for driver in "ann", "bo":
+        for folder in f"logs/{driver}", f"deep/{driver}/may":
+            save(tmp_path / folder / "05-01.csv", LOG)
+            save(tmp_path / folder / f"05-{driver}.csv", LOG)
+        shutil.make_archive(driver, "zip", f"logs/{driver}")
+    for logs in pattern, sorted(Path().glob(pattern)), sorted(tmp_path.glob(pattern)):
+        assert [trip.driver for trip in read_trips(logs)] == ["ann", "ann", "bo", "bo"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "drivers"),
+    [
+        (["logs/ann/1.csv", "logs/ann/2.csv"], [None, None]),
+        (["logs/ann/1.csv", "logs/bo/1.csv", "extra.csv"], ["ann", "bo", None]),
+        (["logs/ann/1.csv", "logs/bo/may/1.csv"], ["ann", "bo"]),
+        (["logs/ann/1.csv", "logs/bo/1.csv", "other/1.csv"], [None, None, None]),
+        (["/data/1.csv", "/home/1.csv"], [None, None]),
+        (["/data/1.csv", "logs/1.csv"], [None, None]),
+        (["../1.csv", "logs/1.csv"], [None, None]),
+    ],
+)
+def test_listed_files_count_for_the_folder_at_which_they_branch(paths, drivers):
+    assert [source.driver for source in find_sources(paths)] == drivers
+
+
+def test_listed_folders_keep_the_drivers_below_them(tmp_path):
+    for name in "march/ann/1.csv", "april/bo/2.csv":
+        save(tmp_path / name, LOG)
+    found = find_sources([tmp_path / "march", tmp_path / "april"])
+    assert [source.driver for source in found] == ["ann", "bo"]
 
 
 def test_linked_folders_are_followed_once(tmp_path):

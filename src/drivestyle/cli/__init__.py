@@ -6,9 +6,11 @@ commands. They import the product inside ``run``, so that ``--help`` stays quick
 
 import atexit
 import gc
+import os
 import pkgutil
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -44,9 +46,20 @@ def build_app(package: str = __name__, summary: str | None = None) -> typer.Type
     return app
 
 
+def _allow_any_name() -> None:
+    """Let names in any script through, whatever the locale."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Arguments and paths are decoded as Python starts, so only a new start can mend them.
+        restart = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, restart, os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit with its status."""
     if arguments is None:
+        _allow_any_name()
         # Imports make many lasting objects. Sweeping them, and again at exit, costs 0.1 s.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)

@@ -5,14 +5,21 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 from drivestyle.errors import DrivestyleError, MissingExtraError, UsageError
 
+_S3 = ("s3://", "s3a://")
 _REMOTE = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+# In Azure's and Oracle's addresses, a lone name before "@" is the container.
+_WITH_CONTAINER = ("abfs", "abfss", "az", "wasb", "wasbs", "oci")
+_NO_CONTAINER = "".join(rf"(?<!\b{protocol}://)" for protocol in _WITH_CONTAINER)
 # A secret may hold "/" and "@". A colon before digits is a port, and no secret.
-_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]*:(?!\d+/|//)(?:[^@\s]*@)(?:[^/@\s]*@)*|[^/\s]*@)")
+_LOGIN = re.compile(
+    rf"(?<=://)(?:[^/@:\s]*:(?!\d+/|//)(?:[^@\s]*@)(?:[^/@\s]*@)*|{_NO_CONTAINER}[^/\s]*@)"
+)
 _QUERY = re.compile(r"""(?i)(https?://[^?\s]*)\?[^\s'"]*""")
 
 
@@ -70,7 +77,7 @@ def file_system(address: str) -> tuple[Any, str]:
         import fsspec
     except ImportError:
         raise MissingExtraError(f"The address {shown}", "cluster") from None
-    if address.startswith(("s3://", "s3a://")) and (found := _login(address))[1]:
+    if address.startswith(_S3) and (found := _login(address))[1]:
         address, login = shown, {"key": found[0], "secret": found[1]}
     try:
         for protocol in address.partition("://")[0].split("::"):
@@ -78,4 +85,19 @@ def file_system(address: str) -> tuple[Any, str]:
     except (ImportError, ValueError) as error:
         raise UsageError(f"{shown}: {error}.") from None
     with remote_errors(address):
-        return fsspec.url_to_fs(address, use_listings_cache=False, **login)
+        store, path = fsspec.url_to_fs(address, use_listings_cache=False, **login)
+        if address.startswith(_S3) and _lacks_credentials(store):
+            return fsspec.url_to_fs(address, use_listings_cache=False, anon=True)
+        return store, path
+
+
+@lru_cache(maxsize=32)
+def _lacks_credentials(s3: Any) -> bool:
+    """Whether requests must go unsigned, as a public bucket allows. Signing one sends nothing."""
+    from botocore.exceptions import NoCredentialsError
+
+    try:
+        s3.sign("bucket/key")
+    except NoCredentialsError:
+        return True
+    return False

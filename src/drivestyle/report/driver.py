@@ -4,6 +4,7 @@ Names of trips and files, notes and a model's summary can hold anyone's name, so
 never given them. Other text from the user passes through :class:`Names`.
 """
 
+import os
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -83,7 +84,9 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
                 cut_offs=CUT_OFFS,
                 coarse_s=COARSEST_STEP_S,
             )
-            (folder / names.page_file(name, kind)).write_text(page, encoding="utf-8")
+            # Links spell the name in UTF-8, so the disk must too, whatever the locale.
+            file = os.fsdecode(names.page_file(name, kind).encode())
+            (folder / file).write_text(page, encoding="utf-8")
 
 
 def _of_each(table: pl.DataFrame, key: str, batch: pl.DataFrame) -> dict[str, list[Row]]:

@@ -8,9 +8,9 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
 from operator import attrgetter
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -81,6 +81,7 @@ def find_sources(logs: Logs) -> list[Source]:
     ):
         logs = [logs]
     found: dict[object, ListedFile | Source] = {}
+    number = 0
     for number, entry in enumerate(logs, start=1):
         if isinstance(entry, str | os.PathLike):
             for one in find_files(entry):
@@ -89,7 +90,46 @@ def find_sources(logs: Logs) -> list[Source]:
             found[number] = Source(entry, f"frame{number}", f"frame{number}")
         else:
             raise UsageError(f"Logs are paths or data frames; got {type(entry).__name__}.")
-    return _with_recordings(list(found.values()))
+    sources = _with_recordings(list(found.values()))
+    return _with_drivers(sources) if number > 1 else sources
+
+
+def _with_drivers(sources: list[Source]) -> list[Source]:
+    """Give the files that a shell made of ``logs/*/may.csv`` the drivers that the glob gives."""
+    folders = {
+        at: source.label.rpartition("/")[0]
+        for at, source in enumerate(sources)
+        if source.driver is None and source.files
+    }
+    drivers = _parting_names(set(folders.values()))
+    for at, folder in folders.items():
+        if driver := drivers.get(folder):
+            sources[at] = replace(sources[at], driver=driver)
+    return sources
+
+
+def _parting_names(folders: set[str]) -> dict[str, str]:
+    """For each folder, the part of its path at which the paths branch, where a ``*`` stood.
+
+    A glob gives paths of one depth. If those of each depth branch at another place than all do,
+    they came from several globs, and nothing tells which part names a person.
+    """
+    paths = {folder: folder.split("/") if folder else [] for folder in folders}
+
+    def branching(some: Iterable[list[str]]) -> int | None:
+        levels = (set(level) - {None} for level in zip_longest(*some))
+        return next((at for at, names in enumerate(levels) if len(names) > 1), None)
+
+    if (at := branching(paths.values())) is None:
+        return {}
+    for depth in set(map(len, paths.values())):
+        if branching(path for path in paths.values() if len(path) == depth) not in (None, at):
+            return {}
+    below = {folder: path for folder, path in paths.items() if len(path) > at}
+    # Paths that branch at the root, at a bucket or on the way up have no folder in common.
+    if any({*path[max(at - 1, 0) : at + 1]} & {""} or path[at] == ".." for path in below.values()):
+        return {}
+    return {folder: re.sub(r"(?i)(?<=.)\.zip$", "", path[at]) for folder, path in below.items()}
 
 
 def _with_recordings(found: list[ListedFile | Source]) -> list[Source]:
@@ -203,8 +243,10 @@ def _local(typed: str) -> list[ListedFile]:
     if os.path.isdir(given):
         found += _walk(_prefix(given), len(_prefix(given)), set())
     elif glob.has_magic(str(given)) and not os.path.lexists(given):
-        base = len(_prefix(PurePath(*takewhile(lambda p: not glob.has_magic(p), given.parts))))
-        for match in sorted(glob.glob(str(given), recursive=True), key=lambda m: m.split(os.sep)):
+        spelt = _spelt_out(given.parts, lambda parts: os.path.isdir(PurePath(*parts)))
+        base = len(_prefix(PurePath(*given.parts[:spelt])))
+        pattern = PurePath(*map(glob.escape, given.parts[:spelt]), *given.parts[spelt:])
+        for match in sorted(glob.glob(str(pattern), recursive=True), key=lambda m: m.split(os.sep)):
             path = match.replace(os.sep, "/").rstrip("/")
             below = list(_walk(f"{path}/", base, set())) if os.path.isdir(path) else []
             found += below or [_one(path, base)]
@@ -258,13 +300,11 @@ def _remote(address: str) -> list[ListedFile]:
             if store.isfile(root):
                 file = listed_file(address, store.info(root))
                 return [ListedFile(file, shown, shown.rfind("/") + 1, shown, True)]
-            # What follows the last folder that is spelt out is a pattern.
-            pattern = "/".join(
-                root.split("/")[len(list(takewhile(_is_plain, root.split("/")))) :]
-                if glob.has_magic(shown)
-                else ()
-            )
-            listed = store.glob(root, detail=True) if pattern else {root: {"type": "directory"}}
+            parts = root.split("/")
+            spelt = _spelt_out(parts, lambda some: store.isdir("/".join(some)))
+            pattern = "/".join(parts[spelt:]) if glob.has_magic(shown) else ""
+            escaped = "/".join([*map(glob.escape, parts[:spelt]), pattern])
+            listed = store.glob(escaped, detail=True) if pattern else {root: {"type": "directory"}}
             files: dict[str, dict] = {}
             for path, facts in listed.items():
                 is_folder = facts["type"] == "directory"
@@ -286,5 +326,8 @@ def _remote(address: str) -> list[ListedFile]:
     return found or [ListedFile(File(address), shown, shown.rfind("/") + 1, shown, True)]
 
 
-def _is_plain(part: str) -> bool:
-    return not glob.has_magic(part)
+def _spelt_out(parts: Sequence[str], is_folder: Callable[[Sequence[str]], bool]) -> int:
+    """How many parts of a path stand before its pattern. A folder ``May [old]`` is no pattern."""
+    patterns = (at for at, part in enumerate(parts) if glob.has_magic(part))
+    is_pattern = (at for at in patterns if "*" in parts[at] or not is_folder(parts[: at + 1]))
+    return next(is_pattern, len(parts))
