@@ -77,7 +77,7 @@ def test_names_that_would_collide_take_their_path(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["logs/*/05*.csv", "logs/*", "logs/**/*.csv", "deep/*/may/*.csv", "deep/*/may", "*.zip"],,
+    ["logs/*/05*.csv", "logs/*", "logs/**/*.csv", "deep/*/may/*.csv", "deep/*/may", "*.zip"],
 )
 def test_a_glob_gives_the_same_drivers_when_a_shell_expands_it(tmp_path, monkeypatch, pattern):
     monkeypatch.chdir(tmp_path)
