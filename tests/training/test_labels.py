@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,6 +9,7 @@ from drivestyle import train
 from drivestyle.errors import InputError
 from drivestyle.logs import ReadOptions
 from drivestyle.training.corpus import read_corpus
+from drivestyle.training.labels.match import Labels
 from drivestyle.training.targets import feature_table, place_labels
 from tests.drives import HABITS_MPS2, log_of, small_fleet, stop_and_go
 
@@ -123,6 +125,37 @@ def test_other_names_take_their_order_from_the_user(placed):
     assert not placed(text)[0].ordered
     examples, _ = placed(text, order=["Eco", "Brisk"])
     assert (examples.styles, examples.ordered) == (("eco", "brisk"), True)
+
+
+@pytest.mark.parametrize("typed", ["D01", "d_01", "d-01", "D 01", "'d01"])
+@pytest.mark.parametrize("trip", [None, "a"])
+def test_a_driver_may_be_spelt_as_in_a_roster(typed, trip):
+    drivers = {"a": "d_01", "b": "D01", "c": "d-02", "d": "1-11", "e": "11-1"}
+    logs = [log_of(stop_and_go(1, 120), trip=name, driver=drivers[name]) for name in drivers]
+    corpus = read_corpus(pl.concat(logs), ReadOptions())
+    labels = {"trip": [trip, None], "driver": [typed, "1-11"], "style": ["normal", "cautious"]}
+    examples, _ = place_labels(corpus, pl.DataFrame(labels))
+    assert np.unique(examples.trip[examples.labelled]).tolist() == ([0, 3] if trip else [0, 1, 3])
+    assert np.unique(examples.driver).size == 4
+    wrong = pl.DataFrame(labels | {"trip": ["c", None]})
+    with pytest.raises(InputError, match='trip "c" was driven by d-02'):
+        place_labels(corpus, wrong)
+
+
+@pytest.mark.parametrize("end", ["120,5", "120.5", "2:00,5", "120,5 s"])
+def test_a_time_may_have_either_decimal_mark(corpus, end):
+    labels = pl.DataFrame({"trip": "d0-0", "start_s": "0", "end_s": end, "style": "normal"})
+    assert Labels.read(corpus, labels).spans[0].end_s == 120.5
+
+
+def test_a_lone_comma_before_three_digits_is_not_guessed(placed):
+    with pytest.raises(InputError, match='row 4: end_s "1,250" could be thousands'):
+        placed(CLEAN + 'd1-0,0,"1,250",normal')
+
+
+def test_behaviours_may_be_lists_in_a_pandas_frame(corpus):
+    labels = pd.DataFrame({"trip": ["d0-0", "d1-0"], "behaviours": [["late", "weaving"], []]})
+    assert [span.label.tags for span in Labels.read(corpus, labels).spans] == [{"late", "weaving"}]
 
 
 def test_frames_are_labels_too(corpus, fleet):

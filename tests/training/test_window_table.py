@@ -36,6 +36,17 @@ def test_the_table_is_what_training_learns_from(fleet, corpus):
     assert_frame_equal(window_table(fleet[0]), corpus.windows)
 
 
+def test_each_row_describes_its_own_six_seconds():
+    standing, rising = [0] * 60, 18 + 0.36 * np.arange(240)
+    log = log_of([*standing, *np.linspace(0, 18, 12, endpoint=False), *rising], driver="ann")
+    table = window_table(log)
+    assert (table["start_s"].min() >= 54, set(table["driver"])) == (True, {"ann"})
+    inner = table.filter(pl.col("start_s").is_between(90, 290))
+    middle_s = (inner["start_s"] + inner["end_s"]) / 2
+    np.testing.assert_allclose(inner["speed:mean"], 5 + 0.1 * (middle_s - 72), atol=0.06)
+    np.testing.assert_allclose(inner["acceleration:mean"], 0.1, atol=0.005)
+
+
 def test_what_gives_no_rows_is_named(tmp_path):
     steady().write_csv(tmp_path / "good.csv")
     steady()[::10].write_csv(tmp_path / "coarse.csv")

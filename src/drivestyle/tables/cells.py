@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 
 PLACEHOLDERS = ["", *(text.replace(" ", "") for text in entries(WORDS["placeholders"]))]
 ANSWERS = dict.fromkeys(entries(WORDS["yes"]), 1.0) | dict.fromkeys(entries(WORDS["no"]), 0.0)
+GROUPED_BY_COMMAS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+GROUPED_BY_POINTS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 TIDY_NAME = re.compile(r"(?a)(?!NaN$)[\w-]+( [\w-]+)*")
 
 
@@ -64,7 +66,7 @@ def _from_text(
     spelt = cells.drop_nulls().unique(maintain_order=True)
     text = spelt.str.normalize("NFKC").str.replace_all(r"""[\s'’"=\x00]""", "")
     text = text.str.replace(r"^(?:−(.*)|(.*\d)-|\((.*\d)\))$", "-$1$2$3")
-    numbers = _with_decimal_point(text, column).cast(pl.Float64, strict=False)
+    numbers = _column_with_decimal_point(text, column).cast(pl.Float64, strict=False)
     lower = text.str.to_lowercase()
     # Among real numbers, a stray "x" or "off" is a missing reading and no answer.
     if numbers.is_in([0.0, 1.0]).all():
@@ -78,16 +80,32 @@ def _from_text(
     return result
 
 
-def _with_decimal_point(text: pl.Series, column: str) -> pl.Series:
+def with_decimal_point(cell: str) -> str:
+    """A number with a point and no thousands, by its own cell alone, for sheets that many type in.
+
+    Examples
+    --------
+    >>> [with_decimal_point(cell) for cell in ("90,5", "1.234,5", "1,234.5", "1.234")]
+    ['90.5', '1234.5', '1234.5', '1.234']
+    """
+    if re.match(GROUPED_BY_COMMAS, cell):
+        if cell.count(",") == 1 and "." not in cell:
+            raise ValueError(f'"{cell}" could be thousands or decimals. Drop the comma.')
+        return cell.replace(",", "")
+    if "," in cell and re.match(GROUPED_BY_POINTS, cell):
+        cell = cell.replace(".", "")
+    return cell.replace(",", ".")
+
+
+def _column_with_decimal_point(text: pl.Series, column: str) -> pl.Series:
     """Settle from the whole column whether a comma marks decimals or groups thousands."""
     commas = text.filter(text.str.contains(r"\d,\d"))
     if commas.is_empty():
         return text
-    grouped = commas.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$").all()
+    grouped = commas.str.contains(GROUPED_BY_COMMAS).all()
     if not grouped:
-        thousands = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
         return pl.select(
-            pl.when(text.str.contains(thousands))
+            pl.when(text.str.contains(GROUPED_BY_POINTS))
             .then(text.str.replace_all(".", "", literal=True))
             .otherwise(text)
             .str.replace(",", ".", literal=True)

@@ -21,6 +21,22 @@ def match_key(name: str) -> str:
     return JOINERS.sub("", re.sub(r"^(\d+)[.,]0$", r"\1", name_key(name)))
 
 
+def loose_name(name: str) -> str:
+    """A name whatever its case, our own guard against formulas, or a spreadsheet's zeros."""
+    return re.sub(r"^'|^0+(?=\d+$)|(?<=\d)\.0$", "", name_key(name).replace("\\", "/"))
+
+
+def owner_key(name: str) -> str:
+    """The same for all spellings of a driver or vehicle that a sheet may have.
+
+    Examples
+    --------
+    >>> owner_key("d_01") == owner_key("D01"), owner_key("007") == owner_key("7.0")
+    (True, True)
+    """
+    return match_key(loose_name(name))
+
+
 class Aliases:
     """The things that a sheet lists, such as a roster's vehicles, under every name that they have.
 

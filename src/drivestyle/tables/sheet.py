@@ -3,24 +3,28 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from drivestyle.errors import InputError, LogError
+from drivestyle.files import Place
+from drivestyle.tables.cells import as_names
+from drivestyle.tables.frames import columns_of
 from drivestyle.tables.grid import HeaderMatch, find_headers
-from drivestyle.tables.text import damage_explained, read_content
+from drivestyle.tables.text import damage_explained, read_content, read_whole
 from drivestyle.tables.words import squash
 
 MAX_WORDS_SHOWN = 10
 
 
-def read_sheet(path: str | os.PathLike[str], header_words: Collection[str]) -> pl.DataFrame:
-    """Read a small CSV, TSV or workbook as people save it.
+def read_sheet(source: Any, header_words: Collection[str]) -> pl.DataFrame:
+    """Read a small CSV, TSV or workbook as people save it, or take a frame as such a sheet.
 
     Parameters
     ----------
-    path : path
-        Of a workbook, the sheet with the best header is read.
+    source : path, address, or Polars or pandas frame
+        Of a workbook, the sheet with the best header is read. A frame's header counts as row 1.
     header_words : collection of str
         Names that the header may have, in any case or joining. The row with most of them is the
         header, and whatever stands above it is left out.
@@ -37,19 +41,43 @@ def read_sheet(path: str | os.PathLike[str], header_words: Collection[str]) -> p
     InputError
         Naming the file and the cause.
     """
-    words = {squash(word) for word in header_words}
+    if not isinstance(source, str | os.PathLike):
+        return _from_frame(source)
+    place = Place(source)
     try:
         with damage_explained():
-            found = find_headers(
-                read_content(Path(path)), lambda cells: len(words & set(map(squash, cells)))
-            )
-            best = max(found, key=lambda sheet: sheet.merit[0])
-            if not best.merit[0]:
-                some = ", ".join(list(header_words)[:MAX_WORDS_SHOWN])
-                raise LogError(f"no row is a header with any of: {some}.")
-            return _frame(best)
+            content = _download(place) if place.is_remote else read_content(Path(place))
+            return _frame(find_header(content, header_words))
     except LogError as error:
-        raise InputError(f"{os.fspath(path)}: {error}") from error
+        raise InputError(f"{place}: {error}") from error
+
+
+def find_header(content: bytes, header_words: Collection[str]) -> HeaderMatch:
+    """The row with most of some names. Raises ``LogError`` if no row has any."""
+    words = {squash(word) for word in header_words}
+    found = find_headers(content, lambda cells: len(words & set(map(squash, cells))))
+    best = max(found, key=lambda sheet: sheet.merit[0])
+    if not best.merit[0]:
+        some = ", ".join(list(header_words)[:MAX_WORDS_SHOWN])
+        raise LogError(f"no row is a header with any of: {some}.")
+    return best
+
+
+def _download(place: Place) -> bytes:
+    try:
+        size = place.size()
+        with place.open() as file:
+            return read_whole(file, size)
+    except OSError as error:
+        raise LogError(f"{error.strerror or error}.") from error
+
+
+def _from_frame(frame: Any) -> pl.DataFrame:
+    if not isinstance(frame, pl.DataFrame):
+        headers, load = columns_of(frame)
+        frame = map(pl.Series.alias, load(range(len(headers)), ()), headers)
+    text = pl.DataFrame(map(as_names, frame)).rename({"row": "row_"}, strict=False)
+    return text.with_row_index("row", 2)
 
 
 def _frame(found: HeaderMatch) -> pl.DataFrame:

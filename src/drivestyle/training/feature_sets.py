@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import is_feature, signal_of
-from drivestyle.files import Place, scratch_folder
+from drivestyle.files import Place
 from drivestyle.tables.sheet import read_sheet
 from drivestyle.training.labels.read import HEADERS
 from drivestyle.trip import Floats
@@ -65,17 +64,9 @@ def target_key(typed: str) -> str:
     return next(meant, typed)
 
 
-def _sheet(given: Place) -> tuple[str, pl.DataFrame]:
-    if not given.is_remote:
-        path = Path(given, FILE) if Path(given).is_dir() else Path(given)
-        return str(path), read_sheet(path, ["feature"])
-    place = given if given.name.endswith(".csv") else given / FILE
-    with scratch_folder() as folder:
-        try:
-            (folder / FILE).write_bytes(place.read_bytes())
-        except OSError as error:
-            raise InputError(f"{place}: {error.strerror or error}.") from error
-        return str(place), read_sheet(folder / FILE, ["feature"])
+def _file_in(given: Place) -> Place:
+    is_folder = not given.name.endswith(".csv") if given.is_remote else Path(given).is_dir()
+    return given / FILE if is_folder else given
 
 
 def read_chosen(features: FeaturesInput | None) -> ChosenFeatures:
@@ -84,7 +75,8 @@ def read_chosen(features: FeaturesInput | None) -> ChosenFeatures:
         return ChosenFeatures()
     source, rows = "features", []
     if isinstance(features, str | os.PathLike):
-        source, sheet = _sheet(Place(features))
+        file = _file_in(Place(features))
+        source, sheet = str(file), read_sheet(file, ["feature"])
         columns = {name.casefold(): sheet[name].to_list() for name in sheet.columns}
         names = columns.get("feature", [])
         rows = list(zip(names, columns.get("target", [None] * len(names)), strict=False))

@@ -15,7 +15,7 @@ from drivestyle.errors import InputError
 from drivestyle.features.catalogue import PHONE_TAG_FEATURES, TAG_FEATURES
 from drivestyle.style.classifier import stack
 from drivestyle.style.tagger import NO_TAGS
-from drivestyle.tables.names import name_key
+from drivestyle.tables.names import match_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.match import Labels, LabelSpan
 from drivestyle.training.labels.read import LabelsInput
@@ -100,7 +100,7 @@ class Examples(WindowRows):
         if windows.is_empty():
             trip = corpus.trips[0]
             raise InputError(f"No trip has driving to learn from ({trip.name}: {trip.cause}).")
-        keys = {trip.driver: name_key(trip.driver) for trip in corpus.trips if trip.driver}
+        keys = {trip.driver: match_key(trip.driver) for trip in corpus.trips if trip.driver}
         driver = pl.col("driver").replace(keys).fill_null("")
         codes = windows.select(pl.col("trip").rank("dense") - 1, driver.rank("dense") - 1)
         return cls(

@@ -148,7 +148,7 @@ def join_windows(batch: Batch[Described]) -> tuple[list[TripEntry], pl.DataFrame
             pl.Series("driver", [trip.driver for trip in trips], dtype=pl.String).gather(owner),
             pl.Series("start_s", start_s),
             pl.Series("end_s", start_s + WINDOW_S),
-            pl.Series("builtin_score", score),
+            pl.Series("builtin_score", score, nan_to_null=True),
             *(pl.Series(name, joined[name], nan_to_null=True) for name in names),
         ]
     )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from drivestyle.errors import InputError
+from drivestyle.files.xml import DoctypeError, start_tags
 from drivestyle.learn.datasets._table import ArffTable, read_arff_table, read_bytes
 
 SPLIT_SUFFIX = re.compile(r"[-_.](train|test)$", re.IGNORECASE)
@@ -157,19 +158,11 @@ def _declared_labels(path: Path, relation: str) -> Path | int:
 
 
 def _xml_labels(path: Path) -> list[str]:
-    names = []
-
-    def element(tag: str, attributes: dict[str, str]) -> None:
-        if tag.rpartition(":")[2] == "label":
-            names.append(attributes.get("name", ""))
-
-    def refuse(*_: object) -> None:
-        raise InputError(f"{path} has a DOCTYPE, which a list of labels does not need. Remove it.")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.StartDoctypeDeclHandler = element, refuse
     try:
-        parser.Parse(read_bytes(path), True)
+        return [own.get("name", "") for tag, own in start_tags(read_bytes(path)) if tag == "label"]
+    except DoctypeError:
+        raise InputError(
+            f"{path} has a DOCTYPE, which a list of labels does not need. Remove it."
+        ) from None
     except expat.ExpatError as error:
         raise InputError(f"{path} is not valid XML: {error}.") from error
-    return names

@@ -20,6 +20,20 @@ KINDS = {
 MIN_COUNTS = 10
 
 
+def kind_by_name(header: str, signal: str | None) -> str | None:
+    """What a column holds, such as "a clock", if its signal or header says it is no measurement."""
+    if signal:
+        kind = next((kind for kind, signals in KINDS.items() if signal in signals), None)
+        return kind or ("an identifier" if "text" in SIGNALS[signal] else None)
+    words, lists = header_words(header), TABLE["never_signals"].items()
+    return next((kind for kind, text in lists if words & set(entries(text))), None)
+
+
+def header_words(header: str) -> set[str]:
+    """The words of a header, without its unit."""
+    return set(words_of(header.partition("(")[0].partition("[")[0]))
+
+
 class ExtraColumns:
     """Sorts a table's columns into measurements and what would only give the answer away."""
 
@@ -44,14 +58,7 @@ class ExtraColumns:
         return found
 
     def _why_not(self, column: Column, signal: str | None) -> str | None:
-        if signal:
-            kind = next((kind for kind, signals in KINDS.items() if signal in signals), None)
-            kind = kind or ("an identifier" if "text" in SIGNALS[signal] else None)
-        else:
-            words = set(words_of(column.header.partition("(")[0].partition("[")[0]))
-            lists = TABLE["never_signals"].items()
-            kind = next((kind for kind, text in lists if words & set(entries(text))), None)
-        if kind:
+        if kind := kind_by_name(column.header, signal):
             return f"it is {kind}"
         try:
             values = self._channels.numbers(column)

@@ -8,12 +8,14 @@ from xml.parsers import expat
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.files.xml import DoctypeError, start_tags
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
 from drivestyle.tables.text import damage_explained
 from drivestyle.trip import Provenance
 
 CHUNK_BYTES = 1 << 16
+UNFINISHED = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 Elements = Iterator[Element]
 Rows = list[tuple[str | None, ...]]
 
@@ -40,21 +42,17 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
 
 
 def _root_name(text: bytes) -> str:
-    """Entities are declared in a DOCTYPE, which stands before the root: refuse it there."""
-    names: list[str] = []
-
-    def refuse(name: str, *_: object) -> None:
-        kind = LogError if name in DIALECTS else NotALogError
-        raise kind("its XML has a DOCTYPE, which no logger writes. Remove that declaration.")
-
-    parser = expat.ParserCreate()
-    parser.StartDoctypeDeclHandler = refuse
-    parser.StartElementHandler = lambda name, _: names.append(name)
-    for start in range(0, len(text), 1024):
-        parser.Parse(text[start : start + 1024])
-        if names:
-            return names[0].rpartition(":")[2]
-    raise NotALogError("its XML has no elements")
+    try:
+        return next(start_tags(text))[0]
+    except DoctypeError as error:
+        kind = LogError if error.root in DIALECTS else NotALogError
+        raise kind(
+            "its XML has a DOCTYPE, which no logger writes. Remove that declaration."
+        ) from None
+    except expat.ExpatError as error:
+        if expat.errors.messages[error.code] in UNFINISHED:
+            raise NotALogError("its XML has no elements") from None
+        raise
 
 
 def _closed_elements(text: bytes, record: Provenance) -> Elements:

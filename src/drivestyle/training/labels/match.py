@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.tables.names import name_key
+from drivestyle.tables.names import loose_name, match_key, owner_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.read import (
     LabelRow,
@@ -21,12 +21,6 @@ from drivestyle.training.labels.read import (
 )
 from drivestyle.training.window_table import TripEntry
 from drivestyle.trip import Floats, Indices
-
-
-def loose_name(name: str) -> str:
-    """A name whatever its case, our own guard against formulas, or a spreadsheet's zeros."""
-    return re.sub(r"^'|^0+(?=\d+$)|(?<=\d)\.0$", "", name_key(name).replace("\\", "/"))
-
 
 # From the exact name to ever looser spellings of it, then without the file's ending or folder.
 SPELLINGS: tuple[Callable[[str], str], ...] = (
@@ -49,7 +43,7 @@ class TripFinder:
 
     def __init__(self, trips: Sequence[TripEntry]) -> None:
         self._trips, self._drivers = _NameIndex("trip", trips), _NameIndex("driver", trips)
-        self._people = {loose_name(trip.driver) for trip in trips if trip.driver}
+        self._people = {owner_key(trip.driver) for trip in trips if trip.driver}
 
     def find(self, row: LabelRow) -> list[TripEntry]:
         """The row's trip, or those of its driver's that have its run, condition and scene."""
@@ -58,7 +52,7 @@ class TripFinder:
             names = trip.driver, trip.name.partition("/")[0]
             # The logs' "drivers" may be folders named after days, which contradict nobody.
             who = (
-                row.driver if trip.driver and loose_name(row.driver or "") in self._people else None
+                row.driver if trip.driver and owner_key(row.driver or "") in self._people else None
             )
             if who and not any(_same(name, who) for name in names):
                 raise LookupError(
@@ -87,20 +81,23 @@ class _NameIndex:
 
     def __init__(self, kind: str, trips: Iterable[TripEntry]) -> None:
         self._kind, self._suggestions = kind, 0
+        self._key: Callable[[str], str] = str if kind == "trip" else match_key
+        self._spellings: dict[str, str] = {}
         self._levels: list[dict[str, list[TripEntry]]] = [defaultdict(list) for _ in SPELLINGS]
         for trip in trips:
             if name := self._own(trip):
                 for level, spell in zip(self._levels, SPELLINGS, strict=True):
-                    level[name := spell(name)].append(trip)
+                    level[self._key(name := spell(name))].append(trip)
 
-    def _own(self, trip: TripEntry) -> str | None:
-        return trip.name if self._kind == "trip" else name_key(trip.driver or "")
+    def _own(self, trip: TripEntry) -> str:
+        """The trip's name or its driver's, in the first spelling that the logs have for it."""
+        name = trip.name if self._kind == "trip" else trip.driver or ""
+        return self._spellings.setdefault(self._key(name), name)
 
     def find(self, typed: str, driver: str | None = None) -> list[TripEntry]:
         name = typed
         for level, spell in zip(self._levels, SPELLINGS, strict=True):
-            name = spell(name)
-            found = level.get(name, [])
+            found = level.get(self._key(name := spell(name)), [])
             if level is self._levels[-1] and "/" in (path := typed.replace("\\", "/").casefold()):
                 found = [trip for trip in found if _fits_path(trip.name.casefold(), path)]
             names = list(dict.fromkeys(map(self._own, found)))
@@ -113,13 +110,13 @@ class _NameIndex:
                 return found
         self._suggestions += 1
         known = self._levels[0] if self._suggestions <= MAX_SUGGESTIONS else ()
-        like = get_close_matches(typed, known, 1)
+        like = [self._spellings[key] for key in get_close_matches(self._key(typed), known, 1)]
         hint = f'Did you mean "{like[0]}"?' if like else "`drivestyle analyze` lists the names."
         raise LookupError(f'the logs have no {self._kind} "{typed}". {hint}')
 
 
 def _same(name: str | None, other: str) -> bool:
-    return name is not None and loose_name(name) == loose_name(other)
+    return name is not None and owner_key(name) == owner_key(other)
 
 
 def _fits_path(name: str, path: str) -> bool:
@@ -282,12 +279,12 @@ class Labels:
         """Each window's driver: the ``logged`` one or, where a log names none, its labels'."""
         drivers, first_free = logged.copy(), logged.max() + 1
         codes = {
-            loose_name(trip.driver): logged[trip.rows.start]
+            owner_key(trip.driver): logged[trip.rows.start]
             for trip in self.corpus.trips
             if trip.driver and trip.rows
         }
         for label, trip, *_ in self.spans:
             if label.driver and not trip.driver:
-                code = codes.setdefault(loose_name(label.driver), first_free + len(codes))
+                code = codes.setdefault(owner_key(label.driver), first_free + len(codes))
                 drivers[trip.rows.start : trip.rows.stop] = code
         return drivers

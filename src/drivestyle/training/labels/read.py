@@ -12,10 +12,11 @@ import polars as pl
 
 from drivestyle.errors import InputError, UsageError
 from drivestyle.features.windows import WINDOW_S
+from drivestyle.files import Place
 from drivestyle.logs.vocabulary import SIGNALS
 from drivestyle.style.tagger import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
-from drivestyle.tables.cells import as_names
+from drivestyle.tables.cells import with_decimal_point
 from drivestyle.tables.names import name_key
 from drivestyle.tables.sheet import read_sheet
 from drivestyle.tables.words import entries, squash
@@ -82,7 +83,9 @@ def tag_key(name: str) -> str:
 
 
 def _words(cell: str | None) -> frozenset[str]:
-    parts = re.split(r"[;,|\n]", unicodedata.normalize("NFKC", cell or ""))
+    text = unicodedata.normalize("NFKC", cell or "")
+    is_list = re.fullmatch(r"\[('[^']*',?\s*)*\]", text)  # as pandas saves one
+    parts = re.findall(r"'([^']*)'", text) if is_list else re.split(r"[;,|\n]", text)
     return frozenset(filter(None, map(tag_key, parts))) - NO_LABEL
 
 
@@ -90,7 +93,7 @@ class Problems:
     """Collects what is wrong with a labels file, so that one run shows all of it."""
 
     def __init__(self, labels: LabelsInput) -> None:
-        self.source = os.fspath(labels) if isinstance(labels, str | os.PathLike) else "labels"
+        self.source = str(Place(labels)) if isinstance(labels, str | os.PathLike) else "labels"
         self._found: dict[int, str] = {}
 
     def add(self, row: int, problem: str) -> None:
@@ -159,13 +162,7 @@ def _copies_trips(header: Sequence[str]) -> bool:
 
 
 def _columns(labels: LabelsInput, source: str) -> pl.DataFrame:
-    if isinstance(labels, str | os.PathLike):
-        sheet = read_sheet(labels, HEADER_WORDS)
-    else:
-        frame = labels if isinstance(labels, pl.DataFrame) else pl.from_pandas(labels)
-        sheet = pl.DataFrame(map(as_names, frame.drop("row", strict=False))).with_row_index(
-            "row", 2
-        )
+    sheet = read_sheet(labels, HEADER_WORDS)
     places = places_of(sheet.columns) | _places(sheet.columns, WITHIN)
     found = {n: sheet.columns[places[n]] if n in places else None for n in HEADERS | WITHIN}
     if not (found["trip"] or found["driver"]) or not (found["style"] or found["behaviours"]):
@@ -207,13 +204,10 @@ def _seconds(text: str | None, column: str) -> float | None:
     """Read ``90``, ``90.5``, ``90,5``, ``90 s``, ``1:30`` or ``0:01:30``."""
     if text is None or text == "-":
         return None
-    text = re.sub(r"[\s']|s$", "", text)
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(f'{column} "{text}" could be thousands or decimals. Drop the comma.')
-    if re.fullmatch(r"[\d.]+,\d+", text):
-        text = text.replace(".", "").replace(",", ".") if text.count(",") == 1 else text
-    elif "." in text:
-        text = text.replace(",", "")
+    try:
+        text = with_decimal_point(re.sub(r"[\s']|s$", "", text))
+    except ValueError as error:
+        raise ValueError(f"{column} {error}") from None
     if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+([eE]\+?\d+)?", text):
         raise ValueError(
             f'{column} "{text[:40]}" is not a time. Give seconds from the start of the trip, '

@@ -18,10 +18,9 @@ from filelock import FileLock, Timeout
 
 from drivestyle.errors import DrivestyleError, InputError
 from drivestyle.files import FORMULA_START, staged
-from drivestyle.tables.grid import WORKBOOK_MAGIC, TextGrid, find_headers
-from drivestyle.tables.sheet import read_sheet
+from drivestyle.tables.grid import WORKBOOK_MAGIC, TextGrid
+from drivestyle.tables.sheet import find_header, read_sheet
 from drivestyle.tables.text import ENCODINGS, as_utf8
-from drivestyle.tables.words import squash
 from drivestyle.training.labels.read import HEADER_WORDS, HEADERS, places_of
 
 COLUMNS = tuple(HEADERS)
@@ -61,8 +60,7 @@ class Records:
         # These keep a byte-order mark as a character, so it is written back as it was.
         codecs = [c for c in ENCODINGS if c not in ("ascii", "utf_16", "utf_32")]
         same = [c for c in codecs if content.decode(c, "replace").lstrip("\ufeff") == as_read]
-        words = set(map(squash, HEADER_WORDS))
-        (found,) = find_headers(content, lambda cells: len(words & set(map(squash, cells))))
+        found = find_header(content, HEADER_WORDS)
         assert isinstance(found.grid, TextGrid)
         if not same or found.grid.separator not in as_read:
             raise InputError(f"{path} is laid out in a way that we cannot write. {SAVE_AS_CSV}")

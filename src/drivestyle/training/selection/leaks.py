@@ -3,16 +3,16 @@
 import numpy as np
 import polars as pl
 
-from drivestyle.logs.clean.extra_columns import KINDS
-from drivestyle.logs.vocabulary import TABLE, meaning
-from drivestyle.tables.words import entries, words_of
+from drivestyle.logs.clean.extra_columns import MIN_COUNTS, header_words, kind_by_name
+from drivestyle.logs.vocabulary import meaning
 from drivestyle.trip import Indices
 
 MAX_CATEGORIES = 30
-MIN_COUNTS = 10
 ALIKE_SHARE = 0.99
 # With one of these, a word such as "time" or "target" is part of a measurement's name.
 MEASUREMENTS = {"collision", "headway", "gap", "reaction", "speed", "acceleration", "error"}
+# In a table, these are what a decision is taken on.
+CIRCUMSTANCES = ("condition", "scene", "status", "vehicle_type", "event", "green_driving")
 
 
 def why_no_feature(values: pl.Series, y: Indices, groups: Indices) -> str | None:
@@ -51,11 +51,5 @@ def repeats_target(values: pl.Series, y: Indices) -> bool:
 
 def _kind_by_name(header: str) -> str | None:
     if known := meaning(header):
-        kinds = (kind for kind, signals in KINDS.items() if known.signal in signals)
-        identifies = known.signal in ("trip", "run", "driver", "vehicle")
-        # In a table, a condition or a scene is what a decision is taken on.
-        kind = "an identifier" if identifies else next(kinds, None)
-        return None if known.signal in ("condition", "scene", "status") else kind
-    words = set(words_of(header.partition("(")[0].partition("[")[0]))
-    lists = () if words & MEASUREMENTS else TABLE["never_signals"].items()
-    return next((kind for kind, text in lists if words & set(entries(text))), None)
+        return None if known.signal in CIRCUMSTANCES else kind_by_name(header, known.signal)
+    return None if header_words(header) & MEASUREMENTS else kind_by_name(header, None)

@@ -9,10 +9,10 @@ import polars as pl
 
 from drivestyle.errors import InputError, LogError, UsageError
 from drivestyle.logs.vocabulary import meaning
-from drivestyle.tables.cells import PLACEHOLDERS, as_names, as_numbers
+from drivestyle.tables.cells import PLACEHOLDERS, as_numbers
+from drivestyle.tables.names import owner_key
 from drivestyle.tables.sheet import read_sheet
 from drivestyle.training.folds import deal
-from drivestyle.training.labels.match import loose_name
 from drivestyle.training.labels.read import MAX_STYLES
 from drivestyle.training.selection.leaks import why_no_feature
 from drivestyle.training.selection.task import (
@@ -94,13 +94,13 @@ def _read(path: Path, target: str, group: str | None) -> pl.DataFrame:
         raise InputError(f"{path} is not a file. Give one table, or logs with --labels FILE.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES / 1e6:g} MB. Give a sample of its rows.")
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        sheet = read_sheet(path, [target, *filter(None, [group])]).drop("row")
-        return sheet.rename({"row_": "row"}, strict=False)
     try:
-        return pl.DataFrame(map(as_names, pl.read_parquet(path, glob=False)))
+        is_parquet = path.suffix.lower() in (".parquet", ".pq")
+        source = pl.read_parquet(path, glob=False) if is_parquet else path
+        sheet = read_sheet(source, [target, *filter(None, [group])])
     except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is not a Parquet table of numbers and text.") from error
+    return sheet.drop("row").rename({"row_": "row"}, strict=False)
 
 
 def _categories(cells: pl.Series) -> pl.Series:
@@ -142,7 +142,7 @@ def _driver_column(cells: pl.DataFrame) -> str | None:
 def _groups(cells: pl.Series, path: Path) -> Indices:
     if blank := cells.null_count():
         raise InputError(f'{path}: column "{cells.name}" is blank in {blank:,} rows. Fill it in.')
-    return _codes(cells.replace({name: loose_name(name) for name in cells.unique()}))
+    return _codes(cells.replace({name: owner_key(name) for name in cells.unique()}))
 
 
 def _values(cells: pl.Series, path: Path) -> pl.Series:
