@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ SETTINGS = ("condition", "scene")
 """What a study says of where and how a run was driven."""
 
 
+class Origin(NamedTuple):
+    """The header of the column that a signal was read from, and the unit that it was read in."""
+
+    header: str
+    unit: str | None = None
+
+
 @dataclass
 class Provenance:
     """What was read from a log, what was not, and what was changed.
@@ -26,20 +33,36 @@ class Provenance:
     Attributes
     ----------
     used : dict
-        For each signal, the column and unit that it came from.
+        For each signal, a sentence on where it came from.
     unused : dict
         For each signal that the log seems to hold but that cannot be trusted, the cause.
     repairs : list of str
         Each change to the logged values, with its extent.
+    origins : dict of Origin
+        For each signal or name that one column gave, that column and its unit. Programs read
+        this; the other three are for people, and their wording may change.
     """
 
     used: dict[str, str] = field(default_factory=dict)
     unused: dict[str, str] = field(default_factory=dict)
     repairs: list[str] = field(default_factory=list)
+    origins: dict[str, Origin] = field(default_factory=dict)
 
     def copy(self) -> "Provenance":
         """Start one trip's record from what holds for its whole file."""
-        return Provenance(dict(self.used), dict(self.unused), list(self.repairs))
+        return Provenance(
+            dict(self.used), dict(self.unused), list(self.repairs), dict(self.origins)
+        )
+
+    def read_from(self, signal: str, header: str, unit: str | None = None, how: str = "") -> None:
+        """Record the column that a signal was read from. ``how`` ends the sentence on it."""
+        self.origins[signal] = Origin(header, unit)
+        self.used[signal] = f'column "{header}"{how and ", "}{how}'
+
+    def forget(self, signal: str) -> None:
+        """Take back what was recorded of a signal's source."""
+        self.origins.pop(signal, None)
+        self.used.pop(signal, None)
 
     def repaired(self, count: int | np.integer, what: str) -> None:
         """Record a repair, if it touched anything."""
@@ -65,11 +88,10 @@ class Trip:
     logged_step_s : ndarray
         How far apart the logger's real speed readings are around each sample.
     signals : dict of ndarray
-        Those that the log has of ``acceleration_mps2``, ``lateral_mps2``, ``pedal`` (0 at rest
-        to 1), ``speed_limit_mps``, ``latitude_deg`` and ``longitude_deg``; a simulator's
-        ``x_m``, ``y_m``, ``steering_deg``, ``brake`` (0 to 1), ``headway_s``, ``lane`` (its
-        number) and ``lane_offset_m``; and, in a trip with no speed, ``accel_x`` to ``accel_z``
-        (m/s²) and ``gyro_x`` to ``gyro_z`` (rad/s) along the sensor's own axes.
+        Those that the log has of :data:`drivestyle.signals.TRIP_SIGNALS`, such as ``pedal`` (0 at
+        rest to 1); ``latitude_deg`` and ``longitude_deg``, or a simulator's ``x_m`` and ``y_m``;
+        and, in a trip with no speed, ``accel_x`` to ``accel_z`` (m/s²) and ``gyro_x`` to
+        ``gyro_z`` (rad/s) along the sensor's own axes.
     provenance : Provenance
     others : dict of ndarray
         Every other measured column by its header, in its logged unit, if they were asked for.
@@ -144,5 +166,7 @@ class Trip:
             "max_speed_kmh": round(self.max_speed_kmh, 1) if known.any() else None,
             "logged_step_s": round(float(np.median(steps)), 3) if len(steps) else None,
             "gaps_s": float((~known).sum() / self.rate_hz),
-            **vars(self.provenance),
+            "used": self.provenance.used,
+            "unused": self.provenance.unused,
+            "repairs": self.provenance.repairs,
         }

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from drivestyle.features import habits, paper, phone, statistics
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import Windows
+from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.trip import Flags, Floats, Trip
 
 HABITS = (*habits.SPEED_HABITS, *habits.OTHER_HABITS)
@@ -24,29 +25,25 @@ PHONE = "phone "
 """How the word for a phone's sensor starts."""
 BOTH_SENSORS = "phone accelerometer and gyroscope"
 
-_SIGNALS = {
-    "pedal": "pedal",
-    "bends": "lateral acceleration",
-    "over_limit": "speed limit",
-    "steering": "steering",
-    "brake_use": "brake",
-    "closeness": "headway",
-    "lane_offset": "lane position",
-    "lane": "lane",
-    "brake:": "brake",
-    "lateral": "lateral acceleration",
-    "accelerometer": "accelerometer",
+_PHONE_SENSORS = {
     **dict.fromkeys(("phone_force", "phone_vertical"), PHONE + "accelerometer"),
     "phone_turn": PHONE + "gyroscope",
-    "phone": BOTH_SENSORS,
 }
 
 
 def signal_of(feature: str) -> str:
     """The signal that a feature needs, in words."""
+    source = statistics.source_of(feature)
     if feature.startswith(statistics.COLUMN):
-        return f'column "{statistics.source_of(feature).removeprefix(statistics.COLUMN)}"'
-    return next((word for start, word in _SIGNALS.items() if feature.startswith(start)), "speed")
+        return f'column "{source.removeprefix(statistics.COLUMN)}"'
+    if feature.startswith("phone"):
+        return _PHONE_SENSORS.get(source, BOTH_SENSORS)
+    if source in statistics.LOGGED:
+        return statistics.LOGGED[source].word
+    if feature in paper.PEDAL_FEATURES:
+        return TRIP_SIGNALS["pedal"].word
+    needed = (name for habit, name in habits.OTHER_HABITS.items() if feature.startswith(habit))
+    return next((TRIP_SIGNALS[name].word for name in needed), "speed")
 
 
 def sensors_in(signal: str) -> set[str]:

@@ -14,10 +14,17 @@ from drivestyle.trip import Flags, Floats, Trip
 
 PACE = "pace"
 SPEED_HABITS = ("acceleration_rank", "braking_rank", "unsteadiness_rank", "jerk", PACE)
-OTHER_HABITS = (
-    *("pedal_rank", "pedal_unrest", "bends_rank", "over_limit"),
-    *("steering_unrest", "brake_use", "closeness", "lane_changes"),
-)
+OTHER_HABITS = {
+    "pedal_rank": "pedal",
+    "pedal_unrest": "pedal",
+    "bends_rank": "lateral_acceleration",
+    "over_limit": "speed_limit",
+    "steering_unrest": "steering",
+    "brake_use": "brake",
+    "closeness": "headway",
+    "lane_changes": "lane",
+}
+"""The habits that need more than the speed, each with its row in the table of signals."""
 CONTEXTS_S = {"": 600, "_60s": 60, "_10s": 10}
 """The suffix of a habit's name, and the standard deviation of the bell that pools it."""
 EMPHASIS_IN_CHANGES = {"acceleration_rank": 3.0, PACE: 0.0}

@@ -18,6 +18,7 @@ from drivestyle.features.windows import (
     at_common_rate,
 )
 from drivestyle.filters import bell_sum, row_deviations, row_means, slope
+from drivestyle.signals import PLAIN, TRIP_SIGNALS, TWO_SIDED
 from drivestyle.trip import KMH, Flags, Floats, Trip
 
 COLUMN = "column:"
@@ -25,28 +26,16 @@ AROUND = ":60s"
 AROUND_S = 60
 QUIET_ENERGY = 1e-5
 
-PLAIN = ("mean", "std", "min", "max")
-TWO_SIDED = (*PLAIN, "peak")
+LOGGED = {signal.feature: signal for signal in TRIP_SIGNALS.values() if signal.statistics}
 OF_COLUMNS = PLAIN
 OF_SIGNALS = {
     "speed": (*PLAIN, "above_60"),
     "acceleration": TWO_SIDED,
     "jerk": ("ratio", "accumulated"),
-    "pedal": (*PLAIN, "slow_energy", "fast_energy"),
-    "brake": PLAIN,
-    "steering": TWO_SIDED,
-    "lane_offset": TWO_SIDED,
-    "lateral": TWO_SIDED,
-    "accelerometer": TWO_SIDED,
+    **{name: signal.statistics for name, signal in LOGGED.items()},
     "phone_force": ("mean", "std", "max"),
     "phone_vertical": ("std", "peak"),
     **dict.fromkeys(("phone_turn", "phone_forward", "phone_sideways"), TWO_SIDED),
-}
-_LOGGED = {
-    "brake": "brake",
-    "steering": "steering_deg",
-    "lane_offset": "lane_offset_m",
-    "accelerometer": "acceleration_mps2",
 }
 
 
@@ -113,7 +102,8 @@ def _around(values: Floats, driving: Flags) -> Floats:
 
 def _rows(trip: Trip, windows: Windows, wanted: set[str]) -> dict[str, Floats]:
     """Each wanted signal with a row for each window, at a rate that no logger changes."""
-    logged = {name: trip.signals.get(key) for name, key in _LOGGED.items()} | logged_columns(trip)
+    logged = {name: trip.signals.get(signal.key) for name, signal in LOGGED.items()}
+    logged |= logged_columns(trip)
     found: dict[str, Floats] = {
         name: at_common_rate(values, trip)[: len(windows) * SAMPLES].reshape(-1, SAMPLES)
         for name, values in logged.items()
@@ -125,7 +115,4 @@ def _rows(trip: Trip, windows: Windows, wanted: set[str]) -> dict[str, Floats]:
         found["jerk"] = slope(acceleration.ravel(), RATE_HZ).reshape(acceleration.shape)
     elif wanted & set(phone.SIGNALS):
         found |= phone.phone_signals(trip)
-    for name, key in ("pedal", "pedal"), ("lateral", "lateral_mps2"):
-        if key in windows.signals:
-            found[name] = windows.signals[key]
     return {name: rows for name, rows in found.items() if name in wanted}

@@ -1,97 +1,90 @@
-"""The last minutes of a trip's rows, and the trip that the batch reader makes of them."""
+"""The last minutes of a trip's rows, and the trip that the cleaning makes of them."""
 
-import math
-from array import array
-from bisect import bisect_left, bisect_right
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
+import polars as pl
 
-from drivestyle.live.layout import Layout, Row
+from drivestyle.live.samples import Block, Row, SampleReader
 from drivestyle.logs.clean.trips import Omission, assemble_trips
-from drivestyle.logs.columns.clock import EPOCH
+from drivestyle.logs.columns.clock import EPOCH, ClockFormat, ClockKind
+from drivestyle.logs.columns.match import holding_names
+from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.sources.find import Source
-from drivestyle.trip import Trip
+from drivestyle.trip import Floats, Trip
 
 MAX_BUFFERED_ROWS = 200_000
 """Ten minutes at over 300 Hz. A clock that sticks cannot fill the memory."""
+MAX_WAITING_ROWS = 250
+"""Rows are read in blocks. More would hold up the answer for the window that they complete."""
 SOURCE = Source(None, "", "")
+TIME = Column(-1, "time", None)
+CLOCK = ClockFormat(ClockKind.DURATIONS, TIME, zero=EPOCH)
 
 
 class Buffer:
-    """Rows in time order, from ``start_s`` on."""
+    """Rows in time order, from ``start_s`` to ``end_s``. ``reader`` is that of the latest."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self.start_s = layout, 0.0
-        self._times, self._numbers = array("d"), array("d")
-        self._words: list[tuple[str | None, ...]] = []
+    def __init__(self, reader: SampleReader) -> None:
+        self.reader, self.start_s, self.end_s = reader, 0.0, 0.0
+        self._times: Floats = np.empty(0)
+        self._cells: Block = {}
+        self._waiting: list[Row] = []
 
     def __len__(self) -> int:
-        return len(self._times)
+        return len(self._times) + len(self._waiting)
 
-    @property
-    def end_s(self) -> float:
-        """The time of the latest row."""
-        return self._times[-1] if self._times else self.start_s
-
-    @property
     def numbers_per_s(self) -> float:
         """How densely the rows are filled. The work of cleaning them grows with it."""
-        return (len(self._times) + len(self._numbers)) / max(self.end_s - self.start_s, 1)
+        self._read_waiting()
+        width = 1 + sum(cells.dtype != object for cells in self._cells.values())
+        return len(self) * width / max(self.end_s - self.start_s, 1)
 
     def add(self, row: Row) -> None:
-        """Put a row in its place."""
-        if row.layout is not self.layout:
-            self._adopt(row.layout)
-        if row.time_s < self.start_s:
-            return
-        at = len(self) if row.time_s >= self.end_s else bisect_right(self._times, row.time_s)
-        width = len(row.numbers)
-        self._times.insert(at, row.time_s)
-        self._numbers[at * width : at * width] = array("d", row.numbers)
-        if row.words:
-            self._words.insert(at, row.words)
-        if len(self) > MAX_BUFFERED_ROWS:
-            self._drop(MAX_BUFFERED_ROWS // 10)
+        """Take a row."""
+        self.reader = row.reader
+        if row.time_s >= self.start_s:
+            self._waiting.append(row)
+            self.end_s = max(self.end_s, row.time_s)
+            if len(self._waiting) >= MAX_WAITING_ROWS:
+                self._read_waiting()
 
     def holds(self, time_s: float, row: Row) -> bool:
         """Whether the same readings are already there at a time, as when a block is sent twice."""
-        width, wanted = len(row.numbers), array("d", row.numbers).tobytes()
-        return row.layout is self.layout and any(
-            self._numbers[at * width : (at + 1) * width].tobytes() == wanted
-            for at in range(bisect_left(self._times, time_s), bisect_right(self._times, time_s))
-        )
+        self._read_waiting()
+        rows = np.arange(*np.searchsorted(self._times, [time_s, np.nextafter(time_s, np.inf)]))
+        if row.reader is not self.reader or not len(rows):
+            return False
+        for header, (value,) in row.reader.read([row.sample]).items():
+            if (cells := self._cells.get(header)) is not None and cells.dtype != object:
+                rows = rows[np.isnan(cells[rows]) if np.isnan(value) else cells[rows] == value]
+        return bool(len(rows))
 
     def forget(self, before_s: float) -> None:
         """Drop the rows before a time."""
         if before_s > self.start_s:
-            self.start_s = before_s
-            self._drop(bisect_left(self._times, before_s))
+            self._read_waiting()
+            self.start_s, self.end_s = before_s, max(self.end_s, before_s)
+            self._keep(slice(np.searchsorted(self._times, before_s), None))
 
     def restart(self, after_s: float) -> None:
         """Keep the rows from a time on, and count from there."""
         self.forget(after_s)
-        self._times = array("d", (round(time - after_s, 6) for time in self._times))
-        self.start_s = 0.0
+        self._times = np.round(self._times - after_s, 6)
+        self.start_s, self.end_s = 0.0, round(self.end_s - after_s, 6)
 
     def cleaned(self, options: ReadOptions) -> list[tuple[float, Trip]]:
-        """Each trip that the batch reader finds in the rows, and the time at which it starts.
+        """Each trip that the rows make, and the time at which it starts.
 
         Raises
         ------
         LogError
             If the rows cannot be read as a log.
         """
-        time, words = np.array(self._times), self._words
-        numbers = np.array(self._numbers).reshape(len(time), -1).T
-        if time[0] > self.start_s:
-            # A row with no readings, so that the windows lie where those of the whole trip do.
-            time = np.append(self.start_s, time)
-            numbers = np.column_stack([np.full(len(numbers), np.nan), numbers])
-            words = [(None,) * len(words[0]), *words] if words else words
-        columns = list(zip(*words, strict=True))
-        table = self.layout.table(time, np.ascontiguousarray(numbers), columns)
-        found = list(assemble_trips(table, SOURCE, options))
+        self._read_waiting()
+        found = list(assemble_trips(self._table(), CLOCK, SOURCE, options))
         if isinstance(found[-1], Omission):
             raise found[-1].cause
         return [
@@ -100,21 +93,64 @@ class Buffer:
             if isinstance(trip, Trip)
         ]
 
-    def _drop(self, count: int) -> None:
-        del self._times[:count], self._words[:count]
-        del self._numbers[: count * len(self.layout.numeric)]
+    def _table(self) -> Table:
+        # A row with no readings comes first, so that the windows lie where the whole trip's do.
+        padding = int(not len(self._times) or self._times[0] > self.start_s)
+        time = np.append([self.start_s] * padding, self._times)
+        columns, others = self.reader.columns()
+        table = Table({"time": [TIME]} | columns, {TIME.position: pl.Series(time)}, others)
+        table.seconds[TIME], words = time, holding_names(columns)
+        for found in *columns.values(), others:
+            for column in found:
+                is_text = column.position in words
+                cells = self._cells.get(column.header)
+                if cells is None:
+                    cells = np.full(len(time), None if is_text else np.nan)
+                elif padding:
+                    cells = np.concatenate([_blank(cells, 1), cells])
+                if is_text:
+                    table.cells[column.position] = pl.Series(cells.tolist(), dtype=pl.String)
+                else:
+                    table.cells[column.position], table.numbers[column] = pl.Series(cells), cells
+        return table
 
-    def _adopt(self, layout: Layout) -> None:
-        """Move the cells to another layout's columns, by their headers."""
-        old, count = self.layout, len(self)
-        if layout.numeric != old.numeric:
-            cells = np.array(self._numbers).reshape(count, len(old.numeric))
-            moved = np.full((count, len(layout.numeric)), math.nan)
-            for at, header in enumerate(layout.numeric):
-                if header in old.numeric:
-                    moved[:, at] = cells[:, old.numeric.index(header)]
-            self._numbers = array("d", moved.tobytes())
-        if layout.textual != old.textual:
-            rows = [dict(zip(old.textual, row, strict=True)) for row in self._words] or [{}] * count
-            self._words = [tuple(map(row.get, layout.textual)) for row in rows if layout.textual]
-        self.layout = layout
+    def _read_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for reader, group in groupby(waiting, attrgetter("reader")):
+            times, samples, _, blind = zip(*group, strict=True)
+            block = reader.read(samples)
+            if any(blind):
+                block = {
+                    header: cells if cells.dtype == object else np.where(blind, np.nan, cells)
+                    for header, cells in block.items()
+                }
+            self._append(np.array(times), block)
+            if len(self._cells) > len(block):
+                columns, others = self.reader.columns()
+                known = {c.header for found in (*columns.values(), others) for c in found}
+                self._cells = {h: cells for h, cells in self._cells.items() if h in known}
+        if len(self._times) > MAX_BUFFERED_ROWS:
+            self._keep(slice(MAX_BUFFERED_ROWS // 10, None))
+
+    def _append(self, times: Floats, block: Block) -> None:
+        old, count = self._cells, len(self._times)
+        self._cells = {
+            header: np.concatenate(
+                [
+                    old[header] if header in old else _blank(like, count),
+                    block[header] if header in block else _blank(like, len(times)),
+                ]
+            )
+            for header, like in (old | block).items()
+        }
+        self._times = np.concatenate([self._times, times])
+        if (np.diff(self._times[max(count - 1, 0) :]) < 0).any():
+            self._keep(np.argsort(self._times, kind="stable"))
+
+    def _keep(self, rows: slice | np.ndarray) -> None:
+        self._times = self._times[rows]
+        self._cells = {header: cells[rows] for header, cells in self._cells.items()}
+
+
+def _blank(like: np.ndarray, count: int) -> np.ndarray:
+    return np.full(count, None if like.dtype == object else np.nan)

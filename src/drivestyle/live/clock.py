@@ -5,13 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 from statistics import median
 
-from drivestyle.live.layout import Row
-from drivestyle.logs.clean.resample import GAP_IN_STEPS, MAX_BRIDGE_S
-from drivestyle.logs.clean.timeline import JITTER_S, MAX_PAUSE_S
-from drivestyle.tables.dates import DAY_S
+import numpy as np
 
-PERIODS_S = (DAY_S, DAY_S / 2, 3600)
-"""A clock falls by these at midnight, after 12:59, and at the end of summer time or of an hour."""
+from drivestyle.live.samples import Row
+from drivestyle.logs.clean.resample import GAP_IN_STEPS, MAX_BRIDGE_S
+from drivestyle.logs.clean.timeline import JITTER_S, MAX_PAUSE_S, wraps
 
 
 class Pacer:
@@ -27,11 +25,11 @@ class Pacer:
         """The rows that are now certain, each with whether it begins a trip."""
         if suspect := self._suspect:
             self._suspect = None
-            jump, onward = self._step(suspect.time_s), row.time_s - suspect.time_s
-            nearer_before = abs(self._step(row.time_s)) < abs(onward)
+            jump, onward = self._step(suspect), row.time_s - suspect.time_s
+            nearer_before = abs(self._step(row)) < abs(onward)
             if not nearer_before and (onward >= -JITTER_S or jump > 0):
                 yield self._accept(suspect)
-        if math.isnan(self._last) or self._is_near(self._step(row.time_s)):
+        if math.isnan(self._last) or self._is_near(self._step(row)):
             yield self._accept(row)
         else:
             self._suspect = row
@@ -39,7 +37,7 @@ class Pacer:
     def last_row(self) -> Row | None:
         """At a trip's end, the row that waited for the next one, if it may belong to the trip."""
         suspect, self._suspect = self._suspect, None
-        if suspect and 0 < self._step(suspect.time_s) <= MAX_PAUSE_S:
+        if suspect and 0 < self._step(suspect) <= MAX_PAUSE_S:
             return self._accept(suspect)[0]
         return None
 
@@ -60,18 +58,16 @@ class Pacer:
             return True
         return 0 < step <= min(GAP_IN_STEPS * self._usual_s(), MAX_PAUSE_S)
 
-    def _step(self, time_s: float) -> float:
-        step = time_s - self._last
+    def _step(self, row: Row) -> float:
+        """The time from the last row to this one, if the clock has only wrapped on the way."""
+        step = row.time_s - self._last
         if step < -MAX_PAUSE_S:
-            for period in PERIODS_S:
-                most = DAY_S / 2 if period == DAY_S else MAX_PAUSE_S
-                # An elapsed clock that restarts after about an hour has not wrapped.
-                if 0 <= step + period <= most and (period == DAY_S or step + period <= 30):
-                    return step + period
+            clock = row.reader.clock.clock(np.array([self._last]))
+            step += float(np.sum(wraps(clock, np.array([row.time_s]), np.array([step]))))
         return step
 
     def _accept(self, row: Row) -> tuple[Row, bool]:
-        step = self._step(row.time_s)
+        step = self._step(row)
         wrong_start = step < -JITTER_S and not self._steps
         begins = math.isnan(step) or step > MAX_PAUSE_S or wrong_start
         if begins:
@@ -88,5 +84,4 @@ class Pacer:
             self._last = row.time_s
             self._steps.append(step)
         elapsed = self.elapsed_s(row)
-        numbers = [math.nan] * len(row.numbers) if elapsed <= self._blind_until else row.numbers
-        return Row(elapsed, numbers, row.words, row.layout), begins
+        return Row(elapsed, row.sample, row.reader, elapsed <= self._blind_until), begins

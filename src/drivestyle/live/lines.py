@@ -4,20 +4,105 @@ import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.live.rows import VALUE, Delimited, is_header
-from drivestyle.live.sentences import Sentences
-from drivestyle.live.spellings import Sample
+from drivestyle.live.samples import Sample, table_of
 from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher, next_attempt
-from drivestyle.logs.formats import NMEA
-from drivestyle.logs.formats.csv import TITLE_LINES
+from drivestyle.logs.columns.match import assign_columns, require_log
+from drivestyle.logs.formats import NMEA, csv, nmea
 from drivestyle.logs.formats.json import cells_of
+from drivestyle.logs.options import ReadOptions
+from drivestyle.logs.raw_table import RawTable, distinct
+from drivestyle.tables.grid import TextFormat, TextGrid, find_headers
 from drivestyle.tables.limits import MAX_PREAMBLE_LINES
+from drivestyle.tables.text import damage_explained
+from drivestyle.trip import Provenance
 
 PATIENT_LINES = 24
+OPENING_SENTENCES = 8
 DIGIT = re.compile(rb"\d")
+VALUE = re.compile(rb"""(?:^|[,;\t| ])["']?[-+]?\.?\d""")
+
+
+def samples_in(raw: RawTable) -> Iterator[Sample]:
+    """The rows of a table that was read whole."""
+    columns = raw.load(range(len(raw.headers)), range(len(raw.headers)))
+    frame = pl.DataFrame(dict(zip(distinct(raw.headers), columns, strict=True)))
+    return frame.iter_rows(named=True)
+
+
+def _is_header(line: bytes, options: ReadOptions) -> bool:
+    """Whether a line names the columns that a log needs."""
+    try:
+        with damage_explained():
+            (found,) = find_headers(line, csv.header_judge(options), decoded=True)
+            cells = found.head[0].cells
+            columns = assign_columns(cells, options)
+            if not {"channel", "value"} <= columns.keys():
+                require_log(table_of([], cells, None), columns, options)
+    except LogError:
+        return False
+    return found.merit[0] > 1
+
+
+class _Delimited:
+    """Gives the cells of lines their headers. ``owner`` is the last that a title has named."""
+
+    def __init__(self, text: TextFormat, owner: str) -> None:
+        self.text, self.owner, self.word = text, owner, csv.header_word(text.names)
+        self._headers, self._width = distinct(text.headers), 0
+
+    def sample(self, cells: list[str]) -> Sample:
+        """Cells by their headers. If they are fewer than before, the last may have been cut."""
+        cut = len(cells) < min(self._width, len(self._headers))
+        self._width = len(cells)
+        return dict(zip(self._headers, cells[:-1] if cut else cells, strict=False))
+
+    def is_whole(self, line: bytes, before: bytes) -> bool:
+        """Whether a last line that has no end would be kept in a file."""
+        rows = (self.text.separator.join(self.text.cells(each)) for each in (before, line))
+        grid = TextGrid("\n".join(rows).encode(), self.text.separator)
+        with damage_explained():
+            return csv.end_of_whole_rows(grid, 0, Provenance()) == len(grid.content)
+
+
+class _Sentences:
+    """Fixes from NMEA sentences, each judged by what the receiver has sent up to then."""
+
+    def __init__(self, skip: Callable[[str], None]) -> None:
+        self._skip, self._receiver, self._count = skip, nmea.Receiver(), 0
+        self._waiting: list[nmea.Sentence] = []
+
+    def samples(self, lines: Sequence[bytes], *, last: bool = False) -> Iterator[Sample]:
+        """The fixes that some lines complete."""
+        ready: list[tuple[bool, bytes]] = []
+        for sentence in nmea.sentences_in(b"\n".join(lines)):
+            self._receiver.see([sentence])
+            self._count += 1
+            self._waiting.append(sentence)
+            # A GGA waits for the VTG that may follow it.
+            is_open = not self._receiver.sends_rmc and sentence.body[2:5] == b"GGA"
+            if self._count >= OPENING_SENTENCES:
+                ready += self._release(len(self._waiting) - is_open)
+        ready += self._release(len(self._waiting) if last else 0)
+        for from_rmc, group in groupby(ready, lambda pair: pair[0]):
+            with damage_explained():
+                fixes = nmea.fixes([body for _, body in group], from_rmc, Provenance())
+            yield from fixes.iter_rows(named=True)
+
+    def _release(self, count: int) -> Iterator[tuple[bool, bytes]]:
+        released, self._waiting = self._waiting[:count], self._waiting[count:]
+        receiver = self._receiver
+        for sentence in released:
+            if not receiver.is_sound(sentence):
+                self._skip("sentences with a wrong checksum")
+            elif (sentence.body[2:5] == b"RMC") == receiver.sends_rmc:
+                yield receiver.sends_rmc, sentence.body
 
 
 def _record(line: bytes) -> Sample | None:
@@ -37,10 +122,10 @@ class LineReader:
         self._watcher, self._options, self._warn = watcher, watcher.options, warn
         self._opening: list[bytes] | None = []
         self._attempt_at, self._warned = 2, False
-        self._table: Delimited | None = None
-        self._sentences: Sentences | None = None
+        self._table: _Delimited | None = None
+        self._sentences: _Sentences | None = None
         self._is_json = False
-        self._recent = deque([b""], maxlen=TITLE_LINES)
+        self._recent = deque([b""], maxlen=csv.TITLE_LINES)
         self._title: dict[str, str] = {}
 
     @property
@@ -70,6 +155,8 @@ class LineReader:
             yield from self.feed([rest])
         if self._opening:
             yield from self._open()
+        for sample in self._sentences.samples([], last=True) if self._sentences else ():
+            yield from self._watcher.feed(sample)
         if not self.has_begun:
             raise self._watcher.fault or LogError("it is empty.")
 
@@ -83,10 +170,10 @@ class LineReader:
         elif self._opening is not None:
             self._opening.append(line)
             # A tracker's table may keep each raw sentence in a column.
-            if re.search(NMEA, line) and not (
-                self._table or is_header(self._opening[0], self._options)
+            if re.search(NMEA.sign, line) and not (
+                self._table or _is_header(self._opening[0], self._options)
             ):
-                self._sentences, self._opening = Sentences(self._watcher.skip), None
+                self._sentences, self._opening = _Sentences(self._watcher.skip), None
                 yield from self.feed([line])
             elif len(self._opening) >= self._attempt_at and VALUE.search(line):
                 yield from self._open()
@@ -95,13 +182,13 @@ class LineReader:
 
     def _row(self, line: bytes) -> list[Verdict]:
         table = None if self._is_json else self._table
-        cells = table.cells(line) if table else []
-        repeated = table and not table.words.isdisjoint(cells)
-        if (repeated or not VALUE.search(line)) and is_header(line, self._options):
+        cells = table.text.cells(line) if table else []
+        repeated = table and csv.repeats_header(cells, table.word)
+        if (repeated or not VALUE.search(line)) and _is_header(line, self._options):
             titles = [above for above in self._recent if len(VALUE.findall(above)) < 2]
             self._opening = [*titles, line]
             self._attempt_at = len(self._opening) + 1
-            self._recent.extend([b""] * TITLE_LINES)
+            self._recent.extend([b""] * csv.TITLE_LINES)
             return []
         self._recent.append(line)
         if table and DIGIT.search(line):
@@ -112,7 +199,9 @@ class LineReader:
     def _open(self) -> Iterator[Verdict]:
         lines, earlier = self._opening or [], self._table
         try:
-            table = Delimited(lines, self._options)
+            with damage_explained():
+                content = b"\n".join(lines).rstrip(b"\n") + b"\n"
+                text, above, owner = csv.read_opening(content, self._options)
         except LogError as error:
             if not self.has_begun:
                 self._watcher.fault = error.with_traceback(None)
@@ -124,14 +213,15 @@ class LineReader:
                 del lines[MAX_PREAMBLE_LINES // 5 : -MAX_PREAMBLE_LINES // 5]
             self._attempt_at = next_attempt(len(lines))
             return
-        if earlier and table.names == earlier.names == table.headers:
+        before = earlier.text if earlier else None
+        if before and text.names == before.names == text.headers:
             # A header may be repeated without the row of units below it.
-            table.headers = earlier.headers
-        if self._is_json or (earlier and table.headers != earlier.headers):
-            yield from self._watcher.new_header()
-        if earlier and table.owner not in ("", earlier.owner):
-            self._title = {"trip": table.owner}
-        table.owner = table.owner or (earlier.owner if earlier else "")
-        self._table, self._opening, self._is_json = table, None, False
-        for line in lines[table.body :]:
+            text = replace(text, headers=before.headers)
+        if self._is_json or not before or text.headers != before.headers:
+            yield from self._watcher.new_header(text)
+        if earlier and owner not in ("", earlier.owner):
+            self._title = {"trip": owner}
+        self._table = _Delimited(text, owner or (earlier.owner if earlier else ""))
+        self._opening, self._is_json = None, False
+        for line in lines[above:]:
             yield from self._line(line)

@@ -8,12 +8,11 @@ from pathlib import PurePath
 
 from drivestyle.errors import LogError
 from drivestyle.live.follow import NEW_FILE, Splitter
-from drivestyle.live.lines import LineReader
-from drivestyle.live.spellings import samples_in
+from drivestyle.live.lines import LineReader, samples_in
 from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher
 from drivestyle.logs.columns.match import tabulate
-from drivestyle.logs.formats import HEAD_BYTES, NMEA, read_tables, reader_of_rows
+from drivestyle.logs.formats import HEAD_BYTES, NMEA, format_of_rows, read_tables
 from drivestyle.tables.limits import MAX_BYTES
 from drivestyle.tables.text import damage_explained, read_whole
 
@@ -28,7 +27,9 @@ def comes_whole(start: bytes) -> bool:
     first, end, _ = start.lstrip(b"\xef\xbb\xbf \r\n").partition(b"\n")
     if first.startswith(b"{"):
         return len(first) > HEAD_BYTES // 2 or (bool(end) and first.strip() == b"{")
-    return start.startswith(b"\x1f\x8b") or not (reader_of_rows(start) or re.search(NMEA, start))
+    return start.startswith(b"\x1f\x8b") or not (
+        format_of_rows(start) or re.search(NMEA.sign, start)
+    )
 
 
 def verdicts_of(
@@ -66,7 +67,7 @@ def _replayed(blocks: Iterable[bytes], watcher: Watcher) -> Iterator[Verdict]:
             faults.append(error)
             watcher.skip("tables that are no log")
             continue
-        yield from watcher.new_header()
+        yield from watcher.new_header(raw.text)
         for sample in samples:
             yield from watcher.feed({**title, **sample})
     if len(faults) == len(tables):

@@ -13,7 +13,7 @@ from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.buffer import Buffer
 from drivestyle.live.clock import Pacer
 from drivestyle.live.events import Sightings
-from drivestyle.live.layout import Row
+from drivestyle.live.samples import Row
 from drivestyle.live.verdict import LiveEvent, Verdict, findings
 from drivestyle.logs.clean.timeline import JITTER_S, MIN_READINGS
 from drivestyle.logs.clean.trips import later_name
@@ -47,7 +47,7 @@ class WatchSettings:
     def kept_s(self, buffer: Buffer) -> float:
         """How much of the past a window is judged by."""
         fewest, most = CONTEXT_MINUTES
-        minutes = MAX_NUMBERS // (60 * buffer.numbers_per_s + 1)
+        minutes = MAX_NUMBERS // (60 * buffer.numbers_per_s() + 1)
         return self.context_s or 60 * min(max(minutes, fewest), most)
 
 
@@ -63,7 +63,7 @@ class Track:
         settings: WatchSettings,
     ) -> None:
         self._name, self._driver, self._vehicle, self._settings = name, driver, vehicle, settings
-        self._pacer, self._buffer = Pacer(), Buffer(first.layout)
+        self._pacer, self._buffer = Pacer(), Buffer(first.reader)
         self._sightings = Sightings()
         self._next_s, self._due_s = 0.0, float(WINDOW_S)
         self.number, self.driven_s = 1, 0.0
@@ -77,7 +77,7 @@ class Track:
         for placed, begins in self._pacer.place(row):
             if begins and len(self._buffer):
                 verdicts += self.finish()
-                self._buffer = Buffer(placed.layout)
+                self._buffer = Buffer(placed.reader)
             self.driven_s += max(placed.time_s - self._buffer.end_s, 0)
             self._buffer.add(placed)
             if placed.time_s >= self._due_s:
@@ -122,7 +122,7 @@ class Track:
         trip = replace(trip, vehicle_type=self._settings.vehicle_type or trip.vehicle_type)
         judged = judge_trip(trip, self._settings.model)
         windows, now_s = judged.windows, self._buffer.end_s
-        if not self._buffer.layout.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
+        if not self._buffer.reader.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
         known = np.flatnonzero(np.isfinite(trip.speed_mps))
         known_s = offset_s + int(known[-1]) / trip.rate_hz if len(known) else -math.inf

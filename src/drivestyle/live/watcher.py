@@ -13,13 +13,14 @@ from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.live.layout import Layout, Owner, Row, TooEarlyError
-from drivestyle.live.shapes import Reshaper
-from drivestyle.live.spellings import Sample
+from drivestyle.live.opening import TooEarlyError, settle
+from drivestyle.live.samples import Row, Sample, SampleReader
 from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
+from drivestyle.logs.columns.identity import Identity, qualified
 from drivestyle.logs.options import ReadOptions
 from drivestyle.style.model import StyleModel, load_model
+from drivestyle.tables.grid import TextFormat
 from drivestyle.tables.limits import MAX_COLUMNS
 
 CONTEXTS_S = (120, 7200)
@@ -27,8 +28,6 @@ IDLE_S = 3600
 """A trip is over, and its buffer freed, once others have driven on for this long without it."""
 MAX_OPENING = 20_000
 PATIENT_SAMPLES = 70
-MAX_HEADERS = 2000
-"""Past this many, the keys that later samples bring are not looked at."""
 MAX_NAMES = 100_000
 MAX_COMPLAINTS = 20
 
@@ -102,14 +101,15 @@ class Watcher:
         self._settings = WatchSettings(
             self.options, limits, model, vehicle_type, context_s, self._complain
         )
-        self._name, self._reshape = name, Reshaper(self.options)
+        self._name = name
         self._warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
-        self._layout: Layout | None = None
+        self._reader: SampleReader | None = None
+        self._text: TextFormat | None = None
         self._opening: list[Sample] | None = []
         self._attempt_at = 3
         self._untimed: list[Sample] = []
-        self._tracks: OrderedDict[Owner, tuple[Track, float]] = OrderedDict()
-        self._numbers: dict[Owner, int] = {}
+        self._tracks: OrderedDict[Identity, tuple[Track, float]] = OrderedDict()
+        self._numbers: dict[Identity, int] = {}
         self._progress_s = 0.0
         self._skipped: Counter[str] = Counter()
         self._told: set[str] = set()
@@ -137,12 +137,15 @@ class Watcher:
         if len(cells) > MAX_COLUMNS:
             self.skip("rows with too many cells")
             return []
-        return self._take(self._reshape(cells))
+        return self._take(cells)
 
-    def new_header(self) -> list[Verdict]:
-        """Say that the samples to come have other columns. Trips carry on."""
+    def new_header(self, text: TextFormat | None = None) -> list[Verdict]:
+        """Say that the samples to come have other columns. Trips carry on.
+
+        ``text`` is how they were written, if they are the cells of delimited text.
+        """
         verdicts = self._settle(last=True) if self._opening else []
-        self._opening, self._attempt_at = [], 3
+        self._opening, self._attempt_at, self._text = [], 3, text
         return verdicts
 
     def close(self) -> list[Verdict]:
@@ -154,7 +157,7 @@ class Watcher:
             If there were samples, and they never made a log.
         """
         verdicts = self.new_header()
-        if self.fault and not self._layout:
+        if self.fault and not self._reader:
             raise self.fault
         return verdicts + [verdict for owner in list(self._tracks) for verdict in self._end(owner)]
 
@@ -174,7 +177,7 @@ class Watcher:
         opening = self._opening or []
         try:
             for_model = self._settings.model is not None
-            layout = Layout(opening, self.options, for_model=for_model, last=last)
+            reader = settle(opening, self._text, self.options, for_model=for_model, last=last)
         except LogError as error:
             self.fault = error.with_traceback(None)
             patience = MAX_OPENING // 4 if isinstance(error, TooEarlyError) else PATIENT_SAMPLES
@@ -183,22 +186,20 @@ class Watcher:
                 del opening[: MAX_OPENING // 2]
             self._attempt_at = next_attempt(len(opening))
             return []
-        if self._layout:
-            layout.inherit(self._layout)
-        self._layout, self._opening, self.fault = layout, None, None
+        if self._reader:
+            reader.inherit(self._reader)
+        self._reader, self._opening, self.fault = reader, None, None
         return [verdict for sample in opening for verdict in self._route(sample, anew=False)]
 
     def _route(self, sample: Sample, *, anew: bool = True) -> list[Verdict]:
-        layout = self._layout
-        assert layout is not None
-        if not sample.keys() <= layout.headers.keys() and len(layout.headers) < MAX_HEADERS:
-            layout = self._layout = layout.extended(sample)
-        row = layout.row(sample)
+        reader = self._reader
+        assert reader is not None
+        row = reader.row(sample)
         if math.isnan(row.time_s):
             self.skip("rows with no readable time")
             return self._without_time(sample) if anew else []
         self._untimed.clear()
-        return self._to_track(layout.owner(sample), row)
+        return self._to_track(reader.owner(sample), row)
 
     def _noted(self, verdicts: list[Verdict]) -> list[Verdict]:
         if any(verdict.speed_kmh is not None or verdict.extras for verdict in verdicts):
@@ -215,7 +216,7 @@ class Watcher:
         self._opening, self.fault = None, None if self._judged else self.fault
         return verdicts
 
-    def _to_track(self, owner: Owner, row: Row) -> list[Verdict]:
+    def _to_track(self, owner: Identity, row: Row) -> list[Verdict]:
         if owner in self._tracks:
             track, seen_s = self._tracks[owner]
             self._tracks.move_to_end(owner)
@@ -231,16 +232,15 @@ class Watcher:
             verdicts += self._end(oldest)
         return verdicts
 
-    def _new_track(self, owner: Owner, row: Row) -> Track:
-        vehicle, driver, run, trip = owner
-        name = trip or self._name
-        if not trip:
-            name = "/".join(filter(None, [name, vehicle, driver]))
-        track = Track(f"{name}/run{run}" if run else name, driver, vehicle, row, self._settings)
+    def _new_track(self, owner: Identity, row: Row) -> Track:
+        # Others may yet come, so the name has all that could tell them apart.
+        fields = ["run"] if owner.trip else ["vehicle", "driver", "run"]
+        name = qualified(owner.trip or self._name, owner, fields)
+        track = Track(name, owner.driver, owner.vehicle, row, self._settings)
         track.number = self._numbers.pop(owner, 1)
         return track
 
-    def _end(self, owner: Owner) -> list[Verdict]:
+    def _end(self, owner: Identity) -> list[Verdict]:
         track, _ = self._tracks.pop(owner)
         verdicts = self._noted(track.finish())
         self._numbers[owner] = track.number

@@ -10,6 +10,7 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.tables.frames import Loader, columns_of
+from drivestyle.tables.grid import TextFormat
 from drivestyle.trip import Floats, Provenance
 
 
@@ -22,7 +23,7 @@ class RawTable:
     """Rows as they were saved.
 
     ``name`` tells apart the tables of one file. ``start`` is the moment at which an elapsed clock
-    read zero, where the file says.
+    read zero, where the file says. ``text`` says how its last rows were written, if as text.
     """
 
     headers: list[str]
@@ -30,6 +31,7 @@ class RawTable:
     name: str | None = None
     start: datetime | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    text: TextFormat | None = None
 
     @classmethod
     def of(cls, frame: Any) -> "RawTable":
@@ -66,6 +68,16 @@ def merged(streams: Iterable[Stream], start: datetime | None = None) -> RawTable
 
     headers = [header for header, *_ in channels]
     return RawTable(headers, lambda positions, _: list(map(column, positions)), start=start)
+
+
+def distinct(headers: Iterable[str]) -> list[str]:
+    """Headers that can serve as keys. One that is repeated gains a space, which means nothing."""
+    seen: dict[str, None] = {}
+    for header in headers:
+        while header in seen:
+            header += " "
+        seen[header] = None
+    return list(seen)
 
 
 def with_unit(name: str, unit: str | None) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 
 from drivestyle.errors import LogError
 from drivestyle.logs.clean.trips import Omission, Owned, assemble_trips
+from drivestyle.logs.columns.dialect import Dialect
 from drivestyle.logs.columns.match import tabulate
 from drivestyle.logs.formats import UNREAD_SUFFIXES, phone, read_tables, suffix_of
 from drivestyle.logs.large.spill import Part
@@ -20,14 +21,12 @@ from drivestyle.trip import Trip
 
 def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
     """Read a source whole, and build its trips one by one."""
-    owned = None
+    if isinstance(source.content, Part):
+        yield from _part_trips(source.content, source, options)
+        return
     try:
         with damage_explained():
-            if isinstance(source.content, Part):
-                raw, owned = source.content.read()
-                tables = [raw]
-            else:
-                tables = _raw_tables(source, options)
+            tables = _raw_tables(source, options)
     except LogError as error:
         yield Omission(source.name, error.with_traceback(None))
         return
@@ -42,9 +41,20 @@ def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omissi
     for sheet, table in logs:
         own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
         try:
-            yield from assemble_trips(table, own, options, owned)
+            yield from assemble_trips(table, Dialect.infer(table, options).clock, own, options)
         except LogError as error:
-            yield Omission(_names_of(owned) if owned else own.name, error.with_traceback(None))
+            yield Omission(own.name, error.with_traceback(None))
+
+
+def _part_trips(part: Part, source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
+    """The trips of a part of a large file, under the dialect of the whole."""
+    owned = None
+    try:
+        with damage_explained():
+            table, owned = part.read()
+        yield from assemble_trips(table, part.file.dialect.clock, source, options, owned)
+    except LogError as error:
+        yield Omission(_names_of(owned) if owned else source.name, error.with_traceback(None))
 
 
 def _names_of(owned: Owned) -> str:

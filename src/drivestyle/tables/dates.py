@@ -2,14 +2,14 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.tables.cells import Floats
 from drivestyle.tables.words import WORDS, entries, plain
 
 DAY_S = 86_400
@@ -21,7 +21,9 @@ HALF = re.compile(r"(?i)(?<![a-z])([ap])\.?\s?m\b|([上下])午")
 ZONE = re.compile(r"(?i)(?:([-+])(\d\d?):?(\d\d)?\b|\bZ\b|\bUTC\b(?![-+])|\bGMT\b(?![-+]))")
 NO_DAY = re.compile(r"\W*(1899-12-3[01]|1900-01-0[01]|00?[/.]01[/.]1900)?[\WT]*")
 
-SHEET_DAY_ZERO = date(1899, 12, 30)
+SHEET_EPOCH = datetime(1899, 12, 30)
+SHEET_DAYS = (20_000, 80_000)
+"""A spreadsheet counts days from its epoch. These are the years from 1954 to 2119."""
 WITH_COLONS = re.compile(r"([^:]*\d):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])(.*)")
 WITHOUT_COLONS = re.compile(
     r"(?i)(.*\d{4}.*[\sT]|.*[/.-]\d\d\s+)?(\d\d?)(?:[.h]?([0-5]\d))?\s*(?:h|hrs|uhr)?\s*([ap]\.?m\.?)?"
@@ -29,32 +31,45 @@ WITHOUT_COLONS = re.compile(
 NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
 
 
-def midnights(days: Sequence[str], time_of_day_s: Floats) -> tuple[Floats, bool]:
-    """Seconds from 1970 to each of a column's days, in row order, and whether that is certain.
+def ranked_orders(days: Sequence[str], orders: Sequence[str] = ORDERS) -> list[str]:
+    """The orders that read the most of some days. Those under which they lie closest are first."""
+    counts = Counter(days)
+    read = {
+        order: sum(count for day, count in counts.items() if math.isfinite(midnight(day, order)))
+        for order in orders
+    }
+    fitting = [order for order in orders if read[order] == max(read.values()) > 0]
+    return sorted(fitting, key=lambda order: _span_s(counts, order))
 
-    Of the orders that read the most days, the one that spans the fewest is taken. That is certain
-    if the log runs on through midnight under it, or if three or more days agree on it.
+
+def likely_orders(
+    days: Sequence[str], orders: Sequence[str] = ORDERS, max_span_s: float = math.inf
+) -> list[str]:
+    """Those of some orders that remain in doubt, one for each different reading of the days.
+
+    Three or more days settle it for the order under which they lie closest together, if that is
+    within ``max_span_s``.
+
+    >>> likely_orders(["03/04/2026"]), likely_orders(["03/04/2026", "03/05/2026", "03/09/2026"])
+    (['dmy', 'mdy'], ['mdy'])
     """
-    readings = []
-    for order in ORDERS:
-        known = {text: midnight(text, order) for text in set(days)}
-        readings.append(np.array([known[text] for text in days]))
-    most = max(np.isfinite(reading).sum() for reading in readings)
-    if not most:
-        return readings[0], False
-    fitting = [reading for reading in readings if np.isfinite(reading).sum() == most]
-    best = min(fitting, key=_span)
-    rivals = [other for other in fitting if not np.array_equal(other, best, equal_nan=True)]
-    if any(_span(rival) == _span(best) for rival in rivals):
-        return best, False
-    through_midnight = (np.diff(best) == DAY_S) & (np.diff(best + time_of_day_s) <= 3600)
-    return best, bool(not rivals or through_midnight.any() or len(set(days)) > 2)
+    distinct = list(set(days) - {""})
+    readings: dict[bytes, str] = {}
+    for order in ranked_orders(days, orders):
+        readings.setdefault(np.array([midnight(day, order) for day in distinct]).tobytes(), order)
+    likely = list(readings.values())
+    if len(likely) > 1 and len({midnight(day, likely[0]) for day in distinct}) > 2:
+        closest, rival = (_span_s(distinct, order) for order in likely[:2])
+        return likely[:1] if closest < min(rival, max_span_s) else likely
+    return likely
 
 
-def _span(seconds: Floats) -> float:
-    return float(np.nanmax(seconds) - np.nanmin(seconds))
+def _span_s(days: Collection[str], order: str) -> float:
+    seconds = [second for day in days if math.isfinite(second := midnight(day, order))]
+    return max(seconds) - min(seconds)
 
 
+@lru_cache(maxsize=16_384)
 def midnight(text: str, order: str) -> float:
     """Seconds from 1970 to a day, or NaN. ``order`` counts only if the spelling is unclear."""
     digits = re.findall(r"\d+", text[:100])
@@ -96,6 +111,7 @@ def _month(text: str) -> int | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def read_hour(text: str) -> tuple[str, float, int | None]:
     """The day as it is spelt, the seconds from its midnight to the hour, and the zone's offset.
 
@@ -135,11 +151,12 @@ def read_moment(text: str) -> Moment | None:
     if len(text) > 80:
         return None
     if found := WITH_COLONS.fullmatch(text):
-        day, hour_s, offset_s = _hour(f"{found[1]}|{found[4]}")
+        day, hour_s, offset_s = read_hour(f"{found[1]}|{found[4]}")
         if not hour_s <= DAY_S or (day and not day_readings(day)):
             return None
         return Moment(day or None, hour_s + int(found[2]) * 60 + int(found[3] or 0), offset_s)
-    if re.fullmatch(r"([3-6]\d{4}([.,]\d+)?|0[.,](5|[1-9]\d{2,}|[6-9]\d|25|0\d{2,}))", text):
+    is_day = re.fullmatch(r"\d{5}([.,]\d+)?", text) and is_sheet_day(int(text[:5]))
+    if is_day or re.fullmatch(r"0[.,](5|[1-9]\d{2,}|[6-9]\d|25|0\d{2,})", text):
         return _from_number(text)
     if re.fullmatch(r"1\d{9}(\d{3})?", text):
         return _from_number(str(int(text[:10]) / DAY_S + 25_569))._replace(offset_s=0)
@@ -152,13 +169,15 @@ def read_moment(text: str) -> Moment | None:
     return read_moment(NAMED_TIMES[text.lower()]) if text.lower() in NAMED_TIMES else None
 
 
-_hour = lru_cache(maxsize=4096)(read_hour)
+def is_sheet_day(number: float) -> bool:
+    """Whether a number may be a spreadsheet's date."""
+    return bool(SHEET_DAYS[0] < number < SHEET_DAYS[1])
 
 
 def _from_number(text: str) -> Moment:
     """A spreadsheet counts days, and a time of day is a fraction of one."""
     days, seconds = divmod(round(float(text.replace(",", ".")) * DAY_S), DAY_S)
-    day = str(SHEET_DAY_ZERO + timedelta(days)) if days else None
+    day = str(SHEET_EPOCH.date() + timedelta(days)) if days else None
     return Moment(day, None if text.isdigit() else seconds)
 
 
@@ -167,22 +186,3 @@ def day_readings(day: str) -> dict[str, float]:
     """Seconds from 1970 to a day, under each order of day, month and year that can read it."""
     readings = {} if HALF.search(day) else {order: midnight(day, order) for order in ORDERS}
     return {order: seconds for order, seconds in readings.items() if math.isfinite(seconds)}
-
-
-def likely_orders(days: Collection[str], orders: Collection[str]) -> list[str]:
-    """Those of some orders that remain in doubt, one for each different reading of the days.
-
-    Three or more days of one month count before the same day of as many months, unless that is
-    the first: a vehicle may well change hands on the first of each month.
-    """
-    distinct = {tuple(day_readings(day)[order] for day in days): order for order in orders}
-    close = [
-        order
-        for seconds, order in distinct.items()
-        if len(set(seconds)) > 2 and max(seconds) - min(seconds) < 28 * DAY_S
-    ]
-    monthly = any(
-        all((date(1970, 1, 1) + timedelta(seconds=second)).day == 1 for second in seconds)
-        for seconds in distinct
-    )
-    return close if close and not monthly else list(distinct.values())

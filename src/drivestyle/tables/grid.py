@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
@@ -38,12 +39,57 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Spacing(Enum):
+    """How spaces set columns apart: whether a day and the time after it are one cell."""
+
+    DAY_WITH_TIME = auto()
+    DAY_APART = auto()
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    """How a table is written as delimited text.
+
+    Attributes
+    ----------
+    encoding, separator : str
+    spacing : Spacing or None
+    header : bytes
+        The header's lines, in UTF-8.
+    names, headers : tuple of str
+        The header's own cells, and the same with any units that stand below them.
+    decimal : str or None
+        A comma, if the rows have shown that to be their decimal mark.
+    """
+
+    encoding: str
+    separator: str
+    spacing: Spacing | None
+    header: bytes
+    names: tuple[str, ...]
+    headers: tuple[str, ...]
+    decimal: str | None
+
+    def cells(self, line: bytes) -> list[str]:
+        """The cells of one line; none if it cannot be split."""
+        if self.spacing:
+            line = spaces_as_tabs(line.rstrip(), self.spacing)
+        text = line.decode(self.encoding, "replace").removeprefix("\ufeff")
+        if '"' not in text:
+            return text.split(self.separator)
+        try:
+            return next(TextGrid(text.encode(), self.separator).rows()).cells
+        except (csv.Error, LogError):
+            return []
+
+
 @dataclass(frozen=True)
 class TextGrid:
-    """Delimited text in UTF-8."""
+    """Delimited text in UTF-8. Where spaces set its columns apart, they have become tabs."""
 
     content: bytes
     separator: str
+    spacing: Spacing | None = None
 
     def rows(self, offset: int = 0) -> Iterator[Row]:
         """Every row from a byte on, parsed as it is asked for."""
@@ -113,24 +159,26 @@ def _in_text(text: bytes, judge: Judge) -> HeaderMatch | None:
 
 def _aligned(text: bytes, judge: Judge) -> HeaderMatch | None:
     """A table set apart by spaces. Only the count of cells shows which header each is under."""
-    for dated in True, False:
-        found = _best([TextGrid(spaces_as_tabs(text[:MAX_LINE_BYTES], dated), "\t")], judge)
+    for spacing in Spacing:
+        found = _best([TextGrid(spaces_as_tabs(text[:MAX_LINE_BYTES], spacing), "\t")], judge)
         if not found or found.merit[0] <= 1:
             return None
         header, *rows = (sum(map(bool, row.cells)) for row in found.head[found.at :])
         if header in rows[-5:] or not _is_body(found.head[-3:]):
-            return found._replace(grid=TextGrid(spaces_as_tabs(text, dated), "\t"))
+            return found._replace(grid=TextGrid(spaces_as_tabs(text, spacing), "\t", spacing))
     raise LogError(
         "spaces set its columns apart, and its header and rows have unequal numbers of them. "
         "Save it with commas or tabs, and a header for every column."
     )
 
 
-def spaces_as_tabs(text: bytes, dated: bool) -> bytes:
-    """A bracketed unit stays with its name, PM with its time, and a ``dated`` time with its day."""
+def spaces_as_tabs(text: bytes, spacing: Spacing) -> bytes:
+    """A bracketed unit stays with its name, and PM with its time."""
     text = re.sub(rb"(?m)^[ \t#]+", b"", text)
     text = re.sub(rb"[ \t]++(?![(\[]|[AP]M\b)", b"\t", text)
-    return re.sub(rb"(\d[-/.]\d\d?[-/.]\d+)\t(?=\d\d?:)", rb"\1 ", text) if dated else text
+    if spacing is Spacing.DAY_APART:
+        return text
+    return re.sub(rb"(\d[-/.]\d\d?[-/.]\d+)\t(?=\d\d?:)", rb"\1 ", text)
 
 
 def _best(grids: Iterable[Grid], judge: Judge) -> HeaderMatch | None:

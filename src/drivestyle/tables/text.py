@@ -107,9 +107,9 @@ def _refuse_size(size: int, most: int) -> None:
         raise LogError(f"it holds over {most / 1e9:g} GB. Split it{advice}.")
 
 
-def as_utf8(content: bytes) -> bytes:
-    """Text in any usual encoding, as UTF-8. Its first 8 MB tell which."""
-    encoding = encoding_of(content)
+def as_utf8(content: bytes, encoding: str | None = None) -> bytes:
+    """Text in any usual encoding, as UTF-8. Its first 8 MB tell which, unless that is given."""
+    encoding = encoding or encoding_of(content)
     return content if encoding == "utf_8" else content.decode(encoding, "replace").encode()
 
 

@@ -29,7 +29,7 @@ class Claim(NamedTuple):
     @classmethod
     def of(cls, trip: Trip) -> "Claim":
         """Tell a driver's column from a sub-folder's name."""
-        driver = trip.driver if "driver" in trip.provenance.used else None
+        driver = trip.driver if "driver" in trip.provenance.origins else None
         folder = None if driver else trip.driver
         start = trip.start_time.isoformat() if trip.start_time else None
         driver = None if names_nobody(driver or "") else driver

@@ -165,7 +165,10 @@ def _order(rows: Sequence[tuple[int, Moment, Moment, Moment]]) -> str:
             orders, settler = fitting, f'"{day}" in row {row}'
     pairs = {(start.day, end.day) for _, _, start, end in rows if start.day and end.day}
     forward = [o for o in orders if all(day_readings(a)[o] <= day_readings(b)[o] for a, b in pairs)]
-    orders = likely_orders(first_rows, forward or orders)
+    orders = forward or orders
+    # A vehicle may well change hands on the first of each month, however close another order is.
+    monthly = any(all(_is_first_of_month(day, order) for day in first_rows) for order in orders)
+    orders = likely_orders(list(first_rows), orders, 0 if monthly else 28 * DAY_S) or orders
     for day, row in first_rows.items():
         if len({day_readings(day)[order] for order in orders}) > 1:
             raise RosterError(
@@ -173,6 +176,10 @@ def _order(rows: Sequence[tuple[int, Moment, Moment, Moment]]) -> str:
                 "date settles it. Write the dates as YYYY-MM-DD."
             )
     return orders[0]
+
+
+def _is_first_of_month(day: str, order: str) -> bool:
+    return (datetime(1970, 1, 1) + timedelta(seconds=day_readings(day)[order])).day == 1
 
 
 def _span(row: int, own: Moment, start: Moment, end: Moment, order: str) -> Period | None:

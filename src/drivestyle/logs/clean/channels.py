@@ -13,7 +13,7 @@ from drivestyle.logs.clean.gps import Fixes
 from drivestyle.logs.clean.resample import Readings
 from drivestyle.logs.clean.timeline import Segment, taken
 from drivestyle.logs.clean.tracker_events import TrackerEvents
-from drivestyle.logs.columns.numbers import column_numbers
+from drivestyle.logs.columns.numbers import numbers_in
 from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.vocabulary import Unit
 from drivestyle.trip import Flags, Floats
@@ -35,7 +35,6 @@ class Channels:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._numbers: dict[Column, Floats] = {}
         self._sources: dict[Column, bool] = {}
         self._fixes: tuple[Floats, Fixes | None] | None = None
         self.unreadable: dict[str, str] = {}
@@ -51,16 +50,15 @@ class Channels:
 
     def numbers(self, column: Column) -> Floats:
         """Every row of a column, in its logged unit."""
-        if column not in self._numbers:
-            self._numbers[column] = column_numbers(self._table.cells[column.position], column)
-        return self._numbers[column]
+        return numbers_in(self._table, column)
 
     def sources(self, signal: str) -> Iterator[Column]:
         """The columns of a signal that hold numbers, best first."""
         for column in self._table.filled(signal):
             if column not in self._sources:
                 try:
-                    self._sources[column] = bool(np.isfinite(self.numbers(column)).any())
+                    holds = bool(np.isfinite(self.numbers(column)).any())
+                    self._sources[column] = holds or column.header in self._table.filled_elsewhere
                 except LogError as error:
                     self._sources[column] = False
                     self.unreadable.setdefault(signal, str(error))

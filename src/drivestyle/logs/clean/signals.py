@@ -1,7 +1,8 @@
 """A trip's signals besides speed. Each is used only if it agrees with how the vehicle moved."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,94 +20,46 @@ from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS, EvenSpeed
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.columns.table import Column
 from drivestyle.logs.vocabulary import Unit, units_of
+from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Floats
 
 MAX_LOCK_DEG = 1080
 MAX_LOCK_RAD = 12
 MAX_HEADWAY_S = 90
 MAX_SPACING_M = 900
-
-Checked = tuple[Floats, str] | str
-"""A signal in SI units and a word on how it was read, or the cause why it cannot be used."""
-
 MIN_PEDAL_CORRELATION = 0.25
 CRUISE_CONTROL_MPS = 60 * KMH
 MAX_PEDAL_REST = 0.25
 BEYOND_ANY_TYRE_MPS2 = 20.0
+PER_CENT = Unit("%", 0.01)
 
 
-def as_share(values: Floats, column: Column) -> Floats:
-    """A pedal's travel from 0 to 1. With no unit, it is in per cent if it ever passes 1."""
-    size = column.unit.size if column.unit else 0.01 if np.fmax.reduce(values) > 1.01 else 1
-    share = values * size
+class Accepted(NamedTuple):
+    """A signal in the unit that trips hold, its logged unit if known, and how it was read."""
+
+    values: Floats
+    unit: Unit | None
+    how: str
+
+
+Checked = Accepted | str
+"""A signal, or the cause why it cannot be used."""
+
+
+def _share_unit(values: Floats, column: Column) -> Unit | None:
+    """A pedal with no unit is in per cent if it ever passes 1."""
+    return column.unit or (PER_CENT if np.fmax.reduce(values) > 1.01 else None)
+
+
+def _as_share(values: Floats, unit: Unit | None) -> Floats:
+    """A pedal's travel from 0 to 1."""
+    share = values * _size(unit)
     share[(share < -0.05) | (share > 1.05)] = np.nan
     return share
 
 
-class Controls:
-    """Puts one trip's controls on the clock of its speed."""
-
-    def __init__(self, channels: Channels, trip: Segment, speed: EvenSpeed) -> None:
-        self._channels, self._trip, self._speed = channels, trip, speed
-
-    def checks(self) -> list[tuple[str, str, Callable[[Column], Checked]]]:
-        """Each signal, its name in a trip, and what reads it from a column."""
-        return [
-            ("steering", "steering_deg", self._steering),
-            ("brake", "brake", self._brake),
-            ("headway", "headway_s", self._headway),
-            ("spacing", "headway_s", self._spacing),
-            ("lane", "lane", lambda column: (self._held(column), "")),
-            ("lane_offset", "lane_offset_m", self._offset),
-        ]
-
-    def _even(self, column: Column) -> Floats:
-        return self._channels.readings(column, self._trip).resampled(self._speed.grid_s)
-
-    def _held(self, column: Column) -> Floats:
-        return self._channels.held(column, self._trip, self._speed.grid_s)
-
-    def _steering(self, column: Column) -> Checked:
-        values = self._even(column) * (column.unit.size if column.unit else 1)
-        values[np.abs(values) > MAX_LOCK_DEG] = np.nan
-        if (
-            column.unit is None
-            and not (np.abs(self._channels.numbers(column)) > MAX_LOCK_RAD).any()
-        ):
-            return "states no unit; give it with --unit steering=deg (or rad)"
-        return values, f"in {column.unit.name if column.unit else 'deg'}"
-
-    def _brake(self, column: Column) -> Checked:
-        values = self._even(column)
-        if column.unit and column.unit.name not in ("%", "fraction"):
-            share = values * column.unit.size
-        else:
-            share = as_share(values, column)
-        if np.isfinite(share).sum() <= 0.9 * np.isfinite(values).sum():
-            return "is often outside 0 to 100%"
-        found = agreement(share, blurred_acceleration(self._speed.mps, self._speed.rate_hz))
-        if found and found.correlation > 0.1:
-            return "does not follow the driving"
-        return np.clip(share, 0, 1), f"in {column.unit.name}" if column.unit else ""
-
-    def _headway(self, column: Column) -> Checked:
-        """With no vehicle ahead, simulators write a blank, 0, -1 or a huge number."""
-        if column.unit is None:
-            return (
-                "states no unit; give it with --unit headway=s, or --column spacing=NAME for metres"
-            )
-        values = self._held(column) * column.unit.size
-        return _between(values, MAX_HEADWAY_S), f"in {column.unit.name}"
-
-    def _spacing(self, column: Column) -> Checked:
-        metres = self._held(column) * (column.unit.size if column.unit else 1)
-        moving = np.where(self._speed.mps > 1, self._speed.mps, np.nan)
-        seconds = _between(metres, MAX_SPACING_M) / moving
-        return _between(seconds, MAX_HEADWAY_S), "as a distance, over the speed"
-
-    def _offset(self, column: Column) -> Checked:
-        unit = column.unit
-        return self._even(column) * (unit.size if unit else 1), f"in {unit.name if unit else 'm'}"
+def _size(unit: Unit | None) -> float:
+    return unit.size if unit else 1
 
 
 def _between(values: Floats, most: float) -> Floats:
@@ -129,15 +82,22 @@ class SignalReader:
     def read(self) -> dict[str, Floats]:
         """The signals that hold up, under their names in :class:`~drivestyle.trip.Trip`."""
         signals = self._positions()
-        for signal, name, check in (
-            ("acceleration", "acceleration_mps2", self._longitudinal),
-            ("lateral_acceleration", "lateral_mps2", self._lateral),
-            ("pedal", "pedal", self._pedal),
-            ("speed_limit", "speed_limit_mps", self._limit),
-            *Controls(self._channels, self._trip, self._speed).checks(),
-        ):
-            if name not in signals and (values := self._first_sound(signal, check)) is not None:
-                signals[name] = values
+        # In this order, since the lateral acceleration may take the longitudinal one's unit.
+        checks: dict[str, Callable[[Floats, Column], Checked]] = {
+            "acceleration": self._longitudinal,
+            "lateral_acceleration": self._lateral,
+            "pedal": self._pedal,
+            "speed_limit": self._limit,
+            "steering": self._steering,
+            "brake": self._brake,
+            "headway": self._headway,
+            "spacing": self._spacing,
+        }
+        checks |= {name: partial(_as_stated, name) for name in TRIP_SIGNALS if name not in checks}
+        for signal, check in checks.items():
+            key = TRIP_SIGNALS[signal].key
+            if key not in signals and (values := self._first_sound(signal, check)) is not None:
+                signals[key] = values
         if not {"acceleration_mps2", "lateral_mps2"} <= signals.keys():
             signals = self._from_axes(signals.keys()) | signals
         if "lateral_mps2" not in signals and self._lateral_from_gps is not None:
@@ -186,18 +146,23 @@ class SignalReader:
                     self._lateral_readings = self._channels.readings(axis, self._trip)
         return signals
 
-    def _first_sound(self, signal: str, check: Callable[[Column], Checked]) -> Floats | None:
-        for column in self._channels.sources(signal):
-            checked = check(column)
-            if not isinstance(checked, str):
-                self._record.used[signal] = f"{column}, {checked[1]}".removesuffix(", ")
+    def _first_sound(
+        self, signal: str, check: Callable[[Floats, Column], Checked]
+    ) -> Floats | None:
+        channels, grid_s = self._channels, self._speed.grid_s
+        for column in channels.sources(signal):
+            if TRIP_SIGNALS[signal].held:
+                values = channels.held(column, self._trip, grid_s)
+            else:
+                values = channels.readings(column, self._trip).resampled(grid_s)
+            if not isinstance(found := check(values, column), str):
+                self._record.read_from(
+                    signal, column.header, found.unit and found.unit.name, found.how
+                )
                 self.columns_used.add(column.position)
-                return checked[0]
-            self._record.unused.setdefault(signal, f"{column} {checked}")
+                return found.values
+            self._record.unused.setdefault(signal, f"{column} {found}")
         return None
-
-    def _even(self, column: Column) -> Floats:
-        return self._channels.readings(column, self._trip).resampled(self._speed.grid_s)
 
     def _mostly_missing(self, values: Floats) -> bool:
         return np.isfinite(values).sum() <= 0.5 * np.isfinite(self._speed.mps).sum()
@@ -224,7 +189,7 @@ class SignalReader:
                 track = Readings.of(fixes.time_s, degrees).resampled(speed.grid_s, jumps)
                 signals[name] = track * METRES_PER_DEGREE if fixes.planar else track
             for signal in () if fixes.planar else ("latitude", "longitude"):
-                self._record.used[signal] = str(next(self._channels.sources(signal)))
+                self._record.read_from(signal, next(self._channels.sources(signal)).header)
             headings.append(("the positions", headings_of(fixes, speed)))
         for origin, heading in headings:
             lateral = lateral_from(heading, speed)
@@ -251,7 +216,8 @@ class SignalReader:
         if best is None:
             return None
         del self._record.unused["x"]
-        self._record.used |= {axis: str(column) for axis, column in zip("xy", best[1], strict=True)}
+        for axis, column in zip("xy", best[1], strict=True):
+            self._record.read_from(axis, column.header)
         return best[2]
 
     def _scaled(
@@ -267,8 +233,7 @@ class SignalReader:
         self._accelerometer_misscaled = True
         return f"is on another scale than {what}: one unit of it is {found.scale:.2g} m/s2"
 
-    def _longitudinal(self, column: Column) -> Checked:
-        values = self._even(column)
+    def _longitudinal(self, values: Floats, column: Column) -> Checked:
         if self._mostly_missing(values):
             return "is mostly missing"
         found = self._scaled(column, values, self._acceleration, "the change in speed")
@@ -279,10 +244,9 @@ class SignalReader:
         values = _possible(values * sign * unit.size)
         bias = values - self._acceleration
         values -= np.median(bias[np.isfinite(bias)]) if np.isfinite(bias).any() else 0
-        return values, f"in {unit.name}{', sign reversed' if sign < 0 else ''}"
+        return Accepted(values, unit, f"in {unit.name}{', sign reversed' if sign < 0 else ''}")
 
-    def _lateral(self, column: Column) -> Checked:
-        values = self._even(column)
+    def _lateral(self, values: Floats, column: Column) -> Checked:
         if self._mostly_missing(values):
             return "is mostly missing"
         unit, sign, gps = column.unit or self._accelerometer_unit, 1.0, self._lateral_from_gps
@@ -303,13 +267,12 @@ class SignalReader:
         if len(standing) > 5 * self._speed.rate_hz:
             values -= np.median(standing)
         self._lateral_readings = self._channels.readings(column, self._trip)
-        return _possible(values), f"in {unit.name}"
+        return Accepted(_possible(values), unit, f"in {unit.name}")
 
-    def _pedal(self, column: Column) -> Checked:
-        values = self._even(column)
+    def _pedal(self, values: Floats, column: Column) -> Checked:
         if self._mostly_missing(values):
             return "is mostly missing"
-        share = as_share(values, column)
+        share = _as_share(values, unit := _share_unit(values, column))
         if self._mostly_missing(share):
             return "is mostly outside 0 to 100%"
         some = slice(None, None, self._speed.rate_hz // COARSE_RATE_HZ)
@@ -325,16 +288,59 @@ class SignalReader:
         # A pedal dwells at rest. If this one is never let go, its low end is only light pressure.
         dwells = (known < low + 0.005).mean() > 0.05
         rest = float(np.clip(low if dwells else known.min(), 0, MAX_PEDAL_REST))
-        return np.clip((share - rest) / (1 - rest), 0, 1), f"at rest at {rest:.0%}"
+        return Accepted(np.clip((share - rest) / (1 - rest), 0, 1), unit, f"at rest at {rest:.0%}")
 
-    def _limit(self, column: Column) -> Checked:
+    def _limit(self, values: Floats, column: Column) -> Checked:
         """A limit holds from its row to the next. Blank, 0 and 999 mean that none is known."""
         unit = column.unit or self._speed_unit
-        limit = self._channels.held(column, self._trip, self._speed.grid_s) * unit.size
+        limit = values * unit.size
         limit[(limit < 4 * KMH) | (limit > TOP_SPEED_MPS / 2)] = np.nan
         if np.isnan(limit).all():
             return "holds no limit"
-        return limit, f"in {unit.name}" + ("" if column.unit else ", as the speed")
+        return Accepted(limit, unit, f"in {unit.name}" + ("" if column.unit else ", as the speed"))
+
+    def _steering(self, values: Floats, column: Column) -> Checked:
+        unit = column.unit
+        if unit is None and not (np.abs(self._channels.numbers(column)) > MAX_LOCK_RAD).any():
+            return "states no unit; give it with --unit steering=deg (or rad)"
+        degrees = values * _size(unit)
+        degrees[np.abs(degrees) > MAX_LOCK_DEG] = np.nan
+        return Accepted(degrees, unit, f"in {unit.name if unit else 'deg'}")
+
+    def _brake(self, values: Floats, column: Column) -> Checked:
+        unit = _share_unit(values, column)
+        is_pressure = unit and unit.name not in ("%", "fraction")
+        share = values * _size(unit) if is_pressure else _as_share(values, unit)
+        if np.isfinite(share).sum() <= 0.9 * np.isfinite(values).sum():
+            return "is often outside 0 to 100%"
+        found = agreement(share, self._acceleration)
+        if found and found.correlation > 0.1:
+            return "does not follow the driving"
+        return Accepted(np.clip(share, 0, 1), unit, f"in {column.unit.name}" if column.unit else "")
+
+    def _headway(self, values: Floats, column: Column) -> Checked:
+        """With no vehicle ahead, simulators write a blank, 0, -1 or a huge number."""
+        if (unit := column.unit) is None:
+            return (
+                "states no unit; give it with --unit headway=s, or --column spacing=NAME for metres"
+            )
+        return Accepted(_between(values * unit.size, MAX_HEADWAY_S), unit, f"in {unit.name}")
+
+    def _spacing(self, values: Floats, column: Column) -> Checked:
+        moving = np.where(self._speed.mps > 1, self._speed.mps, np.nan)
+        seconds = _between(values * _size(column.unit), MAX_SPACING_M) / moving
+        how = "as a distance, over the speed"
+        return Accepted(_between(seconds, MAX_HEADWAY_S), column.unit, how)
+
+
+def _as_stated(name: str, values: Floats, column: Column) -> Checked:
+    """A signal that has no check of its own."""
+    signal, unit = TRIP_SIGNALS[name], column.unit
+    if not signal.unit:
+        return Accepted(values, None, "")
+    if not (unit or signal.unit_assumed):
+        return f"states no unit; give it with --unit {name}={signal.unit}"
+    return Accepted(values * _size(unit), unit, f"in {unit.name if unit else signal.unit}")
 
 
 def _possible(acceleration: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from drivestyle.logs.clean.channels import Channels
 from drivestyle.logs.clean.timeline import Segment, taken
-from drivestyle.logs.columns.table import Table
+from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.vocabulary import TABLE
 from drivestyle.tables.cells import as_names
 from drivestyle.tables.words import entries
@@ -18,29 +18,30 @@ class VoidRuns:
     """Tells which rows belong to a run that the study itself has thrown out."""
 
     def __init__(self, table: Table, channels: Channels) -> None:
-        self._marks: list[tuple[str, Flags, bool]] = []
+        self._marks: list[tuple[Column, Flags, bool]] = []
         self._is_study = bool(STUDY_SIGNALS & table.columns.keys())
         if column := channels.first("void"):
-            self._marks.append((str(column), channels.numbers(column) > 0, False))
+            self._marks.append((column, channels.numbers(column) > 0, False))
         # In a tracker's log, these two are about the GPS fix or the ignition.
         if not channels.first("latitude"):
             if column := channels.first("valid"):
-                self._marks.append((str(column), channels.numbers(column) == 0, True))
+                self._marks.append((column, channels.numbers(column) == 0, True))
             for column in table.filled("status")[:1]:
                 words = as_names(table.cells[column.position]).str.to_lowercase()
                 void = words.is_in(entries(TABLE["void"])).fill_null(False).to_numpy()
-                self._marks.append((str(column), void, True))
+                self._marks.append((column, void, True))
 
     def cause(self, rows: Indices) -> str | None:
         """Why some rows are a void run, if they are.
 
         A vaguer column must say so to the end; with no other sign of a study, for most of the run.
         """
-        for origin, marked, vague in self._marks:
+        for column, marked, vague in self._marks:
             own = marked[rows]
-            last = max(3, len(own) // (100 if self._is_study or "run" in origin.lower() else 2))
+            of_runs = self._is_study or "run" in column.header.lower()
+            last = max(3, len(own) // (100 if of_runs else 2))
             if own[-last:].all() if vague else own.any():
-                return f"{origin} marks it as a void run"
+                return f"{column} marks it as a void run"
         return None
 
 

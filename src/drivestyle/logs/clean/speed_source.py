@@ -88,7 +88,7 @@ class SpeedChooser:
     def _logged(self, column: Column, trip: Segment) -> ChosenSpeed:
         channels, (unit, how) = self._channels, self._units[column]
         trip = replace(trip, provenance=trip.provenance.copy())
-        trip.provenance.used["speed"] = f"{column}, in {unit.name}{how}"
+        trip.provenance.read_from("speed", column.header, unit.name, f"in {unit.name}{how}")
         values = taken(channels.numbers(column), trip.rows)
         named = meaning(column.header)
         if named and named.rank >= SECOND_HAND_RANK and channels.no_fix.any():

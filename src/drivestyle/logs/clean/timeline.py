@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from drivestyle.trip import Floats, Indices, Provenance
 MAX_PAUSE_S = 300
 JITTER_S = 5
 MIN_READINGS = 3
+MAX_WRAP_STEP_S = 60
+"""A clock has wrapped or been put back only if its rows then follow on within this."""
+COPY_ROWS = 600
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def segments(rows: Indices, clock: Clock, speed: Floats, provenance: Provenance)
             record.repairs.append("rows ran newest first and were turned round")
         stray = _strays(time)
         record.repaired(stray.sum(), "rows left out for a time far from their neighbours'")
-        rows, time = rows[~stray], _unwrapped(time[~stray], clock, record)
+        rows, time = rows[~stray], _unwrapped(time[~stray], speed[rows[~stray]], clock, record)
         time, restarts = _chained(time, speed[rows], record)
         record.repaired((np.diff(time) < 0).sum(), "steps back in time put in order")
         order = np.argsort(time, kind="stable")
@@ -102,32 +106,52 @@ def _pauses(time: Floats, speed: Floats, restarts: Floats) -> Indices:
     return edges
 
 
-def _unwrapped(time: Floats, clock: Clock, record: Provenance) -> Floats:
-    """Carry the clock on past midnight, past 12:59 with no AM or PM, and into winter time."""
-    steps = np.diff(time, prepend=time[0])
-    added = np.zeros(len(time))
-    if period := clock.period_s:
-        added += period * (
-            (steps < -period / 2) & ((period == DAY_S) | (steps < MAX_PAUSE_S - period))
-        )
-        added -= period * (steps > period - MAX_PAUSE_S)
+class Wraps(NamedTuple):
+    """The seconds to add at each step of a clock for it to run on, by their cause."""
+
+    period: Floats
+    noon: Floats
+    hour: Floats
+
+
+def wraps(clock: Clock, time: Floats, steps: Floats) -> Wraps:
+    """Where a clock passes midnight or its hour, passes 12:59 with no AM or PM, or is put back.
+
+    It is put back an hour when summer time ends, or on a drive into the next time zone.
+    """
+    period, none = clock.period_s, np.zeros(len(time))
+    fell = (steps < -period / 2) & ((period == DAY_S) | (steps < MAX_PAUSE_S - period))
+    around = none + period * fell - period * (steps > period - MAX_PAUSE_S)
+    if not clock.on_wall:
+        return Wraps(around, none, none)
+    at_one = (np.abs(time % DAY_S - 3600 - JITTER_S) <= MAX_WRAP_STEP_S) & (
+        np.abs(steps + DAY_S / 2) <= MAX_WRAP_STEP_S
+    )
+    put_back = (steps + 3600 >= 0) & (steps + 3600 <= MAX_WRAP_STEP_S)
+    return Wraps(
+        np.where(at_one, 0, around), np.where(at_one, DAY_S / 2, 0), np.where(put_back, 3600.0, 0)
+    )
+
+
+def _unwrapped(time: Floats, speed: Floats, clock: Clock, record: Provenance) -> Floats:
+    found, period = wraps(clock, time, np.diff(time, prepend=time[0])), clock.period_s
+    if period:
         record.repaired(
-            round(np.ptp(np.cumsum(added)) / period),
+            round(np.ptp(np.cumsum(found.period)) / period),
             "midnights crossed" if period == DAY_S else "hours crossed",
         )
-        if _is_shuffled(time):
-            return time + period * (time < period / 2) * (np.ptp(time) > period - MAX_PAUSE_S)
-    if period == DAY_S or clock.zero:
-        at_one = (np.abs(time % DAY_S - 3600 - JITTER_S) <= 12 * JITTER_S) & (
-            np.abs(steps + DAY_S / 2) <= 12 * JITTER_S
-        )
-        added[at_one] = DAY_S / 2
-        record.repaired(at_one.sum(), "steps from 12:59 to 1:00 carried on")
-    if clock.zero and not clock.zero.tzinfo:
-        autumn = (time % DAY_S < 4 * 3600) & (time % 3600 < 60) & (np.abs(steps + 3570) <= 30)
-        added[autumn] = 3600
-        record.repaired(autumn.sum(), "ends of summer time carried on")
-    return time + np.cumsum(added)
+    if _is_shuffled(time):
+        return time + period * (time < period / 2) * (np.ptp(time) > period - MAX_PAUSE_S)
+    if len(falls := np.flatnonzero(found.hour)):
+        # An hour of rows that is there twice is no hour that was driven twice.
+        times, firsts = np.unique(time, return_index=True)
+        for at, first in zip(falls, firsts[np.searchsorted(times, time[falls])], strict=True):
+            again = speed[at : at + min(COPY_ROWS, at - first)]
+            if first < at and np.array_equal(again, speed[first:][: len(again)], equal_nan=True):
+                found.hour[at] = 0
+    record.repaired(np.count_nonzero(found.noon), "steps from 12:59 to 1:00 carried on")
+    record.repaired(np.count_nonzero(found.hour), "clocks put back an hour carried on")
+    return time + np.cumsum(found.period + found.noon + found.hour)
 
 
 def _usual_step(time: Floats) -> float:

@@ -7,7 +7,7 @@ vehicles of an export change nothing.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -21,13 +21,13 @@ from drivestyle.logs.columns.numbers import column_numbers
 from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.vocabulary import TABLE, unit_named
 from drivestyle.tables.words import entries, plain, words_of
-from drivestyle.trip import Floats, Indices, Provenance
+from drivestyle.trip import Floats, Indices
 
 G_MPS2 = 9.80665
 NO_PEAK = -1.0
 PEAKS_MPS2 = (1.0, 20.0)
 SAME_EVENT_S = 3.0
-"""TrackerEvents that follow each other this closely are one event."""
+"""Reports that follow each other this closely are one event."""
 MAX_IN_A_ROW = 5
 
 EVENTS = TABLE["events"]
@@ -120,9 +120,8 @@ class TrackerEvents:
     @cached_property
     def _vehicles(self) -> tuple[Indices, list[Indices]]:
         """Each row's vehicle, and each vehicle's rows. With none named, drivers stand in."""
-        quiet = replace(self._table, provenance=Provenance())
         groups: dict[str | None, list[Indices]] = {}
-        for who, rows in group_rows(quiet, np.empty(0), {}).items():
+        for who, rows in group_rows(self._table, np.empty(0), {}).items():
             groups.setdefault(who.vehicle or who.driver, []).append(rows)
         rows_of = [np.sort(np.concatenate(parts)) for parts in groups.values()]
         owners = np.zeros(self._table.height, dtype=np.intp)

@@ -15,7 +15,7 @@ from drivestyle.logs.clean.simulator_runs import VoidRuns, split_at_resets
 from drivestyle.logs.clean.speed import FINE_RATE_HZ, EvenSpeed, even_clock
 from drivestyle.logs.clean.speed_source import METRES_A_SECOND, ChosenSpeed, SpeedChooser
 from drivestyle.logs.clean.timeline import Segment, segments
-from drivestyle.logs.columns.clock import read_clock
+from drivestyle.logs.columns.clock import ClockFormat
 from drivestyle.logs.columns.identity import Identity, group_rows, read_settings, trip_names
 from drivestyle.logs.columns.match import has_motion_sensors
 from drivestyle.logs.columns.table import Table
@@ -52,9 +52,11 @@ def later_name(name: str, number: int) -> str:
     return name if number == 1 else f"{name}#{number}"
 
 
-def trip_spans(table: Table, rows: Indices, source: Source, options: ReadOptions) -> list[TripSpan]:
-    """The trips into which some rows of one vehicle fall."""
-    builder = _Builder(table, source, options, [("", Identity(), rows)])
+def trip_spans(
+    table: Table, clock: ClockFormat, source: Source, options: ReadOptions
+) -> list[TripSpan]:
+    """The trips into which the rows of one vehicle fall."""
+    builder = _Builder(table, clock, source, options, [("", Identity(), np.arange(table.height))])
     seconds, goes_round = builder.clock.seconds, builder.clock.period_s
     return [
         TripSpan(part.rows, *((inf, -inf) if goes_round else seconds[part.rows[[0, -1]]]))
@@ -64,10 +66,14 @@ def trip_spans(table: Table, rows: Indices, source: Source, options: ReadOptions
 
 
 def assemble_trips(
-    table: Table, source: Source, options: ReadOptions, owned: Owned | None = None
+    table: Table,
+    clock: ClockFormat,
+    source: Source,
+    options: ReadOptions,
+    owned: Owned | None = None,
 ) -> Iterator[Trip | Omission]:
     """Build the trips of a table one by one, so that one vehicle's fault costs no other."""
-    builder = _Builder(table, source, options, owned)
+    builder = _Builder(table, clock, source, options, owned)
     for name, who, parts in builder.logs:
         whole_run = np.concatenate([part.rows for part in parts]) if who.run or who.trip else None
         kind, drivers = stated_type(table, parts), drivers_of(table, who, parts)
@@ -85,7 +91,12 @@ class _Builder:
     """Holds what the trips of one table share."""
 
     def __init__(
-        self, table: Table, source: Source, options: ReadOptions, owned: Owned | None
+        self,
+        table: Table,
+        clock: ClockFormat,
+        source: Source,
+        options: ReadOptions,
+        owned: Owned | None,
     ) -> None:
         self._source = source
         self._sensors_will_do = options.speed_optional and has_motion_sensors(table.columns)
@@ -100,8 +111,7 @@ class _Builder:
         moves = channels.numbers(motion)
         for other in list(channels.sources("speed"))[1:]:
             moves = np.where(np.isnan(moves), channels.numbers(other), moves)
-        self.clock = read_clock(table, options, channels.numbers(speed) if speed else None)
-        table.provenance.used["time"] = self.clock.origin
+        self.clock = clock.read(table)
         self._settings = read_settings(table)
         self._others = ExtraColumns(table, channels) if options.other_signals else None
         self.void = VoidRuns(table, channels)
@@ -200,7 +210,7 @@ def stated_type(table: Table, parts: Sequence[Segment]) -> str | None:
         cells = table.cells[column.position].gather(np.concatenate([part.rows for part in parts]))
         if name := as_names(cells.unique(maintain_order=True)).first(ignore_nulls=True):
             for part in parts:
-                part.provenance.used["vehicle_type"] = str(column)
+                part.provenance.read_from("vehicle_type", column.header)
             return str(name)
     return None
 
@@ -212,13 +222,12 @@ def drivers_of(table: Table, who: Identity, parts: Sequence[Segment]) -> list[st
     """
     drivers = [who.driver] * len(parts)
     if who.driver and len(parts) > 1 and not (who.trip or who.run):
-        used = table.provenance.used.get("driver")
-        for column in table.columns.get("driver", ()):
-            if str(column) == used and (cells := table.cells[column.position]).has_nulls():
-                shares = [cells.gather(part.rows).count() / len(part.rows) for part in parts]
-                if max(shares) > 0.5:
-                    drivers = [who.driver if share else None for share in shares]
+        column = table.owners.get("driver")
+        if column and (cells := table.cells[column.position]).has_nulls():
+            shares = [cells.gather(part.rows).count() / len(part.rows) for part in parts]
+            if max(shares) > 0.5:
+                drivers = [who.driver if share else None for share in shares]
     for part, driver in zip(parts, drivers, strict=True):
         if not driver:
-            part.provenance.used.pop("driver", None)
+            part.provenance.forget("driver")
     return drivers

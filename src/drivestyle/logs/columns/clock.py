@@ -1,22 +1,26 @@
-"""A table's clock, as seconds."""
+"""A table's clock: which column it is, how that is written, and its times as seconds."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from enum import Enum
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.logs.columns.numbers import column_numbers
+from drivestyle.logs.columns.numbers import number_of, numbers_in
 from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.vocabulary import Unit, units_of
-from drivestyle.tables.dates import DAY_S
-from drivestyle.tables.timestamps import read_stamps
+from drivestyle.tables.cells import as_text
+from drivestyle.tables.dates import DAY_S, SHEET_EPOCH, is_sheet_day
+from drivestyle.tables.timestamps import StampFormat, StampReader, infer_stamps
 from drivestyle.trip import Floats
 
 EPOCH = datetime(1970, 1, 1)
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 # Numbers from 1995 to 2100 in Unix time are dates; no elapsed clock runs that long.
 EPOCH_RANGE_S = (7.9e8, 4.1e9)
 SURELY_SECONDS = (1e-3, 2.5)
@@ -25,6 +29,23 @@ STEPS_S = (2e-4, 300)
 PEAK_ACCELERATION = (0.04, 45)
 """A drive's peak change of speed in a second, in any unit from m/s to km/h."""
 SAMPLE_ROWS = 200_000
+"""A clock's steps are judged by so many of its first rows."""
+SECOND = Unit("s", 1.0)
+
+Numbers = TypeVar("Numbers", float, Floats)
+
+
+class ClockKind(Enum):
+    """What a clock's cells hold, and the words for that."""
+
+    COUNTED = "rows counted"
+    NUMBERS = "in {unit}"
+    UNIX = "Unix time in {unit}"
+    SPREADSHEET = "a spreadsheet's dates"
+    HHMMSS = "time of day as hhmmss"
+    STAMPS = "{stamps}"
+    DATETIMES = "dates"
+    DURATIONS = "elapsed time"
 
 
 @dataclass(frozen=True)
@@ -32,13 +53,14 @@ class Clock:
     """Each row's time in seconds, NaN where it is unreadable.
 
     ``zero`` is the moment at which it read 0, where that is known. It starts again after
-    ``period_s``, as a time of day does, if that is not 0.
+    ``period_s``, as a time of day does, if that is not 0. One that is ``on_wall`` tells the time
+    of day, with or without a date.
     """
 
     seconds: Floats
-    origin: str
     zero: datetime | None = None
     period_s: int = 0
+    on_wall: bool = False
 
     def moment(self, seconds: float) -> datetime | None:
         """The date and time of a reading, where the clock has dates."""
@@ -48,37 +70,148 @@ class Clock:
             return None
 
 
-def read_clock(table: Table, options: ReadOptions, speed: Floats | None = None) -> Clock:
-    """Read the best clock that a table has, or count its rows at the user's rate.
+@dataclass(frozen=True)
+class ClockFormat:
+    """How a log tells the time.
+
+    Attributes
+    ----------
+    kind : ClockKind
+    column : Column or None
+        None where the rows are counted, at ``rate_hz``.
+    unit : Unit
+        Of a clock that holds numbers.
+    step : float or None
+        Its usual step, if no unit is stated and it was inferred from that.
+    stamps : StampFormat or None
+        How a clock that holds text is spelt.
+    days : Column or None
+        A column of dates beside it.
+    zero : datetime or None
+        The moment at which it read 0, where that is known.
+    """
+
+    kind: ClockKind
+    column: Column | None = None
+    unit: Unit = SECOND
+    step: float | None = None
+    stamps: StampFormat | None = None
+    days: Column | None = None
+    zero: datetime | None = None
+    rate_hz: float = math.nan
+
+    def __str__(self) -> str:
+        if self.kind is ClockKind.COUNTED:
+            return f"{self.kind.value} at {self.rate_hz:g} Hz (--rate)"
+        words = self.kind.value.format(unit=self.unit.name, stamps=self.stamps)
+        inferred = "" if self.step is None else f" (none stated; steps of {self.step:.3g})"
+        return f"{self.column}, {words}{inferred}"
+
+    @property
+    def has_days(self) -> bool:
+        """Whether its own times tell the days apart."""
+        dated = ClockKind.UNIX, ClockKind.SPREADSHEET, ClockKind.DATETIMES
+        return bool(self.stamps.orders) if self.stamps else self.kind in dated
+
+    def clock(self, seconds: Floats) -> Clock:
+        """The clock that some of its readings make. Seconds that end at 86,400 are a day's."""
+        period_s = self.stamps.period_s if self.stamps else DAY_S * (self.kind is ClockKind.HHMMSS)
+        if self.kind is ClockKind.NUMBERS and DAY_S - 300 < np.fmax.reduce(seconds) <= DAY_S + 1:
+            period_s = DAY_S
+        return Clock(seconds, self.zero, period_s, self.has_days or period_s == DAY_S)
+
+    def read(self, table: Table) -> Clock:
+        """The times of any rows of the log."""
+        if self.column is None:
+            return Clock(np.arange(table.height) / self.rate_hz)
+        if (seconds := table.seconds.get(self.column)) is None:
+            seconds = self._seconds(table, self.column)
+        clock = self.clock(seconds)
+        if self.days and not (self.zero or self.has_days):
+            return _by_day(clock, table.cells[self.days.position])
+        return clock
+
+    def of_numbers(self, numbers: Numbers) -> Numbers:
+        """The seconds of one number or of many."""
+        if self.kind is ClockKind.SPREADSHEET:
+            return (numbers * DAY_S * 1000 + 0.5) // 1 / 1000
+        if self.kind is ClockKind.HHMMSS:
+            return numbers // 10_000 * 3600 + numbers // 100 % 100 * 60 + numbers % 100
+        return numbers if self.unit.size == 1 else numbers * self.unit.size
+
+    @property
+    def range_s(self) -> tuple[float, float]:
+        """The readings that can be true."""
+        return EPOCH_RANGE_S if self.kind is ClockKind.UNIX else (-1e20, 1e20)
+
+    def _seconds(self, table: Table, column: Column) -> Floats:
+        cells = table.cells[column.position]
+        if self.kind is ClockKind.DATETIMES:
+            return cells.cast(pl.Datetime("us")).to_physical().to_numpy() / 1e6
+        if self.kind is ClockKind.DURATIONS:
+            return cells.dt.total_microseconds().to_numpy() / 1e6
+        if self.stamps:
+            days = table.cells[self.days.position] if self.days else None
+            return self.stamps.read(_as_stamps(cells), days)
+        seconds, (earliest, latest) = self.of_numbers(numbers_in(table, column)), self.range_s
+        return np.where((seconds < earliest) | (seconds > latest), np.nan, seconds)
+
+
+class Ticker:
+    """Reads a clock one row at a time, from cells by their headers."""
+
+    def __init__(self, clock: ClockFormat) -> None:
+        self.clock, self._count, self._range_s = clock, -1, clock.range_s
+        self._stamps = clock.stamps and StampReader(clock.stamps)
+
+    def __call__(self, cells: Mapping[str, Any]) -> float:
+        """The time of the next row in seconds, or NaN."""
+        clock = self.clock
+        if clock.column is None:
+            self._count += 1
+            return self._count / clock.rate_hz
+        cell = cells.get(clock.column.header)
+        if self._stamps:
+            day = as_text(cells.get(clock.days.header)) if clock.days else None
+            return self._stamps((as_text(cell) or "")[:100], day and day[:100])
+        seconds = clock.of_numbers(number_of(cell, clock.column))
+        return seconds if self._range_s[0] <= seconds <= self._range_s[1] else math.nan
+
+
+def infer_clock(table: Table, options: ReadOptions, speed: Floats | None = None) -> ClockFormat:
+    """Find the best clock that a table has, or count its rows at the user's rate.
 
     The best is the first that tells nearly all rows apart; failing that, the one that tells most.
     An elapsed clock takes its dates from another, if one has them.
     """
     times, dates = table.filled("time"), table.filled("date")
-    clocks: list[tuple[float, Clock]] = []
+    found: dict[ClockFormat, Clock] = {}
+    merits: dict[ClockFormat, float] = {}
     errors = []
     for column in times + dates:
-        days = table.cells[dates[0].position] if dates and column in times else None
         try:
-            clock = _parse(table.cells[column.position], column, days, speed)
+            own, seconds = _infer(table, column, dates[0] if dates else None, speed)
         except LogError as error:
             errors.append(error)
             continue
-        steps = np.abs(np.diff(clock.seconds[np.isfinite(clock.seconds)]))
-        if (ticks := np.count_nonzero(steps)) or (
-            table.height == 1 and np.isfinite(clock.seconds[0])
-        ):
+        steps = np.abs(np.diff(seconds[np.isfinite(seconds)]))
+        if (ticks := np.count_nonzero(steps)) or (table.height == 1 and np.isfinite(seconds[0])):
             merit = min(ticks / table.height, 0.8)
-            clocks.append((merit / 2 if len(times) > 1 and _in_bursts(steps) else merit, clock))
-            if clocks[-1][0] == 0.8 and clock.zero:
+            merits[own] = merit / 2 if len(times) > 1 and _in_bursts(steps) else merit
+            found[own] = own.clock(seconds)
+            if merits[own] == 0.8 and own.zero:
                 break
-    if clocks:
-        most = max(merit for merit, _ in clocks)
-        best = next(clock for merit, clock in clocks if merit >= 0.9 * most)
-        best = _dated(best, [clock for _, clock in clocks], table.start)
-        return _by_day(best, table.cells[dates[0].position]) if dates else best
-    if rate := options.rate_hz:
-        return Clock(np.arange(table.height) / rate, f"rows counted at {rate:g} Hz (--rate)")
+    if found:
+        best = next(own for own, merit in merits.items() if merit >= 0.9 * max(merits.values()))
+        best = _dated(best, found, table.start)
+        table.seconds = {
+            own.column: clock.seconds
+            for own, clock in found.items()
+            if own.column and own.column == best.column
+        }
+        return best
+    if options.rate_hz:
+        return ClockFormat(ClockKind.COUNTED, rate_hz=options.rate_hz)
     if errors:
         raise errors[0]
     raise LogError("its clock is empty or stands still. Give the rows a second with --rate HZ.")
@@ -92,25 +225,26 @@ def _in_bursts(steps: Floats) -> bool:
     return bool(waits.sum() >= 5 and steps[waits].sum() > 0.8 * steps.sum())
 
 
-def _dated(clock: Clock, others: list[Clock], start: datetime | None) -> Clock:
-    if clock.zero:
-        return clock
-    for other in others:
+def _dated(
+    best: ClockFormat, found: Mapping[ClockFormat, Clock], start: datetime | None
+) -> ClockFormat:
+    if best.zero:
+        return best
+    clock = found[best]
+    for its_format, other in found.items():
         apart = other.seconds - clock.seconds if other.zero else np.empty(0)
         apart = apart[np.isfinite(apart)]
         # One that restarts has no single zero, so the dated clock is the better one after all.
         if len(apart) and np.ptp(np.quantile(apart, [0.05, 0.95])) > 5:
             steps = np.diff(clock.seconds)
-            return other if (steps < -5).any() and not clock.period_s else clock
+            return its_format if (steps < -5).any() and not clock.period_s else best
         if len(apart):
-            return replace(clock, zero=other.moment(float(apart[0])))
-    return replace(clock, zero=start)
+            return replace(best, zero=other.moment(float(apart[0])))
+    return replace(best, zero=start)
 
 
 def _by_day(clock: Clock, days: pl.Series) -> Clock:
     """Keep the days of a date column apart, where the clock beside it starts anew each day."""
-    if clock.zero or "dates" in clock.origin:
-        return clock
     turns = np.flatnonzero(np.diff(days.forward_fill().rle_id().to_numpy())) + 1
     if not 0 < len(turns) < 0.1 * len(days):
         return clock
@@ -121,59 +255,72 @@ def _by_day(clock: Clock, days: pl.Series) -> Clock:
     return replace(clock, seconds=clock.seconds + np.cumsum(added), period_s=0)
 
 
-def _parse(cells: pl.Series, column: Column, days: pl.Series | None, speed: Floats | None) -> Clock:
+def _infer(
+    table: Table, column: Column, days: Column | None, speed: Floats | None
+) -> tuple[ClockFormat, Floats]:
+    """How one column tells the time, and its seconds."""
+    cells = table.cells[column.position]
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is None:
-        micros = cells.cast(pl.Datetime("us")).to_physical().to_numpy()
-        return Clock(micros / 1e6, f"{column}, dates", EPOCH)
-    if cells.dtype == pl.Duration:
-        return Clock(cells.dt.total_microseconds().to_numpy() / 1e6, f"{column}, elapsed time")
-    if cells.dtype.is_numeric():
-        numbers = column_numbers(cells, column)
-        if column.unit or not 1.99e13 < np.fmax.reduce(numbers[:1000]) < 2.1e13:
-            return _from_numbers(numbers, column, speed)
-        cells = cells.cast(pl.Int64, strict=False)
-    text = cells.dt.to_string("%T%.9f") if cells.dtype == pl.Time else cells.cast(pl.String)
+        own = ClockFormat(ClockKind.DATETIMES, column, zero=EPOCH)
+    elif cells.dtype == pl.Duration:
+        own = ClockFormat(ClockKind.DURATIONS, column)
+    elif found := _infer_stamps(table, column, days if column.signal == "time" else None):
+        stamps, seconds = found
+        zero = EPOCH.replace(tzinfo=UTC).astimezone(stamps.zone) if stamps.zone else EPOCH
+        own = ClockFormat(ClockKind.STAMPS, column, stamps=stamps, days=days)
+        return replace(own, zero=zero if stamps.certain else None), seconds
+    else:
+        own = _from_numbers(numbers_in(table, column), column, speed)
+    return replace(own, days=days), own._seconds(table, column)
+
+
+def _infer_stamps(
+    table: Table, column: Column, days: Column | None
+) -> tuple[StampFormat, Floats] | None:
+    cells = table.cells[column.position]
+    # Among numbers, only those like 20260301125830 are stamps.
+    if cells.dtype.is_numeric() and (
+        column.unit or not 1.99e13 < np.fmax.reduce(numbers_in(table, column)[:1000]) < 2.1e13
+    ):
+        return None
     try:
-        stamps = read_stamps(text, days)
+        return infer_stamps(_as_stamps(cells), table.cells[days.position] if days else None)
     except LogError as error:
         raise LogError(f"{column}: {error}") from error
-    if stamps is None:
-        return _from_numbers(column_numbers(cells, column), column, speed)
-    zero = EPOCH.replace(tzinfo=UTC).astimezone(stamps.zone) if stamps.zone else EPOCH
-    origin = f"{column}, {stamps.kind}"
-    return Clock(stamps.seconds, origin, zero if stamps.dated else None, stamps.period_s)
 
 
-def _from_numbers(numbers: Floats, column: Column, speed: Floats | None) -> Clock:
-    numbers = np.where(np.abs(numbers) < 1e20, numbers, np.nan)
-    known = numbers[np.isfinite(numbers)]
+def _as_stamps(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%T%.9f")
+    return (cells.cast(pl.Int64, strict=False) if cells.dtype.is_numeric() else cells).cast(
+        pl.String
+    )
+
+
+def _from_numbers(numbers: Floats, column: Column, speed: Floats | None) -> ClockFormat:
+    known = numbers[np.abs(numbers) < 1e20]
     if not len(known):
-        return Clock(numbers, str(column))
+        return ClockFormat(ClockKind.NUMBERS, column)
     some = known[:: len(known) // 1000 + 1]
     typical = np.median(some)
     earliest, latest = EPOCH_RANGE_S
     for unit in [column.unit] if column.unit else units_of("time"):
-        if unit.size <= 1 and earliest < typical * unit.size < latest:
-            seconds = numbers * unit.size
-            seconds[(seconds < earliest) | (seconds > latest)] = np.nan
-            if column.unit or not _is_uptime(seconds, speed):
-                return Clock(
-                    seconds, f"{column}, Unix time in {unit.name}", EPOCH.replace(tzinfo=UTC)
-                )
+        like_dates = unit.size <= 1 and earliest < typical * unit.size < latest
+        if like_dates and (column.unit or not _is_uptime(numbers * unit.size, speed)):
+            return ClockFormat(ClockKind.UNIX, column, unit, zero=EPOCH.replace(tzinfo=UTC))
     # Some receivers head their hhmmss with "s".
     if column.unit and not (
         column.unit.size == 1 and (some % 100 < 60).all() and _is_hhmmss(known, _step(known))
     ):
-        return _elapsed(numbers, column.unit, f"{column}, in {column.unit.name}")
+        return ClockFormat(ClockKind.NUMBERS, column, column.unit)
     step = _step(known)
-    if step < 1e-3 and 20_000 < typical < 80_000:
-        origin = f"{column}, a spreadsheet's dates"
-        return Clock(np.round(numbers * DAY_S, 3), origin, SPREADSHEET_EPOCH)
+    if step < 1e-3 and is_sheet_day(typical):
+        return ClockFormat(ClockKind.SPREADSHEET, column, zero=SHEET_EPOCH)
     if _is_hhmmss(known, step):
-        seconds = numbers // 10_000 * 3600 + numbers // 100 % 100 * 60 + numbers % 100
-        return Clock(seconds, f"{column}, time of day as hhmmss", period_s=DAY_S)
+        return ClockFormat(ClockKind.HHMMSS, column)
+    numbers = np.where(np.abs(numbers) < 1e20, numbers, np.nan)
     unit = _unit_from_driving(numbers, step, speed, column)
-    return _elapsed(numbers, unit, f"{column}, in {unit.name} (none stated; steps of {step:.3g})")
+    return ClockFormat(ClockKind.NUMBERS, column, unit, step)
 
 
 def _step(known: Floats) -> float:
@@ -181,18 +328,12 @@ def _step(known: Floats) -> float:
     return float(np.median(steps[steps > 0])) if steps.any() else 1
 
 
-def _elapsed(numbers: Floats, unit: Unit, origin: str) -> Clock:
-    seconds = numbers if unit.size == 1 else numbers * unit.size
-    from_midnight = DAY_S - 300 < np.fmax.reduce(seconds) <= DAY_S + 1
-    return Clock(seconds, origin, period_s=DAY_S if from_midnight else 0)
-
-
 def _is_uptime(seconds: Floats, speed: Floats | None) -> bool:
     """Whether a count since boot only looks like a date.
 
     Its rows are then hours apart or, at a step that no tracker has, follow closely in speed.
     """
-    rows = np.flatnonzero(np.isfinite(seconds))[:5000]
+    rows = np.flatnonzero((seconds >= EPOCH_RANGE_S[0]) & (seconds <= EPOCH_RANGE_S[1]))[:5000]
     steps = np.abs(np.diff(seconds[rows]))
     step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
     whole_minutes = abs(step - 60 * round(step / 60)) < 3

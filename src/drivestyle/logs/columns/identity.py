@@ -1,6 +1,7 @@
 """Whose rows are whose: vehicles, drivers, trips, and the runs of a study."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -32,10 +33,15 @@ class Identity(NamedTuple):
 def read_settings(table: Table) -> dict[str, pl.Series]:
     """Each row's condition and scene, where the table has them."""
     return {
-        signal: names.forward_fill()
+        signal: names_in(table, column).forward_fill()
         for signal in SETTINGS
-        if (names := _names_in(table, signal)) is not None
+        if (column := naming_column(table, signal))
     }
+
+
+def find_owners(table: Table) -> dict[str, Column]:
+    """The columns that name each row's vehicle, driver, run and trip."""
+    return {signal: column for signal in KEYS if (column := naming_column(table, signal))}
 
 
 def group_rows(
@@ -45,7 +51,7 @@ def group_rows(
 
     A condition or scene tells runs apart only where the clock starts again with it.
     """
-    keys = {signal: names for signal in KEYS if (names := _names_in(table, signal)) is not None}
+    keys = {signal: names_in(table, column) for signal, column in table.owners.items()}
     groups = _grouped(keys, table.height)
     for signal, names in settings.items():
         codes = names.rank("dense").fill_null(0).to_numpy()
@@ -60,19 +66,20 @@ def group_rows(
     return groups
 
 
-def _names_in(table: Table, signal: str) -> pl.Series | None:
-    found = naming_column(table, signal)
-    return found[1] if found else None
+def names_in(table: Table, column: Column) -> pl.Series:
+    """The names in a table's column, which are tidied once."""
+    if column not in table.names:
+        table.names[column] = as_names(table.cells[column.position])
+    return table.names[column]
 
 
-def naming_column(table: Table, signal: str) -> tuple[Column, pl.Series] | None:
-    """The best of a signal's columns that names things, and its names."""
+def naming_column(table: Table, signal: str) -> Column | None:
+    """The best of a signal's columns that names things."""
     alone = len(table.columns.keys() & set(Identity._fields)) == 1
     for column in table.filled(signal):
-        names = as_names(table.cells[column.position])
-        if column.chosen or _tells_apart(names, column, signal, alone):
-            table.provenance.used[signal] = str(column)
-            return column, names
+        if column.chosen or _tells_apart(names_in(table, column), column, signal, alone):
+            table.provenance.read_from(signal, column.header)
+            return column
         table.provenance.unused.setdefault(signal, f"{column} holds readings or row numbers")
     return None
 
@@ -111,10 +118,16 @@ def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]
     }
 
 
+def continued(owners: pl.Series, above: int | None = None) -> pl.Series:
+    """A row with no owner continues the one above it. Those at the top take the first owner."""
+    owners = owners.forward_fill()
+    return owners.backward_fill() if above is None else owners.fill_null(above)
+
+
 def completed(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Names written once, on a trip's first row, for all its rows. ``rows`` numbers them."""
     blank = pl.all_horizontal(pl.col(keys).is_null())
-    above = pl.when(~blank).then(pl.col("rows")).forward_fill().backward_fill()
+    above = continued(frame.select(pl.when(~blank).then(pl.col("rows"))).to_series())
     frame = frame.with_columns(pl.col(keys).gather(above))
     # A vehicle's or a trip's only driver may be named on just some of its rows.
     for owner in [key for key in ("trip", "vehicle") if key in keys]:
@@ -133,6 +146,18 @@ def trip_names(identities: list[Identity], file_name: str) -> dict[Identity, str
         for who in identities:
             kinds[names[who]].add(getattr(who, field))
         for who in identities:
-            if (part := getattr(who, field)) and len(kinds[names[who]]) > 1:
-                names[who] += f"/run{part}" if field == "run" and part.isdigit() else f"/{part}"
+            if len(kinds[names[who]]) > 1:
+                names[who] = qualified(names[who], who, [field])
     return names
+
+
+def qualified(name: str, who: Identity, fields: Collection[str]) -> str:
+    """A trip's name with some of what its identity says added.
+
+    >>> qualified("fleet", Identity(vehicle="van 7", run="2"), ["vehicle", "driver", "run"])
+    'fleet/van 7/run2'
+    """
+    for field in fields:
+        if part := getattr(who, field):
+            name += f"/run{part}" if field == "run" and part.isdigit() else f"/{part}"
+    return name

@@ -10,10 +10,10 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.logs.columns.numbers import without_units
 from drivestyle.logs.columns.reshape import (
+    find_shape,
     keep_one_clock,
+    reshaped,
     sign_positions,
-    widened,
-    with_unit_column,
 )
 from drivestyle.logs.columns.table import CLOCKS, Column, Columns, Table
 from drivestyle.logs.options import ReadOptions
@@ -27,7 +27,7 @@ from drivestyle.logs.vocabulary import (
     spellings,
     trailing_unit,
 )
-from drivestyle.tables.cells import as_names, sample_of
+from drivestyle.tables.cells import as_names, decimal_mark, sample_of, shows_decimal_comma
 from drivestyle.tables.limits import MAX_COLUMNS, MAX_ROWS
 from drivestyle.tables.words import entries, squash, words_of
 
@@ -42,14 +42,16 @@ MIN_TICKS = 20
 def tabulate(raw: RawTable, options: ReadOptions) -> Table:
     """Load the columns of a log that hold signals."""
     columns = assign_columns(raw.headers, options)
-    if "speed" not in columns and {"channel", "value"} <= columns.keys():
-        raw = widened(raw, columns)
+    raw = reshaped(raw, shape := find_shape(raw, columns))
+    if shape.channel is not None:
         columns = assign_columns(raw.headers, options)
+    elif shape.units is not None:
+        columns["vehicle"] = [c for c in columns.get("vehicle", []) if c.position != shape.units]
     require_log(raw, columns, options)
-    raw = with_unit_column(raw, columns)
-    table = load_columns(raw, columns, options.other_signals)
+    table = load_columns(raw, columns, other_columns(raw.headers, columns, options))
     if not table.height:
         raise LogError("it has a header but no rows.")
+    table.shape = shape
     sign_positions(raw, table)
     keep_one_clock(table)
     return table
@@ -75,12 +77,12 @@ def assign_columns(headers: Sequence[str], options: ReadOptions) -> Columns:
         unit = found.unit or options.unit(found.signal)
         sources = columns.setdefault(found.signal, [])
         if len(sources) < MAX_SOURCES or found.signal == "time":
-            sources.append(Column(position, headers[position], unit))
+            sources.append(Column(position, headers[position], unit, signal=found.signal))
     for signal, at in chosen.items():
         own = recognised[at]
         stated = own.unit if own and own.signal == signal else trailing_unit(headers[at], signal)
         unit = options.unit(signal) or stated
-        columns[signal] = [Column(at, headers[at], unit, chosen=True)]
+        columns[signal] = [Column(at, headers[at], unit, chosen=True, signal=signal)]
     return columns
 
 
@@ -99,23 +101,50 @@ def holding_names(columns: Columns) -> set[int]:
     return {c.position for s, found in columns.items() if "text" in SIGNALS[s] for c in found}
 
 
-def load_columns(raw: RawTable, columns: Columns, others: bool = False) -> Table:
-    """Load the given columns, or with ``others`` all, and take units out of their cells."""
-    columns = {signal: found for signal, found in columns.items() if signal not in LONG_TABLE}
-    known = {column.position for found in columns.values() for column in found}
-    rest = [Column(at, name, None) for at, name in enumerate(raw.headers) if at not in known]
-    rest = [column for column in rest if others and column.header]
-    positions = sorted(known | {column.position for column in rest})
-    cells = dict(zip(positions, raw.load(positions, holding_names(columns)), strict=True))
+def other_columns(headers: Sequence[str], columns: Columns, options: ReadOptions) -> list[Column]:
+    """The columns that hold no known signal, if they are asked for."""
+    if not options.other_signals:
+        return []
+    known = {c.position for s, found in columns.items() if s not in LONG_TABLE for c in found}
+    return [Column(at, name, None) for at, name in enumerate(headers) if name and at not in known]
+
+
+def load_columns(
+    raw: RawTable, columns: Columns, others: Sequence[Column] = (), *, keep_units: bool = False
+) -> Table:
+    """Load some columns, note their decimal marks, and take units out of their cells.
+
+    A unit that the cells state overrules the column's, unless the cells are to ``keep_units``.
+    """
+    columns = {signal: list(found) for signal, found in columns.items() if signal not in LONG_TABLE}
+    rest, textual = list(others), holding_names(columns)
+    positions = sorted({column.position for found in (*columns.values(), rest) for column in found})
+    cells = dict(zip(positions, raw.load(positions, textual), strict=True))
     if len(cells[positions[0]]) > MAX_ROWS:
         raise LogError(f"it has over {MAX_ROWS:,} rows. Split it.")
-    for signal, found in columns.items():
-        for at, column in enumerate(found if spellings(signal) else ()):
-            if signal == "time" and ":" in str(cells[column.position].first()):
+    samples = {
+        column.position: sample_of(own).to_list()
+        for found in (*columns.values(), rest)
+        for column in found
+        if (own := cells[column.position]).dtype == pl.String
+        and column.position not in textual
+        and not (column.signal == "time" and ":" in str(own.first()))
+    }
+    text = raw.text
+    if text and not text.decimal and any(map(shows_decimal_comma, samples.values())):
+        text = replace(text, decimal=",")
+    for found in *columns.values(), rest:
+        for at, column in enumerate(found):
+            if column.position not in samples:
                 continue
-            if stated := without_units(cells[column.position], column, signal):
+            known = column.decimal or (text.decimal if text else None)
+            if (mark := decimal_mark(samples[column.position], known)) != column.decimal:
+                found[at] = column = replace(column, decimal=mark)
+            own, wanted = cells[column.position], column.unit if keep_units else None
+            has_units = column.signal and spellings(column.signal)
+            if has_units and (stated := without_units(own, column, wanted)):
                 cells[column.position], found[at] = stated[0], replace(column, unit=stated[1])
-    return Table(columns, cells, rest, raw.start, raw.provenance)
+    return Table(columns, cells, rest, raw.start, raw.provenance, tuple(raw.headers), text=text)
 
 
 def has_motion_sensors(columns: Collection[str]) -> bool:

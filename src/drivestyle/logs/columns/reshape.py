@@ -1,5 +1,6 @@
 """Tables that are not one column a signal on one clock, brought to that shape."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.logs.columns.numbers import column_numbers
-from drivestyle.logs.columns.table import Column, Columns, Table
+from drivestyle.logs.columns.table import Column, Columns, Shape, Table
 from drivestyle.logs.raw_table import RawTable, with_unit
 from drivestyle.logs.vocabulary import trailing_unit, unit_named
 from drivestyle.tables.cells import as_names, sample_of
@@ -18,29 +19,41 @@ from drivestyle.tables.words import squash
 MAX_OWN_CLOCK_S = 1.5
 
 
-def unit_columns(columns: Columns) -> list[Column]:
+def _unit_columns(columns: Columns) -> list[Column]:
     """A column named "unit" may be a unit of measure or a tracking unit."""
     vehicles = columns.get("vehicle", [])
     return columns.get("units") or [c for c in vehicles if squash(c.header) == "unit"]
 
 
-def with_unit_column(raw: RawTable, columns: Columns) -> RawTable:
-    """Where a column beside the speed states its unit, put that into the speed's cells."""
-    if not (units := unit_columns(columns)) or "speed" not in columns:
-        return raw
-    (stated,) = raw.load([units[0].position], [units[0].position])
-    stated = as_names(stated)
-    if not any(unit_named(text, "speed") for text in sample_of(stated, 10)):
-        return raw
-    columns["vehicle"] = [c for c in columns.get("vehicle", []) if c != units[0]]
-    bare = {
-        column.position for column in columns["speed"] if not trailing_unit(column.header, "speed")
-    }
+def find_shape(raw: RawTable, columns: Columns) -> Shape:
+    """Whether a table is long, or has a column that states the unit of its speeds."""
+    units = next((column.position for column in _unit_columns(columns)), None)
+    if "speed" not in columns and {"channel", "value"} <= columns.keys():
+        return Shape(columns["channel"][0].position, columns["value"][0].position, units)
+    if units is None or "speed" not in columns:
+        return Shape()
+    (stated,) = raw.load([units], [units])
+    if not any(unit_named(text, "speed") for text in sample_of(as_names(stated), 10)):
+        return Shape()
+    bare = (c.position for c in columns["speed"] if not trailing_unit(c.header, "speed"))
+    return Shape(units=units, speeds=frozenset(bare))
+
+
+def reshaped(raw: RawTable, shape: Shape) -> RawTable:
+    """Rows of some shape, with one column a signal."""
+    if shape.channel is not None and shape.value is not None:
+        keys = [shape.channel] if shape.units is None else [shape.channel, shape.units]
+        return _widened(raw, keys, shape.value)
+    return raw if shape.units is None else _with_units(raw, shape.units, shape.speeds)
+
+
+def _with_units(raw: RawTable, units: int, speeds: frozenset[int]) -> RawTable:
+    """Put the unit that a column states into the cells of the speeds."""
+    suffix = as_names(raw.load([units], [units])[0]).fill_null("")
 
     def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
         loaded = zip(positions, raw.load(positions, textual), strict=True)
-        suffix = stated.fill_null("")
-        return [cells.cast(pl.String) + suffix if at in bare else cells for at, cells in loaded]
+        return [cells.cast(pl.String) + suffix if at in speeds else cells for at, cells in loaded]
 
     return replace(raw, load=load)
 
@@ -54,7 +67,8 @@ def sign_positions(raw: RawTable, table: Table) -> None:
             if "".join(map(squash, raw.headers[beside : beside + 1])) == letters.lower():
                 (marks,) = raw.load([beside], [beside])
             pattern = rf"^\s*[{letters}]([\s\d]|$)|[\d\s°][{letters}]\s*$"
-            if marks.dtype == pl.String and sample_of(marks, 20).str.contains(pattern).any():
+            some = sample_of(marks, 20).to_list() if marks.dtype == pl.String else []
+            if any(re.search(pattern, mark[:100]) for mark in some):
                 bare = cells.cast(pl.String).str.strip_chars(f"{letters}° ")
                 negative = marks.str.contains(letters[1]).fill_null(False)
                 table.cells[column.position] = ("-" + bare.str.strip_prefix("-")).zip_with(
@@ -62,11 +76,8 @@ def sign_positions(raw: RawTable, table: Table) -> None:
                 )
 
 
-def widened(raw: RawTable, columns: Columns) -> RawTable:
+def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
     """A long table, with a row for each reading, as one with a column for each channel."""
-    units = unit_columns(columns)
-    keys = [columns["channel"][0].position, *(column.position for column in units[:1])]
-    value = columns["value"][0].position
     *names, values = raw.load([*keys, value], keys)
     if values.is_empty():
         raise LogError("it has a header but no rows.")
@@ -85,7 +96,9 @@ def widened(raw: RawTable, columns: Columns) -> RawTable:
         rows = channels["index"][number]
         return values.clear(len(values)).scatter(rows, values.gather(rows))
 
-    added = [with_unit(row[0], row[1] if units else None) for row in channels.drop("index").rows()]
+    added = [
+        with_unit(row[0], row[1] if keys[1:] else None) for row in channels.drop("index").rows()
+    ]
     return replace(raw, headers=[*(raw.headers[at] for at in kept), *added], load=load)
 
 

@@ -7,6 +7,7 @@ import re
 from functools import partial
 from importlib import import_module
 from pathlib import PurePath
+from typing import NamedTuple
 
 from drivestyle.errors import LogError
 from drivestyle.logs.formats import csv, phone
@@ -14,35 +15,82 @@ from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
 from drivestyle.logs.vocabulary import signals_in
 from drivestyle.tables.grid import WORKBOOK_MAGIC
-from drivestyle.tables.text import BlankError, as_utf8
+from drivestyle.tables.text import BlankError, as_utf8, encoding_of
 
-NMEA = rb"\$[A-Z]{2}(?:RMC|GGA|GSV|GSA),"
+
+class Format(NamedTuple):
+    """One row of the table of formats.
+
+    Attributes
+    ----------
+    reader : str
+        A module of this package and its function, which turns a file's content into tables.
+    sign : bytes
+        A pattern that the start of such a file holds.
+    binary, text : bool
+        Whether the sign is looked for in the bytes as they are, and in their text as UTF-8.
+    own_suffixes : str
+        Only logs end so, and one that holds something else is damaged.
+    table_suffixes : str
+        A file in a folder that ends so is meant as a log, and it is a failure if it holds nothing.
+    shared_suffixes : str
+        Files that end so are looked into, but many are something else.
+    """
+
+    reader: str
+    sign: bytes = b""
+    binary: bool = False
+    text: bool = True
+    own_suffixes: str = ""
+    table_suffixes: str = ""
+    shared_suffixes: str = ""
+
+    def read(self, content: bytes, options: ReadOptions) -> list[RawTable]:
+        """The tables of a file in this format."""
+        module, function = self.reader.split(".")
+        return getattr(import_module(f"{__name__}.{module}"), function)(content, options)
+
+
+_binary = partial(Format, binary=True, text=False)
+DELIMITED = Format("csv.read", table_suffixes=".csv .tsv .tab", shared_suffixes=".txt .log .dat")
+WORKBOOK = _binary("csv.read", shared_suffixes=".xlsx .xlsm .xls .ods")
+JSON = Format(
+    "json.read",
+    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\]])""",
+    table_suffixes=".jsonl .ndjson",
+    shared_suffixes=".json .geojson",
+)
 # Receivers mix their binary messages with NMEA, so that is looked for in bytes as well as in text.
-BINARY = {
-    rb"\APAR1": "parquet.read",
-    rb"\ALOGG.\0": "can.read_blf",
-    rb"\A(?:MDF {5}|UnFinMF )": "mdf.read",
-    NMEA: "nmea.read",
-}
-TEXT = {
-    rb"\A\s*<[?!\w]": "xml.read",
-    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\]])""": "json.read",
-    NMEA: "nmea.read",
-    rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]{3,8}(?:#|\s+\[)": "can.read_candump",
-    rb"\A\s*(?:(?:date|//).*+\s++)*+base\s+(?:hex|dec)": "can.read_asc",
-    rb"\A\s*;(?:\$FILEVERSION|#{10})": "can.read_trc",
-}
+NMEA = Format("nmea.read", rb"\$[A-Z]{2}(?:RMC|GGA|GSV|GSA),", binary=True, own_suffixes=".nmea")
+FORMATS = (
+    _binary("parquet.read", rb"\APAR1", table_suffixes=".parquet .pq"),
+    _binary("can.read_blf", rb"\ALOGG.\0", own_suffixes=".blf"),
+    _binary("mdf.read", rb"\A(?:MDF {5}|UnFinMF )", own_suffixes=".mf4 .mdf"),
+    Format(
+        "xml.read", rb"\A\s*<[?!\w]", own_suffixes=".gpx .hlptr .hlptrl", shared_suffixes=".xml"
+    ),
+    JSON,
+    NMEA,
+    Format("can.read_candump", rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]{3,8}(?:#|\s+\[)"),
+    Format(
+        "can.read_asc",
+        rb"\A\s*(?:(?:date|//).*+\s++)*+base\s+(?:hex|dec)",
+        shared_suffixes=".asc",
+    ),
+    Format("can.read_trc", rb"\A\s*;(?:\$FILEVERSION|#{10})", own_suffixes=".trc"),
+    WORKBOOK,
+    DELIMITED,
+)
+"""The first whose sign fits reads a file. Text with no sign is delimited."""
 HEAD_BYTES = 16_384
 
-LOGGER_SUFFIXES = ".gpx .nmea .hlptr .hlptrl .mf4 .mdf .blf .trc"
-"""Only logs end so, and one that holds something else is damaged."""
+LOGGER_SUFFIXES = " ".join(row.own_suffixes for row in FORMATS)
+LOG_SUFFIXES = " ".join([LOGGER_SUFFIXES, *(row.table_suffixes for row in FORMATS)])
 UNREAD_SUFFIXES = ".vbo .fit .tcx .rcz .xrk .xrz .drk .hpl .fsl .ibt"
 """Loggers' own formats that are not read. Their drives must not go missing with no failure."""
-LOG_SUFFIXES = f".csv .tsv .tab .parquet .pq .jsonl .ndjson {LOGGER_SUFFIXES}"
-"""A file in a folder that ends so is meant as a log, and it is a failure if it holds nothing."""
-SHARED_SUFFIXES = ".txt .log .dat .asc .json .geojson .xml .xlsx .xlsm .xls .ods .zip"
-"""Files that end so are looked into, but many are something else."""
-_SUFFIXES = frozenset(f"{LOG_SUFFIXES} {SHARED_SUFFIXES}".split())
+_SUFFIXES = frozenset(
+    " ".join([LOG_SUFFIXES, ".zip", *(row.shared_suffixes for row in FORMATS)]).split()
+)
 
 
 def last_suffix(path: str) -> str:
@@ -72,35 +120,34 @@ def read_tables(content: bytes, path: PurePath, options: ReadOptions) -> list[Ra
 def _tables(content: bytes, options: ReadOptions) -> list[RawTable]:
     if content.startswith(WORKBOOK_MAGIC):
         return _joined_sheets(csv.read(content, options), options)
-    reader = _reader(BINARY, content)
-    if reader is None:
-        # A logger that loses power leaves the rest of its last block as zeros.
-        content = as_utf8(content.rstrip(b"\0") if content.endswith(b"\0" * 8) else content)
-        reader = _reader(TEXT, content)
-    if reader is None:
-        return csv.read(content, options, decoded=True)
-    if reader == "nmea.read" and _begins_with_header(content):
-        return csv.read(content, options)
-    module, function = reader.split(".")
-    return getattr(import_module(f"{__name__}.{module}"), function)(content, options)
+    if found := _format_of(content, binary=True):
+        is_table = found is NMEA and _begins_with_header(content)
+        return (DELIMITED if is_table else found).read(content, options)
+    # A logger that loses power leaves the rest of its last block as zeros.
+    content = content.rstrip(b"\0") if content.endswith(b"\0" * 8) else content
+    text = as_utf8(content, encoding := encoding_of(content))
+    found = _format_of(text, binary=False)
+    if found is None or (found is NMEA and _begins_with_header(text)):
+        return csv.read_text(text, encoding, options)
+    return found.read(text, options)
 
 
-def reader_of_rows(start: bytes) -> str | None:
-    """The reader of a file that starts so, in UTF-8, if it has a row to each line."""
+def format_of_rows(start: bytes) -> Format | None:
+    """The format of a file that starts so, in UTF-8, if it has a row to each line."""
     if start.startswith(WORKBOOK_MAGIC):
         return None
-    reader = _reader(BINARY, start) or _reader(TEXT, start)
-    if reader == "json.read":
+    found = _format_of(start, binary=True) or _format_of(start, binary=False)
+    if found is JSON:
         from drivestyle.logs.formats.json import TWO_LINES
 
-        return reader if TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()) else None
-    is_table = reader is None or (reader == "nmea.read" and _begins_with_header(start))
-    return "csv.read" if is_table else None
+        return found if TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()) else None
+    return DELIMITED if found is None or (found is NMEA and _begins_with_header(start)) else None
 
 
-def _reader(signs: dict[bytes, str], content: bytes) -> str | None:
+def _format_of(content: bytes, *, binary: bool) -> Format | None:
     head = content[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
-    return next((name for sign, name in signs.items() if re.search(sign, head)), None)
+    signed = (row for row in FORMATS if row.sign and (row.binary if binary else row.text))
+    return next((row for row in signed if re.search(row.sign, head)), None)
 
 
 def _begins_with_header(content: bytes) -> bool:

@@ -3,18 +3,32 @@
 import io
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby, islice, pairwise, zip_longest
+from typing import NamedTuple
 
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.logs.columns.match import tabulate
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, with_unit
 from drivestyle.logs.vocabulary import meaning, signals_in, unit_named
-from drivestyle.tables.cells import PLACEHOLDERS
-from drivestyle.tables.grid import WORD, HeaderMatch, Judge, Row, SheetGrid, TextGrid, find_headers
+from drivestyle.tables.cells import PLACEHOLDERS, shows_decimal_comma
+from drivestyle.tables.grid import (
+    WORD,
+    WORKBOOK_MAGIC,
+    HeaderMatch,
+    Judge,
+    Row,
+    SheetGrid,
+    TextFormat,
+    TextGrid,
+    find_headers,
+)
 from drivestyle.tables.limits import MAX_LINE_BYTES
+from drivestyle.tables.text import as_utf8, encoding_of
 from drivestyle.tables.words import squash
 from drivestyle.trip import Provenance
 
@@ -23,7 +37,6 @@ SAMPLE_ROWS = 8
 MAX_CELL_LINES = 5
 NOT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
-DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.]+,(\d\d?|\d{4,}))")
 # A time before its milliseconds, or words before more words, as in an address.
 MAY_BE_SPLIT = re.compile(r":\d\d:\d\d\n\d{3}$|^[^:]*[^\W\d_]{2}\.?\n[^:]*[^\W\d_]{2}[^:]*$")
 HAS_VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?$|.*\d:\d\d")
@@ -68,7 +81,7 @@ class Section:
     """A header and the bytes of its rows. A logger that restarts may write another header."""
 
     grid: TextGrid
-    headers: list[str]
+    text: TextFormat
     start: int
     stop: int
     sample: list[list[str]]
@@ -80,17 +93,10 @@ class Section:
             for at in positions
             if at not in textual and all(NUMBER.fullmatch(r[at]) for r in self.sample if r[at:])
         }
-        commas = any(DECIMAL_COMMA.fullmatch(cell) for row in self.sample for cell in row)
-        if plain and not commas:
-            try:
+        if plain and self.text.decimal != ",":
+            with suppress(pl.exceptions.ComputeError):
                 return self._parse(positions, plain)
-            except pl.exceptions.ComputeError:
-                pass
-        columns = self._parse(positions, ())
-        return [
-            _without_grouping_points(cells) if commas and at not in textual else cells
-            for at, cells in zip(positions, columns, strict=True)
-        ]
+        return self._parse(positions, ())
 
     def _parse(self, positions: Sequence[int], floats: Collection[int]) -> list[pl.Series]:
         content = self.grid.content
@@ -102,7 +108,7 @@ class Section:
             content, skipped = _with_sound_quotes(self.grid, self.start, self.stop), 0
         # A row that begins with "#12", as a vehicle's name may, is no comment.
         comments = b"#" in content and not any(row[0].startswith("#") for row in self.sample)
-        widest = max(len(row) for row in [self.headers, *self.sample])
+        widest = max(len(row) for row in [self.text.headers, *self.sample])
         frame = pl.read_csv(
             content,
             has_header=False,
@@ -140,16 +146,8 @@ def _with_sound_quotes(grid: TextGrid, start: int, stop: int) -> bytes:
     return b"\n".join(lines)
 
 
-def _without_grouping_points(cells: pl.Series) -> pl.Series:
-    """Beside decimal commas, the point in 1.200 groups thousands."""
-    dotted = cells.filter(cells.str.contains(".", literal=True))
-    if len(dotted) and dotted.str.contains(r"^\s*-?[1-9]\d{0,2}(\.\d{3})+\s*$").all():
-        return cells.str.replace_all(".", "", literal=True)
-    return cells
-
-
-def read_section(grid: TextGrid, start: int, stop: int) -> Section:
-    """The section whose header begins at a byte."""
+def _section(grid: TextGrid, start: int, stop: int, encoding: str, decimal: str | None) -> Section:
+    """The section whose header begins at a byte. ``decimal`` is the mark that is known."""
     content = grid.content
     head = list(
         islice(
@@ -159,7 +157,8 @@ def read_section(grid: TextGrid, start: int, stop: int) -> Section:
     headers, body = stacked(head)
     stream = io.BytesIO(content)
     stream.seek(start)
-    start = min(stop, start + sum(map(len, islice(stream, body - 1))))
+    header = b"".join(islice(stream, body - 1))[: stop - start]
+    start += len(header)
     sample = [row.cells for row in head if row.number >= body]
     for share in 0.3, 0.6:
         offset = content.find(b"\n", start + int((stop - start) * share), stop) + 1
@@ -169,7 +168,13 @@ def read_section(grid: TextGrid, start: int, stop: int) -> Section:
     sample = [row for row in sample if any(row) and not _is_comment(row, len(headers))]
     if any(map(meaning, headers)):
         _refuse_wider_rows(headers, sample, grid.separator)
-    return Section(grid, headers, start, stop, sample)
+    if any(map(shows_decimal_comma, sample)):
+        decimal = ","
+    names = tuple(head[0].cells)
+    text = TextFormat(
+        encoding, grid.separator, grid.spacing, header, names, tuple(headers), decimal
+    )
+    return Section(grid, text, start, stop, sample)
 
 
 def _is_comment(cells: list[str], width: int) -> bool:
@@ -205,26 +210,69 @@ def _refuse_wider_rows(headers: list[str], sample: list[list[str]], separator: s
         )
 
 
-def read(content: bytes, options: ReadOptions, *, decoded: bool = False) -> list[RawTable]:
+def read(content: bytes, options: ReadOptions) -> list[RawTable]:
     """The table of a text, or of each sheet of a workbook."""
-    tables = []
-    for found in find_headers(content, header_judge(options), decoded=decoded):
-        grid = found.grid
-        tables += (
-            _from_text(found, grid)[0] if isinstance(grid, TextGrid) else [_from_sheet(found, grid)]
-        )
-    return tables
+    if not content.startswith(WORKBOOK_MAGIC):
+        return read_text(as_utf8(content, encoding := encoding_of(content)), encoding, options)
+    found = find_headers(content, header_judge(options))
+    return [_from_sheet(one, one.grid) for one in found if isinstance(one.grid, SheetGrid)]
 
 
-def read_on(text: bytes, options: ReadOptions) -> tuple[list[RawTable], bytes | None]:
-    """The tables of a stretch of UTF-8, and the header under which the next stretch goes on.
+def read_text(text: bytes, encoding: str, options: ReadOptions) -> list[RawTable]:
+    """The tables of a text that has been turned from some encoding into UTF-8."""
+    return _from_text(*_first_header(text, options), encoding, None)
 
-    There is none if the text had to be respelt, or if its headers have titles that name vehicles.
+
+def read_stretch(text: bytes, before: TextFormat | str, options: ReadOptions) -> RawTable | None:
+    """A stretch of a long text, given the format of the stretch before or, first, the encoding.
+
+    It is None if the text is not one plain table, as when titles name the vehicles of its parts.
     """
+    if isinstance(before, str):
+        (grid, first), encoding, decimal = _first_header(text, options), before, None
+        if grid.content is not text:
+            return None
+    else:
+        grid, first = TextGrid(before.header + text, before.separator), 0
+        encoding, decimal = before.encoding, before.decimal
+    if any(owner_above(grid, at) for at in _later_headers(grid, first, len(grid.content))):
+        return None
+    table, *others = _from_text(grid, first, encoding, decimal)
+    return None if others else table
+
+
+class Opening(NamedTuple):
+    """How a text is written, the lines above its first row, and the owner that a title names."""
+
+    text: TextFormat
+    lines: int
+    owner: str
+
+
+def read_opening(content: bytes, options: ReadOptions) -> Opening:
+    """What the first lines of a text show.
+
+    Raises
+    ------
+    LogError
+        If they do not hold a log's header and a row.
+    """
+    encoding = encoding_of(content)
+    grid, first = _first_header(as_utf8(content, encoding), options)
+    section = _section(grid, first, len(grid.content), encoding, None)
+    lines = grid.content.count(b"\n", 0, section.start)
+    tabulate(RawTable(list(section.text.headers), section.load, text=section.text), options)
+    if not any(HAS_VALUE.match(cell) for row in section.sample for cell in row):
+        raise LogError("it has a header but no rows.")
+    return Opening(section.text, lines, owner_above(grid, first))
+
+
+def _first_header(text: bytes, options: ReadOptions) -> tuple[TextGrid, int]:
+    """A text's grid, and the byte at which its header begins."""
     (found,) = find_headers(text, header_judge(options), decoded=True)
-    if not (isinstance(found.grid, TextGrid) and found.grid.content is text):
-        return [], None
-    return _from_text(found, found.grid)
+    assert isinstance(found.grid, TextGrid)
+    above = islice(io.BytesIO(found.grid.content), found.head[found.at].number - 1)
+    return found.grid, sum(map(len, above))
 
 
 def header_judge(options: ReadOptions) -> Judge:
@@ -250,20 +298,20 @@ def _from_sheet(found: HeaderMatch, grid: SheetGrid) -> RawTable:
     return RawTable(headers, lambda wanted, _: [rows.to_series(at) for at in wanted], grid.name)
 
 
-def _from_text(found: HeaderMatch, grid: TextGrid) -> tuple[list[RawTable], bytes | None]:
+def _from_text(grid: TextGrid, first: int, encoding: str, decimal: str | None) -> list[RawTable]:
     record = Provenance()
-    stream = io.BytesIO(grid.content)
-    first = sum(map(len, islice(stream, found.head[found.at].number - 1)))
     end = end_of_whole_rows(grid, first, record)
-    starts = [first, *_later_headers(found, grid, first + len(stream.readline()), end)]
-    sections = [read_section(grid, start, stop) for start, stop in pairwise([*starts, end])]
-    titled_later = any(owner_above(grid, start) for start in starts[1:])
-    last_header = None if titled_later else grid.content[starts[-1] : sections[-1].start]
+    starts = [first, *_later_headers(grid, first, end)]
+    sections = [_section(grid, *span, encoding, decimal) for span in pairwise([*starts, end])]
+    decimal = next((section.text.decimal for section in sections if section.text.decimal), None)
+    text = replace(sections[-1].text, decimal=decimal)
     # A header with no rows, as when one is written twice, is no log of its own.
     kept = [at for at, section in enumerate(sections) if section.sample] or [0]
     sections, starts = [sections[at] for at in kept], [starts[at] for at in kept]
     if len(sections) == 1:
-        return [RawTable(sections[0].headers, sections[0].load, provenance=record)], last_header
+        return [
+            RawTable(list(sections[0].text.headers), sections[0].load, None, None, record, text)
+        ]
     record.repaired(len(sections) - 1, "later headers followed")
     # Where the speed changes its name or unit, or a title names another vehicle, what follows
     # is a log of its own.
@@ -275,8 +323,8 @@ def _from_text(found: HeaderMatch, grid: TextGrid) -> tuple[list[RawTable], byte
     tables: dict[str, RawTable] = {}
     for number, ((_, owner), alike) in enumerate(logs, start=1):
         name = owner if owner and owner not in tables else f"{owner} part{number}".strip()
-        tables[name] = _joined([section for section, _ in alike], name, record.copy())
-    return list(tables.values()), last_header
+        tables[name] = _joined([section for section, _ in alike], name, record.copy(), text)
+    return list(tables.values())
 
 
 def owner_above(grid: TextGrid, start: int) -> str:
@@ -292,14 +340,16 @@ def owner_above(grid: TextGrid, start: int) -> str:
 
 def _speeds_of(section: Section) -> set[str]:
     return {
-        name for name in section.headers if (found := meaning(name)) and found.signal == "speed"
+        name
+        for name in section.text.headers
+        if (found := meaning(name)) and found.signal == "speed"
     }
 
 
-def _joined(sections: list[Section], name: str, record: Provenance) -> RawTable:
+def _joined(sections: list[Section], name: str, record: Provenance, text: TextFormat) -> RawTable:
     keys = [
-        {(text, section.headers[:at].count(text)): at for at, text in enumerate(section.headers)}
-        for section in sections
+        {(header, headers[:at].count(header)): at for at, header in enumerate(headers)}
+        for headers in (section.text.headers for section in sections)
     ]
     union = list(dict.fromkeys(key for own in keys for key in own))
 
@@ -312,16 +362,25 @@ def _joined(sections: list[Section], name: str, record: Provenance) -> RawTable:
         joined = pl.concat(frames, how="diagonal")
         return [joined[str(at)] for at in positions]
 
-    return RawTable([header for header, _ in union], load, name, provenance=record)
+    return RawTable([header for header, _ in union], load, name, provenance=record, text=text)
 
 
-def _later_headers(found: HeaderMatch, grid: TextGrid, start: int, stop: int) -> Iterator[int]:
-    """Where lines begin that repeat the header's name for its clock or its speed."""
+def header_word(names: Sequence[str]) -> str | None:
+    """The name by which a header is known when it comes again: its clock's, or its speed's."""
+    known = {found.signal: name for name in names[::-1] if (found := meaning(name))}
+    return known.get("time") or known.get("speed")
+
+
+def repeats_header(cells: Sequence[str], word: str | None) -> bool:
+    """Whether a row is a header again, perhaps with other columns."""
+    return word in cells and sum(map(bool, cells)) > 1 and not any(map(HAS_VALUE.match, cells[:2]))
+
+
+def _later_headers(grid: TextGrid, first: int, stop: int) -> Iterator[int]:
+    """Where the lines begin that repeat the header at ``first``."""
     content = grid.content
-    cells = found.head[found.at].cells
-    known = {m.signal: cell for cell in cells[::-1] if (m := meaning(cell))}
-    name = known.get("time") or known.get("speed")
-    if not name:
+    start = content.find(b"\n", first) + 1 or len(content)
+    if not (name := header_word(next(grid.rows(first)).cells)):
         return
     word = name.encode()
     # Looking for one byte is many times quicker than looking for a word.
@@ -331,8 +390,7 @@ def _later_headers(found: HeaderMatch, grid: TextGrid, start: int, stop: int) ->
         if at < 0 or (at := content.find(word, at, stop)) < 0:
             return
         line = content.rfind(b"\n", 0, at) + 1
-        row = next(grid.rows(line)).cells
-        if name in row and sum(map(bool, row)) > 1 and not any(map(HAS_VALUE.match, row[:2])):
+        if repeats_header(next(grid.rows(line)).cells, name):
             yield line
         at = content.find(b"\n", at)
 

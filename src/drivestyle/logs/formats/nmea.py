@@ -1,6 +1,9 @@
 """NMEA 0183 sentences, among whatever else a logger printed."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,12 +14,75 @@ from drivestyle.logs.raw_table import RawTable
 from drivestyle.trip import Provenance
 
 SENTENCE = re.compile(rb"\$([A-Z]{2}(?:RMC|GGA|VTG),[ -#%-)+-~]*)(?:\*([0-9A-Fa-f]{2}))?")
+WHOLE = re.compile(rb"..(?:RMC(?:,[^,]*){8},(?:\d{6}|\d*,)|GGA(?:,[^,]*){5},.|VTG(?:,[^,]*){5},)")
+"""A sentence up to the end of the last field that is needed."""
+
+
+class Sentence(NamedTuple):
+    """A sentence between its "$" and its "*", and whether its checksum holds, if it has one."""
+
+    body: bytes
+    checks: bool | None
+
+
+class Receiver:
+    """What the sentences so far show of a receiver: which give its fixes, and which are sound."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[tuple[bytes, bool | None]] = Counter()
+        self.sends_rmc, self.sums_hold = False, True
+
+    def see(self, sentences: Iterable[Sentence]) -> None:
+        """Take more sentences into account."""
+        self._seen.update((body[2:5], checks) for body, checks in sentences)
+
+        def count(wanted: bytes | bool) -> int:
+            return sum(number for key, number in self._seen.items() if wanted in key)
+
+        # A receiver may be switched to GGA after its first few sentences.
+        self.sends_rmc = 20 * count(b"RMC") > count(b"GGA")
+        self.sums_hold = count(True) >= count(False)
+
+    def is_sound(self, sentence: Sentence) -> bool:
+        """A sentence with no checksum must be whole. Where most are wrong, they tell nothing."""
+        body, checks = sentence
+        if checks is None:
+            return bool(WHOLE.match(body))
+        return checks or not self.sums_hold
+
+
+def sentences_in(text: bytes) -> list[Sentence]:
+    """The sentences that tell of fixes and speeds."""
+    if not (found := SENTENCE.findall(text)):
+        return []
+    sizes = np.array([len(body) for body, _ in found])
+    joined = np.frombuffer(b"".join([body for body, _ in found]), np.uint8)
+    sums = np.bitwise_xor.reduceat(joined, np.cumsum(sizes) - sizes).tolist()
+    return [
+        Sentence(body, int(stated, 16) == own if stated else None)
+        for (body, stated), own in zip(found, sums, strict=True)
+    ]
 
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
-    """Fixes from RMC sentences; failing those, from GGA with the speed of the VTG that follows."""
-    record = Provenance()
-    sentences = pl.DataFrame({"text": _sound_sentences(text, record)}, {"text": pl.String})
+    """The fixes of a receiver's log."""
+    receiver, record = Receiver(), Provenance()
+    receiver.see(sentences := sentences_in(text))
+    sound = [one.body for one in sentences if one.checks or receiver.is_sound(one)]
+    if sentences and not (receiver.sums_hold and any(one.checks for one in sentences)):
+        record.repairs.append("checksums are missing or wrong throughout, and were not checked")
+    record.repaired(len(sentences) - len(sound), "sentences with a wrong checksum left out")
+    frame = fixes(sound, receiver.sends_rmc, record)
+    if frame.is_empty():
+        raise LogError("its receiver never had a fix: no RMC or GGA sentence is valid.")
+    table = RawTable.of(frame)
+    table.provenance = record
+    return [table]
+
+
+def fixes(bodies: list[bytes], from_rmc: bool, record: Provenance) -> pl.DataFrame:
+    """Fixes from RMC sentences, or from GGA with the speed of the VTG that follows."""
+    sentences = pl.DataFrame({"text": [body.decode() for body in bodies]}, {"text": pl.String})
     fields = sentences.select(kind=pl.col("text").str.slice(2, 3), at=pl.col("text").str.split(","))
 
     def field(number: int) -> pl.Expr:
@@ -27,44 +93,21 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
         sign = 1 - 2 * field(number + 1).is_in(["S", "W"]).cast(pl.Int8)
         return sign * (packed // 100 + packed % 100 / 60)
 
-    def fixes(first: int, **more: pl.Expr) -> dict[str, pl.Expr]:
+    def fix(first: int, **more: pl.Expr) -> dict[str, pl.Expr]:
         time = field(1).str.replace(r"^(\d\d)(\d\d)(\d\d)", "$1:$2:$3")
         return {"time": time, "latitude": degrees(first), "longitude": degrees(first + 2), **more}
 
     kind = pl.col("kind")
-    # A receiver may be switched to GGA after its first few sentences.
-    if 20 * (fields["kind"] == "RMC").sum() > (fields["kind"] == "GGA").sum():
+    if from_rmc:
         fields = fields.filter(kind == "RMC")
         day = field(9).str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1.$2.$3")
-        columns = fixes(3, speed_knots=field(7), course_deg=field(8))
+        columns = fix(3, speed_knots=field(7), course_deg=field(8))
         columns["time"] = pl.concat_str(day, pl.lit(" "), columns["time"], pl.lit("Z"))
         is_fix, held = kind == "RMC", (field(2) == "A") & (field(12) != "N").fill_null(True)
     else:
         knots = pl.when(kind == "VTG").then(field(5)).shift(-1)
-        columns = fixes(2, speed_knots=knots)
+        columns = fix(2, speed_knots=knots)
         is_fix, held = kind == "GGA", ~field(6).is_in(["0", ""])
     frame = fields.select(**columns, is_fix=is_fix, held=held).filter("is_fix")
     record.repaired(len(frame) - int(frame["held"].sum()), "sentences with no fix left out")
-    frame = frame.filter("held").drop("is_fix", "held")
-    if frame.is_empty():
-        raise LogError("its receiver never had a fix: no RMC or GGA sentence is valid.")
-    table = RawTable.of(frame)
-    table.provenance = record
-    return [table]
-
-
-def _sound_sentences(text: bytes, record: Provenance) -> list[str]:
-    """Sentences whose checksum holds. Where the logger keeps no checksums, all of them."""
-    found = SENTENCE.findall(text)
-    if not found:
-        return []
-    bodies = [body for body, _ in found]
-    stated = np.array([int(checksum or b"-1", 16) for _, checksum in found])
-    sizes = np.array(list(map(len, bodies)))
-    joined = np.frombuffer(b"".join(bodies), np.uint8)
-    sound = np.bitwise_xor.reduceat(joined, np.cumsum(sizes) - sizes) == stated
-    if sound.mean() < 0.5:
-        record.repairs.append("checksums are missing or wrong throughout, and were not checked")
-        sound[:] = True
-    record.repaired((~sound).sum(), "sentences with a wrong checksum left out")
-    return [body.decode() for body, keep in zip(bodies, sound, strict=True) if keep]
+    return frame.filter("held").drop("is_fix", "held")

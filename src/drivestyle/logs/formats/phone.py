@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.logs.columns.clock import Clock, read_clock
+from drivestyle.logs.columns.clock import Clock, infer_clock
 from drivestyle.logs.columns.match import assign_columns, load_columns
 from drivestyle.logs.columns.numbers import column_numbers
 from drivestyle.logs.columns.table import CLOCKS, Column
@@ -102,7 +102,7 @@ def _sensor(raw: RawTable, role: str, options: ReadOptions) -> tuple[Clock, dict
             header = with_unit(signal, column.unit and column.unit.name)
             values = column_numbers(table.cells[column.position], column)
             channels[column.header if column.chosen else header] = values
-    return read_clock(table, options), channels
+    return infer_clock(table, options).read(table), channels
 
 
 def _averaged(stream: Stream) -> Stream:

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats import csv, read_tables, reader_of_rows
+from drivestyle.logs.formats import DELIMITED, csv, format_of_rows, read_tables
 from drivestyle.logs.formats.csv import MAX_CELL_LINES
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable
@@ -52,23 +52,24 @@ def read_chunks(file: File, options: ReadOptions, scratch: Path) -> Generator[Ra
 
 def _from_text(content: Iterator[bytes], file: File, options: ReadOptions) -> Iterator[RawTable]:
     start = [block for _, block in zip(range(MIN_CHUNKS), content, strict=False)]
-    if len(start) < MIN_CHUNKS or not reader_of_rows(start[0]):
+    if len(start) < MIN_CHUNKS or not format_of_rows(start[0]):
         raise NotInChunks
     encoding = encoding_of(start[0])
     content = chain((start.pop(0) for _ in range(MIN_CHUNKS)), content)
     if encoding != "utf_8":
         content = (text.encode() for text in codecs.iterdecode(content, encoding, "replace"))
-    header: bytes | None = b""
-    reader = None
+    kind, text = None, None
     for rows in _whole_rows(content):
-        reader = reader or reader_of_rows(rows)
-        if reader == "csv.read" and header is not None:
-            tables, header = csv.read_on(header + rows, options)
+        kind = kind or format_of_rows(rows)
+        if kind is DELIMITED:
+            table = csv.read_stretch(rows, text or encoding, options)
         else:
-            tables = read_tables(rows, file.name, options) if reader else []
-        if len(tables) != 1 or header is None:
+            tables = read_tables(rows, file.name, options) if kind else []
+            table = tables[0] if len(tables) == 1 else None
+        if table is None:
             raise NotInChunks
-        yield tables[0]
+        text = table.text
+        yield table
 
 
 def _whole_rows(content: Iterator[bytes]) -> Iterator[bytes]:

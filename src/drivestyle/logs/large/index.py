@@ -1,18 +1,22 @@
 """Whose the rows of a large table are, counted one chunk at a time."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.logs.clean.tracker_events import KINDS
-from drivestyle.logs.columns.identity import KEYS, Identity, completed, naming_column
+from drivestyle.logs.columns.dialect import Dialect
+from drivestyle.logs.columns.identity import KEYS, Identity, completed, continued, naming_column
 from drivestyle.logs.columns.match import assign_columns, holding_names, tabulate
-from drivestyle.logs.columns.table import CLOCKS, Column, Table
+from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.large.chunks import NotInChunks
-from drivestyle.logs.large.spill import OWNER, as_table
+from drivestyle.logs.large.spill import OWNER, LargeFile, as_table
 from drivestyle.logs.limits import MAX_STREAMED_TRIPS
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable
 from drivestyle.tables.cells import as_names
+from drivestyle.tables.grid import TextFormat
 from drivestyle.tables.limits import MAX_STREAMED_ROWS
 from drivestyle.trip import SETTINGS, Provenance
 
@@ -26,15 +30,13 @@ REPORTS = {"event", "status", "green_driving", *KINDS}
 
 
 class RowIndex:
-    """Numbers each spelling of the names in a table, and works out at the end who they mean.
-
-    ``motion`` has the columns that tell of motion in any row.
-    """
+    """Numbers each spelling of the names in a table, and works out at the end who they mean."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.headers: list[str] = []
         self.provenance = Provenance()
-        self.motion: set[str] = set()
+        self._motion: set[str] = set()
+        self._text: TextFormat | None = None
         self._options = options
         self._naming: dict[str, int] = {}
         self._on_trial: dict[str, Column] = {}
@@ -49,6 +51,7 @@ class RowIndex:
             self._choose_columns(chunk.headers)
         if chunk.headers != self.headers:
             raise NotInChunks
+        self._text = chunk.text
         cells = chunk.load(self._kept, self._textual)
         rows = pl.DataFrame(dict(zip(map(str, self._kept), cells, strict=True)))
         if not self._rows:
@@ -57,9 +60,28 @@ class RowIndex:
         if self._rows > MAX_STREAMED_ROWS:
             raise LogError(f"it has over {MAX_STREAMED_ROWS:,} rows. Split it.")
         self.provenance.repairs += set(chunk.provenance.repairs) - set(self.provenance.repairs)
-        self.motion |= {at for at in self._of_motion if rows[at].count()}
+        self._motion |= {self.headers[at] for at in self._of_motion if rows[str(at)].count()}
         self._judge_candidates(rows)
         return rows.with_columns(self._numbered(rows).alias(OWNER))
+
+    def settle(self, sample: pl.DataFrame) -> LargeFile:
+        """Infer the file's dialect from a sample of its rows, once all have been counted."""
+        table = self._tabulated(sample, self.provenance)
+        owners = {
+            key: column
+            for key in KEYS
+            for column in table.columns.get(key, ())[::-1]
+            if key in self._naming and column.header == self.headers[self._naming[key]]
+        }
+        if owners.keys() != self._naming.keys():
+            raise NotInChunks
+        dialect = Dialect.infer(table, self._options, owners)
+        channels = {column.header for signal in MOTION for column in table.filled(signal)}
+        return LargeFile(self.headers, dialect, frozenset(self._motion | channels), self.provenance)
+
+    def _tabulated(self, rows: pl.DataFrame, record: Provenance) -> Table:
+        raw = replace(as_table(rows, self.headers, record), text=self._text)
+        return tabulate(raw, self._options)
 
     def owners(self) -> tuple[list[Identity], list[int], pl.Series]:
         """The identities, how many rows each has, and the identity that each number means."""
@@ -82,8 +104,7 @@ class RowIndex:
             # Whether a study's conditions tell its runs apart depends on every row's clock.
             raise NotInChunks
         places = {signal: [c.position for c in found] for signal, found in self._columns.items()}
-        self.clocks = [str(at) for signal in CLOCKS for at in places.get(signal, ())]
-        self._of_motion = [str(at) for signal in MOTION for at in places.get(signal, ())]
+        self._of_motion = [at for signal in MOTION for at in places.get(signal, ())]
         self.may_report_events = bool(places.keys() & REPORTS)
         kept = {at for found in places.values() for at in found}
         kept |= {at + 1 for signal in ("latitude", "longitude") for at in places.get(signal, ())}
@@ -92,7 +113,7 @@ class RowIndex:
 
     def _find_candidates(self, rows: pl.DataFrame) -> None:
         """The columns that may name things. One called "unit" may turn out to hold km/h."""
-        table = tabulate(as_table(rows.head(1000), self.headers, Provenance()), self._options)
+        table = self._tabulated(rows.head(1000), Provenance())
         self._candidates = {}
         for key in KEYS:
             found = {column.header for column in table.columns.get(key, ())}
@@ -106,7 +127,7 @@ class RowIndex:
         table = Table(self._columns | self._candidates, cells, provenance=self.provenance)
         for key in KEYS:
             if key not in self._naming and (found := naming_column(table, key)):
-                self._naming[key], self._on_trial[key] = found[0].position, found[0]
+                self._naming[key], self._on_trial[key] = found.position, found
             judged = table.filled(key)
             self._candidates[key] = [c for c in self._candidates[key] if c not in judged]
         for key, column in list(self._on_trial.items()):
@@ -130,10 +151,9 @@ class RowIndex:
         ]
         listed = groups.select("index", number=pl.Series(numbers, dtype=pl.UInt32)).explode("index")
         owners = listed["number"].clear(len(rows)).scatter(listed["index"], listed["number"])
-        owners = owners.forward_fill()
+        owners = continued(owners, self._last)
         if owners.has_nulls():
-            above = owners.first(ignore_nulls=True) if self._last is None else self._last
-            owners = owners.fill_null(self._number(BLANK) if above is None else above)
+            owners = owners.fill_null(self._number(BLANK))
         self._last = owners[-1]
         for number, size in owners.value_counts().rows():
             self._sizes[number] += size

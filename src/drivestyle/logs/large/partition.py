@@ -1,7 +1,8 @@
 """One very large file of many trips, as parts that each fit in memory.
 
-A first pass puts the columns that matter on disk and notes whose each row is. A second deals the
-rows out to parts. The trips get the names that reading the file whole would give them.
+A first pass puts the columns that matter on disk and notes whose each row is, and its sample
+settles the file's dialect. A second deals the rows out to parts, which all carry that dialect. The
+trips get the names that reading the file whole would give them.
 """
 
 from collections import defaultdict
@@ -18,18 +19,17 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.files import scratch_folder
 from drivestyle.logs.clean.trips import TripSpan, later_name, trip_spans
+from drivestyle.logs.columns.clock import SAMPLE_ROWS
 from drivestyle.logs.columns.identity import Identity, trip_names
-from drivestyle.logs.columns.match import tabulate
 from drivestyle.logs.formats import suffix_of
 from drivestyle.logs.large.chunks import NotInChunks, read_chunks
 from drivestyle.logs.large.index import RowIndex
-from drivestyle.logs.large.spill import OWNER, Part, append, appended, as_table, joined
+from drivestyle.logs.large.spill import OWNER, Part, append, appended, joined
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.sources.file import File
 from drivestyle.logs.sources.find import Source
 from drivestyle.tables.limits import MAX_BYTES
 from drivestyle.tables.text import damage_explained
-from drivestyle.trip import Provenance
 
 LARGE_BYTES = 64_000_000
 FITTING_BYTES = 600_000_000
@@ -37,7 +37,8 @@ PACKED = (".gz", ".parquet", ".pq")
 PACKING = 16
 """Roughly how much smaller than its text a Parquet or gzip file is."""
 PART_CELLS = 2_000_000
-MAX_WITNESSES = 2000
+SPREAD_ROWS = 200
+"""The sample has a file's first rows, and so many from each later chunk, for their dates."""
 MAX_PARTS_TOGETHER = 5
 """A vehicle whose tracker may report events is kept in one part, of up to so many usual ones."""
 
@@ -97,13 +98,15 @@ class _Dealer:
     def __init__(self, source: Source, options: ReadOptions, folder: Path) -> None:
         self._source, self._options, self._folder = source, options, folder
         self._index = RowIndex(options)
+        count = 0
         with closing(read_chunks(source.content, options, folder)) as chunks:
             for chunk in chunks:
                 append(folder / "all", rows := self._index.count(chunk))
-                append(folder / "some", rows.select(self._index.clocks)[:: len(rows) // 10 + 1])
-        some = joined(list(appended(folder / "some")))
-        at_rest = pl.DataFrame({at: [0] for at in self._index.motion}).cast(pl.Int8)
-        self._witnesses = joined([some.gather_every(len(some) // MAX_WITNESSES + 1), at_rest])
+                first = max(SAMPLE_ROWS - count, 0)
+                spread = rows[first :: len(rows) // SPREAD_ROWS + 1]
+                append(folder / "sample", pl.concat([rows[:first], spread]))
+                count += len(rows)
+        self._file = self._index.settle(joined(list(appended(folder / "sample"))))
         self._most_rows = self._part_rows = PART_CELLS // rows.width
         if self._index.may_report_events:
             self._most_rows *= MAX_PARTS_TOGETHER
@@ -128,7 +131,8 @@ class _Dealer:
             cut = sizes[first] > self._most_rows and self._cut(
                 path, names[first], identities[first]
             )
-            yield from cut or [self._part(path, {at: (names[at], identities[at]) for at in hand})]
+            owners = {at: (names[at], identities[at]) for at in hand}
+            yield from cut or [Part(path, self._file, owners)]
 
     def _deal(self, owner_of: pl.Series, hand_of: pl.Series) -> None:
         everything = self._folder / "all"
@@ -152,10 +156,6 @@ class _Dealer:
             fits = sum(sizes[owner] for owner in group) <= self._most_rows
             yield from [group] if fits else ([owner] for owner in group)
 
-    def _part(self, path: Path, owners: dict[int, tuple[str, Identity]]) -> Part:
-        append(path, self._witnesses)
-        return Part(path, self._index.headers, owners, self._index.provenance)
-
     def _cut(self, path: Path, name: str, who: Identity) -> list[Part] | None:
         """One vehicle's many rows, cut where it pauses; None if they had better stay together."""
         parts: list[Part] = []
@@ -170,7 +170,7 @@ class _Dealer:
             piece = path.with_suffix(f".{len(parts)}")
             kept = rows[np.concatenate([span.rows for span in spans])]
             append(piece, kept.with_columns(pl.Series(OWNER, numbers)))
-            parts.append(self._part(piece, owners))
+            parts.append(Part(piece, self._file, owners))
         return parts or None
 
     def _batches(self, path: Path) -> Iterator[tuple[pl.DataFrame, list[TripSpan] | None]]:
@@ -199,9 +199,8 @@ class _Dealer:
                 yield rows, spans
 
     def _spans(self, rows: pl.DataFrame) -> list[TripSpan]:
-        raw = as_table(joined([rows, self._witnesses]), self._index.headers, Provenance())
         try:
-            table = tabulate(raw, self._options)
-            return trip_spans(table, np.arange(len(rows)), self._source, self._options)
+            table = self._file.table(rows)
+            return trip_spans(table, self._file.dialect.clock, self._source, self._options)
         except LogError:
             return []

@@ -8,7 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from drivestyle.logs.clean.trips import Owned
+from drivestyle.logs.columns.dialect import Dialect
 from drivestyle.logs.columns.identity import Identity
+from drivestyle.logs.columns.table import Table
 from drivestyle.logs.raw_table import RawTable
 from drivestyle.trip import Provenance
 
@@ -46,20 +48,34 @@ def as_table(rows: pl.DataFrame, headers: list[str], provenance: Provenance) -> 
 
 
 @dataclass(frozen=True)
-class Part:
-    """Whole trips of a large file. ``owners`` gives the name and identity behind each number.
+class LargeFile:
+    """What the parts of one file share.
 
-    Rows of no owner hold times from all through the file, so that every part settles alike what
-    only the whole column can, such as the order of day and month. One holds a 0 in each column
-    of speeds or positions, so that a part that has none is still read as a part of a log.
+    ``motion`` has the headers of the speeds and positions that any row fills, so that a part
+    that has none is still read as a part of that log.
     """
 
-    spill: Path | bytes
     headers: list[str]
-    owners: dict[int, tuple[str, Identity]]
+    dialect: Dialect
+    motion: frozenset[str]
     provenance: Provenance
 
-    def read(self) -> tuple[RawTable, Owned]:
+    def table(self, rows: pl.DataFrame) -> Table:
+        """The table of some spilled rows."""
+        table = self.dialect.read(as_table(rows, self.headers, self.provenance.copy()))
+        table.filled_elsewhere = self.motion
+        return table
+
+
+@dataclass(frozen=True)
+class Part:
+    """Whole trips of a large file. ``owners`` gives the name and identity behind each number."""
+
+    spill: Path | bytes
+    file: LargeFile
+    owners: dict[int, tuple[str, Identity]]
+
+    def read(self) -> tuple[Table, Owned]:
         """Its table, and the rows of each trip."""
         rows = joined(list(appended(self.spill)))
         groups = rows.select(OWNER).with_row_index().partition_by(OWNER, as_dict=True)
@@ -67,4 +83,4 @@ class Part:
             (name, who, groups[number,]["index"].to_numpy().astype(int))
             for number, (name, who) in self.owners.items()
         ]
-        return as_table(rows, self.headers, self.provenance.copy()), owned
+        return self.file.table(rows), owned

@@ -1,0 +1,197 @@
+"""Samples under a log's dialect: each one's time and owner at once, its readings in blocks."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from drivestyle.errors import LogError
+from drivestyle.logs.columns.clock import Ticker
+from drivestyle.logs.columns.dialect import Dialect
+from drivestyle.logs.columns.identity import KEYS, Identity
+from drivestyle.logs.columns.match import assign_columns, holding_names
+from drivestyle.logs.columns.numbers import numbers_in
+from drivestyle.logs.columns.table import CLOCKS, Column, Columns
+from drivestyle.logs.raw_table import RawTable
+from drivestyle.logs.vocabulary import Unit, unit_named
+from drivestyle.signals import TRIP_SIGNALS
+from drivestyle.style.verdicts import SHORTEST_S
+from drivestyle.tables.cells import as_names, as_text
+from drivestyle.tables.grid import TextFormat
+from drivestyle.trip import SETTINGS, Trip
+
+Sample = Mapping[str, Any]
+"""One row of a log: its cells by their headers."""
+Block = dict[str, np.ndarray]
+"""The readings of some rows by their headers: numbers, or objects for columns of words."""
+
+INFERRED = ("speed", "acceleration", "lateral_acceleration")
+"""The signals whose unit the cleaning may work out from the driving."""
+CONFIRMED_AFTER_S = 120
+MAX_HEADERS = 2000
+"""Past this many, the keys and channels that later samples bring are not looked at."""
+MAX_SPELLINGS = 20_000
+METER = re.compile(r"\d+[.,]\d*[1-9]\d*")
+
+
+class Row(NamedTuple):
+    """A sample with its time. The numbers of a ``blind`` one are not to be used."""
+
+    time_s: float
+    sample: Sample
+    reader: "SampleReader"
+    blind: bool = False
+
+
+def table_of(
+    samples: Sequence[Sample],
+    headers: Sequence[str],
+    text: TextFormat | None,
+    *,
+    quick: bool = False,
+) -> RawTable:
+    """Samples as a table of text. If it is to be ``quick``, plain numbers are loaded as numbers."""
+
+    def column(at: int, is_text: bool) -> pl.Series:
+        header = headers[at]
+        cells = [sample.get(header) for sample in samples]
+        if quick and not is_text:
+            with suppress(TypeError, ValueError, OverflowError):
+                numbers = [None if cell is None or cell == "" else float(cell) for cell in cells]
+                return pl.Series(numbers, dtype=pl.Float64)
+        return pl.Series(list(map(as_text, cells)), dtype=pl.String)
+
+    def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
+        return [column(at, at in textual) for at in positions]
+
+    return RawTable(list(headers), load, text=text)
+
+
+class SampleReader:
+    """Reads the samples of one log.
+
+    Parameters
+    ----------
+    dialect : Dialect
+    headers : list of str
+        The keys of the samples that it was inferred from.
+    refused : collection of str
+        Those of a row's owners whose columns have turned out to name nothing.
+    for_model : bool
+        Whether the signals that only trained models use are needed.
+    """
+
+    def __init__(
+        self, dialect: Dialect, headers: list[str], refused: Collection[str], *, for_model: bool
+    ) -> None:
+        unused = (name for name, signal in TRIP_SIGNALS.items() if not signal.built_in)
+        self._unneeded = {*CLOCKS, *KEYS, *SETTINGS, *(() if for_model else unused)}
+        self._headers, self._refused = dict.fromkeys(headers), set(refused)
+        self.clock, self._ticker = dialect.clock, Ticker(dialect.clock)
+        self._names, self._owner = dict(dialect.owners), Identity()
+        self._held: dict[str, Unit] = {}
+        self._units = None if dialect.shape.units is None else headers[dialect.shape.units]
+        self._add_names(dialect.columns)
+        self._dialect = self._needed(dialect)
+
+    def inherit(self, earlier: "SampleReader") -> None:
+        """Keep what is settled about the columns that a log still has under a new header."""
+        self._held = {h: unit for h, unit in earlier._held.items() if h in self._dialect.headers}
+        if self.clock.column is earlier.clock.column is None:
+            self._ticker = earlier._ticker
+
+    def row(self, sample: Sample) -> Row:
+        """Take the next sample. Its time is NaN if that is unreadable."""
+        if not sample.keys() <= self._headers.keys() and len(self._headers) < MAX_HEADERS:
+            self._headers |= dict.fromkeys(sample)
+            self._add_names(assign_columns(list(self._headers), self._dialect.options))
+        return Row(self._ticker(sample), sample, self)
+
+    def owner(self, sample: Sample) -> Identity:
+        """Whose a sample is. One with no names continues the one before it."""
+        if self._names:
+            names = {key: _name(as_text(sample.get(c.header))) for key, c in self._names.items()}
+            trip = names.get("trip")
+            if trip and not self._names["trip"].chosen and METER.fullmatch(trip):
+                del self._names["trip"]
+                self._refused.add("trip")
+                names["trip"] = self._owner.trip
+            if any(names.values()):
+                self._owner = Identity(**names)
+        return self._owner
+
+    def read(self, samples: Sequence[Sample]) -> Block:
+        """The readings of some samples. A column that cannot be read in them is left out."""
+        text = self._dialect.text
+        quick = not (text and text.decimal == ",")
+        try:
+            table = self._dialect.read(table_of(samples, list(self._headers), text, quick=quick))
+        except LogError:
+            return {}
+        if len(table.headers) < MAX_HEADERS:
+            self._dialect = self._needed(self._dialect.after(table))
+        block: Block = {}
+        words = holding_names(table.columns)
+        for found in *self._dialect.columns.values(), self._dialect.others:
+            for column in found:
+                if column.position in words:
+                    cells = table.cells[column.position].to_list()
+                    block[column.header] = np.array(cells, dtype=object)
+                else:
+                    with suppress(LogError):
+                        block[column.header] = numbers_in(table, column)
+        return block
+
+    def columns(self) -> tuple[Columns, list[Column]]:
+        """Each signal's columns, with the units that the driving has shown, and the others."""
+
+        def settled(column: Column) -> Column:
+            unit = self._held.get(column.header)
+            return replace(column, unit=unit, chosen=True) if unit else column
+
+        columns = {name: list(map(settled, own)) for name, own in self._dialect.columns.items()}
+        return columns, list(self._dialect.others)
+
+    def hold_units(self, trip: Trip, driven_s: float) -> bool:
+        """Keep the units that the driving has shown, once there is enough of it for a style.
+
+        Returns whether the trip's speed is in a unit that is stated or kept. A stated unit stands
+        for good once the positions have had time to contradict it.
+        """
+        settled = True
+        for signal in (*INFERRED, "pedal"):
+            origin = trip.provenance.origins.get(signal)
+            if not (origin and origin.unit) or origin.header in self._held:
+                continue
+            columns = self._dialect.columns.get(signal, ())
+            stated = next((c.unit for c in columns if c.header == origin.header), None)
+            unit = unit_named(origin.unit, signal)
+            needed_s = CONFIRMED_AFTER_S if unit == stated else SHORTEST_S
+            if unit and (signal == "pedal" or driven_s >= needed_s):
+                self._held[origin.header] = unit
+            elif signal == "speed" and not stated:
+                settled = False
+        return settled
+
+    def _add_names(self, columns: Mapping[str, Sequence[Column]]) -> None:
+        """A column of names that was blank or absent in the opening is taken on trust."""
+        for key in set(KEYS) - self._refused:
+            for column in columns.get(key, ()):
+                if column.header != self._units:
+                    self._names.setdefault(key, column)
+
+    def _needed(self, dialect: Dialect) -> Dialect:
+        if self._unneeded.isdisjoint(dialect.columns):
+            return dialect
+        columns = {name: own for name, own in dialect.columns.items() if name not in self._unneeded}
+        return replace(dialect, columns=columns)
+
+
+@lru_cache(maxsize=MAX_SPELLINGS)
+def _name(text: str | None) -> str | None:
+    return text and as_names(pl.Series([text[:200]]))[0]
