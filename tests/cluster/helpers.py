@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import polars as pl
@@ -89,5 +90,7 @@ def slow_at_first(trip):
     return trip.distance_km
 
 
-def endless(trip):
+def endless(folder, trip):
+    """Leave this process's id in a folder, and never finish."""
+    Path(folder, str(os.getpid())).touch()
     time.sleep(600)

@@ -98,18 +98,19 @@ def test_little_work_is_handed_out_ahead(logs, monkeypatch):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_busy_workers_end_with_their_parent(logs, stop):
+def test_busy_workers_end_with_their_parent(logs, stop, tmp_path):
     code = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from drivestyle.logs import *; from drivestyle.workers import *\n"
-        "from tests.cluster.helpers import endless\n"
-        f"map_trips(endless, {str(logs)!r}, ReadOptions(), workers=Workers(2))"
+        "from tests.cluster.helpers import endless; from functools import partial\n"
+        f"work = partial(endless, {str(tmp_path)!r})\n"
+        f"map_trips(work, {str(logs)!r}, ReadOptions(), workers=Workers(2))"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stderr=subprocess.DEVNULL) as run:
         try:
             until(lambda: len(worker_processes(run.pid)) == 2)
             workers = worker_processes(run.pid)
-            until(lambda: all(worker.cpu_times().user > 0.2 for worker in workers))
+            until(lambda: all((tmp_path / str(worker.pid)).exists() for worker in workers))
             run.send_signal(stop)
             assert until(lambda: all(map(is_gone, workers)), seconds=10)
         finally:
