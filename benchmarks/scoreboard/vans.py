@@ -1,18 +1,14 @@
 """Does a weak engine move the score?
 
-usage: python -m benchmarks.vans DRIVES_FOLDER
-
 Vans come from the simulator, and from a crude model that shares nothing with it: a drive is
 repeated as closely as a given power allows.
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 
+from benchmarks.scoreboard.board import together
 from drivestyle import analyze
 from drivestyle.simulate import simulate_study
 
@@ -69,7 +65,7 @@ def _compare(title, car, van):
     print(f"| {title} |", " | ".join(cells), "|", flush=True)
 
 
-def main(drives):
+def report(board):
     print("Spearman's correlation with the car, and the mean change; no roster, then with one")
     for seed in SEEDS:
         pair = [simulate_study(runs=2, seed=seed, vehicle=v).logs for v in ("car", "van")]
@@ -77,7 +73,7 @@ def main(drives):
         bare = [logs.select("driver", "trip", "time_s", "speed_kmh") for logs in pair]
         _compare("  speed alone", *(logs[::10] for logs in bare))
         _compare("  every 10 s", *(logs[::100] for logs in bare))
-    fleet = pl.read_parquet(drives / "sumo" / "fleet.parquet").filter(pl.col("driver") >= "d12")
+    fleet = together(board.logs("sumo", 0))
     for w_per_kg in 25, 15:
         _compare(f"SUMO at {w_per_kg} W/kg", fleet, fleet_redriven(fleet, w_per_kg))
     print("Flat out, lowest and highest score: speed alone, with the roster, with a pedal")
@@ -93,7 +89,3 @@ def main(drives):
             scores = driver_scores(bare), driver_scores(bare, "van"), driver_scores(logs)
             cells = (f"{each.min():.0f} to {each.max():.0f}" for each in scores)
             print(f"| {w_per_kg} W/kg, every {step_s} s |", " | ".join(cells), "|")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

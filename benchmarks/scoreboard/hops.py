@@ -1,18 +1,12 @@
-"""Does driving score the same in short hops as in one long trip?
+"""Does driving score the same in short hops as in one long trip?"""
 
-usage: python -m benchmarks.hops DRIVES_FOLDER
-
-The table gives the mean change of a driver's score, on the held-out trips.
-"""
-
-import sys
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.trackers import public_logs, thinned
+from benchmarks.scoreboard.board import print_table
+from benchmarks.scoreboard.trackers import thinned
 from drivestyle import analyze
 
 
@@ -47,15 +41,12 @@ def change(logs):
     return cut["score"][0] - whole["score"][0]
 
 
-def main(drives):
-    print("| Trips | 60 s | 120 s | 180 s | Rest to rest |\n|---|---|---|---|---|")
-    for source, own in public_logs(drives).items():
+def report(board):
+    rows = []
+    for source in "kit", "chicago", "ohio":
         for tracker in "1 s", "10 s":
-            logs = [thinned(log, tracker) for log in own.values()]
+            logs = [thinned(log, tracker) for log in board.logs(source, 480).values()]
             found = [change(by_the_clock(log, hop_s) for log in logs) for hop_s in (60, 120, 180)]
             found.append(change(map(from_rest_to_rest, logs)))
-            print(f"| {source}, {tracker} |", " | ".join(f"{c:+.1f}" for c in found), "|")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+            rows.append([f"{source}, {tracker}", *(f"{each:+.1f}" for each in found)])
+    print_table(["Trips", "60 s", "120 s", "180 s", "Rest to rest"], rows)
