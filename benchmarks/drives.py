@@ -1,7 +1,9 @@
 """The public sets of real driving, and which of their drivers the scorer may be designed on."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from drivestyle import read_trips
 
@@ -72,7 +74,9 @@ SOURCES = CARS | {
 }
 
 
+@cache
 def trips_of(drives, name):
     """A source's trips. Where it has one car and names no driver, that car stands for one."""
-    trips = read_trips(drives / name, **SOURCES[name].options)
+    with warnings.catch_warnings(action="ignore"):  # A folder may hold its licence too.
+        trips = read_trips(drives / name, **SOURCES[name].options)
     return [replace(trip, driver=trip.driver or name) for trip in trips]

@@ -7,7 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.drives import SOURCES, trips_of
-from drivestyle import analyze
+from benchmarks.reference import fit_reference
+from drivestyle.fleet import Method, run_analysis
+from drivestyle.logs import ReadOptions
+from drivestyle.workers import Workers
 
 SPLITS = {"held-out": {False}, "development": {True}, "all": {False, True}}
 
@@ -21,8 +24,9 @@ class Board:
         return SOURCES[source].is_development(driver, trip) in SPLITS[self.split]
 
     def analyze(self, logs, source=None, **options):
-        """Analyse any logs that come from a source."""
-        return analyze(logs, report=False, jobs=1, **options)
+        """Analyse any logs that come from a source, with that source left out of the reference."""
+        method = Method(report=False, reference=fit_reference(self.drives, without=source))
+        return run_analysis(logs, ReadOptions(**options), method, Workers(1))
 
     @cache  # noqa: B019
     def as_logged(self, source):

@@ -38,13 +38,13 @@ def _one_route(board):
 def _route_halves(board):
     """Each driver's two halves of the route, by distance, as drivers of their own."""
     second = (pl.col("km").cum_sum() > pl.col("km").sum() / 2).over("driver").cast(int)
-    rows = _one_route(board).select("time_s", "speed_kmh", "driver", half=second)
-    rows = rows.with_columns(trip=pl.format("{}/{}", "driver", "half")).drop("driver", "half")
-    return _paired(board.analyze(rows, "one_route").trips, "trip")
+    half = pl.format("{}/{}", "driver", second)
+    rows = _one_route(board).select("time_s", "speed_kmh", "throttle_pct", driver=half)
+    return _paired(board.analyze(rows, "one_route").drivers)
 
 
-def _paired(halves, key):
-    names = pl.col(key).str.splitn("/", 2).struct.rename_fields(["who", "half"])
+def _paired(halves):
+    names = pl.col("driver").str.splitn("/", 2).struct.rename_fields(["who", "half"])
     halves = halves.drop_nulls("score").with_columns(names.alias("names")).unnest("names")
     halves = halves.with_columns(error=(pl.col("score_high") - pl.col("score_low")) / 3.92)
     return halves.filter(half="0").join(halves.filter(half="1"), on="who")
@@ -88,7 +88,7 @@ def halves_apart(board, source, splits=SPLITS):
             driver = logs[name]["driver"][0]
             seen[driver] = seen.get(driver, 0) + 1
             dealt[name] = logs[name].with_columns(driver=pl.lit(f"{driver}/{seen[driver] % 2}"))
-        apart += [*_apart(_paired(board.analyze(together(dealt), source).drivers, "driver"))]
+        apart += [*_apart(_paired(board.analyze(together(dealt), source).drivers))]
     return np.array(apart)
 
 

@@ -148,7 +148,7 @@ def tracked_scores(board, source, tracker, export=""):
 
 
 def _cells(change):
-    if not change.count():
+    if change.count() < 2:
         return ["`unknown`", "", ""]
     return [f"{change.count() / len(change):.0%}", f"{change.mean():+.1f}", f"{change.std():.1f}"]
 

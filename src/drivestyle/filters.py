@@ -38,6 +38,20 @@ def slope(values: Floats, rate_hz: float, reach: int = 1) -> Floats:
     return result
 
 
+def shifted(values: Floats, samples: int) -> Floats:
+    """The signal delayed by some samples, or advanced if they are negative; NaN at the open end."""
+    pad = np.full(abs(samples), np.nan)
+    start = 0 if samples >= 0 else -2 * samples
+    return np.concatenate([pad, values, pad])[start : start + len(values)]
+
+
+def sliding_max(values: Floats, reach: int) -> Floats:
+    """The largest known value within ``reach`` samples each way."""
+    pad = np.full(reach, np.nan)
+    padded = np.concatenate([pad, values, pad])
+    return np.fmax.reduce(padded[np.arange(2 * reach + 1)[:, None] + np.arange(len(values))])
+
+
 def runs(flags: Flags) -> tuple[Indices, Indices]:
     """Start and stop (one past the end) of every stretch of true samples."""
     padded = np.zeros(len(flags) + 2, dtype=bool)

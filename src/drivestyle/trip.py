@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ class Origin(NamedTuple):
 
     header: str
     unit: str | None = None
+
+
+class SetAside(Enum):
+    """Why a stretch of a log is not driving, with the words for it."""
+
+    STUCK = "a stuck speed"
+    TRANSIT = "a train or a plane"
+    WALK = "walking pace"
 
 
 @dataclass
@@ -99,6 +108,10 @@ class Trip:
         The ``condition`` and ``scene`` of a study at each sample, as text or None.
     vehicle_type : str or None
         Such as ``van``, where the log or a roster says.
+    curve_error_mps : float
+        How far the true speed may stray from this one, if the log kept only its corners.
+    set_aside : dict of ndarray
+        The samples that have no speed because they are provably not driving, by cause.
     speed_from_positions : bool
         Whether the speed is distance over time between positions, and so a mean over each step.
     """
@@ -118,6 +131,8 @@ class Trip:
     settings: dict[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
     vehicle_type: str | None = None
     speed_from_positions: bool = False
+    curve_error_mps: float = 0.0
+    set_aside: dict[SetAside, Flags] = field(default_factory=dict, repr=False)
 
     def part(self, start_s: float, end_s: float) -> "Trip":
         """The stretch between two times, as a trip of its own."""
@@ -132,6 +147,7 @@ class Trip:
             signals={name: values[at] for name, values in self.signals.items()},
             others={name: values[at] for name, values in self.others.items()},
             settings={name: values[at] for name, values in self.settings.items()},
+            set_aside={cause: flags[at] for cause, flags in self.set_aside.items()},
         )
 
     @property

@@ -117,7 +117,9 @@ def test_an_azure_address_keeps_its_container(monkeypatch):
 
 def test_a_rerun_does_only_what_changed(root, monkeypatch):
     judged, judge = [], assessment.judge_trip
-    monkeypatch.setattr(assessment, "judge_trip", lambda t, m: judged.append(t.name) or judge(t, m))
+    monkeypatch.setattr(
+        assessment, "judge_trip", lambda t, *a: judged.append(t.name) or judge(t, *a)
+    )
     out = Place(f"{root}/logs/out")
 
     def rerun(**options):

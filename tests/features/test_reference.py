@@ -6,7 +6,6 @@ from scipy import stats
 from scipy.interpolate import interpn
 
 from drivestyle import read_trips
-from drivestyle.features.coarse import builtin_ladder, fit_ladder, thinned_measures
 from drivestyle.features.measures import Observations, measure
 from drivestyle.features.reference import LEVELS, Scale, builtin_reference, fit_reference
 from drivestyle.features.windows import Windows
@@ -39,10 +38,6 @@ def test_the_shipped_reference_is_what_the_public_logs_give(data):
     fresh = fit_reference([[measure(Windows.of(trip)) for trip in trips] for trips in sources])
     for name, scale in builtin_reference().items():
         np.testing.assert_allclose(scale.ranks, fresh[name].ranks, atol=0.02)
-    ladder = fit_ladder([[thinned_measures(trip) for trip in trips] for trips in sources])
-    for step, reference in builtin_ladder().items():
-        for name, scale in reference.items():
-            np.testing.assert_allclose(scale.ranks, ladder[step][name].ranks, atol=0.02)
 
 
 @given(st.sampled_from(list(LEVELS)), st.floats(0, 60), st.floats(0, 9))

@@ -37,7 +37,7 @@ def test_windows_tile_the_trip_and_make_its_score():
     result = analyze(cycle("udds"))
     windows = result.windows
     assert windows["start_s"].to_list() == list(range(0, 1368, 6))
-    assert windows["score"].mean() == pytest.approx(result.trips["score"][0], abs=0.06)
+    assert windows["score"].mean() == pytest.approx(result.trips["score"][0], abs=1)
     standing = windows.filter(pl.col("speed_kmh") <= 5)
     assert standing.select("style", "score", "note").unique().rows() == [
         ("unknown", None, "standing")

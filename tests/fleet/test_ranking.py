@@ -1,8 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from drivestyle import analyze
+from drivestyle.fleet.ranks import rank_ranges
+from drivestyle.style.uncertainty import DRIVER_SD
 from tests.drives import assert_same_tables, drive, log_of, stop_and_go
 
 MONDAY = "2026-03-02 08:00:00"
@@ -132,14 +136,37 @@ def test_too_little_distance_is_listed_and_not_ranked():
     assert "a rank needs" in once["note"]
 
 
-def test_the_range_of_a_rank_follows_from_the_intervals():
-    habits = [0.5, 1.0, 1.1, 1.2, 2.5]
-    drivers = analyze([log_of(stop_and_go(a, 3600), driver=str(a)) for a in habits]).drivers
-    spans = drivers.select("score_low", "score_high").rows()
-    assert drivers.select("rank_low", "rank_high").rows() == [
-        (1 + sum(other < low for _, other in spans), 5 - sum(other > high for other, _ in spans))
-        for low, high in spans
-    ]
+@given(st.integers(0, 10_000), st.integers(2, 60))
+def test_the_range_of_a_rank_is_that_of_draws_from_the_posteriors(seed, count):
+    rng = np.random.default_rng(seed)
+    field = rng.normal(50, 8, count).clip(25, 75), rng.uniform(1.5, 5, count)
+    drawn = rng.normal(*field, (4000, count)).argsort(axis=1).argsort(axis=1) + 1
+    low, high = rank_ranges(field, field)
+    assert ((low <= drawn) & (drawn <= high)).mean(axis=0).min() > 0.91
+    ends = np.quantile(drawn, [0.025, 0.975], axis=0)
+    assert np.abs([low, high] - ends).max() <= 1 + count / 20
+
+
+def test_little_driving_shrinks_toward_ordinary():
+    days = [drive(2.0, f"2026-03-{day:02} 08:00:00", 1200, driver="much") for day in range(1, 9)]
+    result = analyze([*days, drive(2.0, MONDAY, 1200, driver="little")])
+    (trip_score,) = result.trips["score"].unique()
+    score = dict(result.drivers.select("driver", "score").rows())
+    assert 50 < score["little"] < score["much"] - 2
+    assert score["much"] == pytest.approx(trip_score, abs=1)
+
+
+def test_nobody_is_called_aggressive_on_6_km():
+    result = analyze(drive(3.0, MONDAY, 540, driver="a"))
+    (driver,) = result.drivers.to_dicts()
+    assert (result.trips["style"][0], round(driver["distance_km"])) == ("aggressive", 6)
+    assert (driver["style"], driver["note"][:18]) == ("unknown", "too little driving")
+
+
+def test_steady_speeding_ranks_last_however_smooth_it_is():
+    logs = [log_of([120] * 1800, driver="fast"), log_of(stop_and_go(1.2, 3600), driver="usual")]
+    drivers = analyze(logs, thresholds={"speed_limit": 80}).drivers
+    assert drivers.select("driver", "style").row(-1) == ("fast", "aggressive")
 
 
 def test_the_hops_of_a_day_are_not_independent_looks():
@@ -159,9 +186,11 @@ def test_a_drivers_interval_is_that_of_the_mean_where_trips_disagree():
     result = analyze(logs)
     scores = result.trips["score"].to_numpy()
     (driver,) = result.drivers.to_dicts()
-    assert driver["score"] == pytest.approx(scores.mean(), abs=1)
-    error = scores.std(ddof=1) / 2
-    assert driver["score_high"] - driver["score"] == pytest.approx(1.96 * error, rel=0.05)
+    variance = scores.var(ddof=1) / len(scores)
+    trust = DRIVER_SD**2 / (DRIVER_SD**2 + variance)
+    assert driver["score"] == pytest.approx(50 + trust * (scores.mean() - 50), abs=1)
+    reach = driver["score_high"] - driver["score"]
+    assert reach == pytest.approx(1.96 * np.sqrt(trust * variance), rel=0.05)
 
 
 def test_one_interleaved_export_gives_what_separate_files_give(tmp_path):

@@ -27,7 +27,9 @@ def logs(tmp_path):
 def rerun(logs, tmp_path, monkeypatch):
     """Run into one folder, check against a fresh run, and return the trips that were judged."""
     judged, judge = [], assessment.judge_trip
-    monkeypatch.setattr(assessment, "judge_trip", lambda t, m: judged.append(t.name) or judge(t, m))
+    monkeypatch.setattr(
+        assessment, "judge_trip", lambda t, *a: judged.append(t.name) or judge(t, *a)
+    )
 
     def run(**options):
         judged.clear()
@@ -126,11 +128,11 @@ def test_an_edited_table_is_kept_without_the_cache(logs, through_write):
 def test_an_interrupted_run_resumes(logs, tmp_path, monkeypatch):
     judged, judge = [], assessment.judge_trip
 
-    def stopping_once(trip, model):
+    def stopping_once(trip, *settings):
         judged.append(trip.name)
         if judged == ["1", "2", "3"]:
             raise KeyboardInterrupt
-        return judge(trip, model)
+        return judge(trip, *settings)
 
     monkeypatch.setattr(assessment, "judge_trip", stopping_once)
     monkeypatch.setattr(store, "COMMIT_EVERY_S", 0)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.scorer import as_other_loggers, emergency_stop_change
+from benchmarks.scoreboard.loggers import LOGGERS, relogged, with_emergency_stop
+from benchmarks.scoreboard.vans import legs, redriven
 from drivestyle import analyze
 from tests.drives import cycle, log_of, stop_and_go, verdict, with_positions
 
@@ -22,12 +23,20 @@ def test_harder_driving_scores_higher():
     assert (rows[0]["style"], rows[-1]["style"]) == ("cautious", "aggressive")
 
 
+@pytest.mark.parametrize("logger", LOGGERS)
 @pytest.mark.parametrize("name", ["us06", "udds", "hwfet"])
-def test_the_logger_does_not_move_the_score(name):
-    changes = as_other_loggers(cycle(name))
-    assert changes.pop("30 s") is None
-    assert max(abs(changes.pop(step)) for step in ("5 s", "10 s")) < 5
-    assert max(map(abs, changes.values())) < 3
+def test_the_logger_does_not_move_the_score(name, logger):
+    other = verdict(relogged(cycle(name), logger))
+    assert other["score"] == pytest.approx(verdict(cycle(name))["score"], abs=2)
+
+
+def test_changing_speed_more_often_scores_higher():
+    def surges(period_s):
+        surge = 10 * (1 - np.cos(np.linspace(0, 2 * np.pi, 20)))
+        return verdict(log_of(70 + np.tile([*surge, *[0] * (period_s - 20)], 1200 // period_s)))
+
+    seldom, often = surges(60), surges(20)
+    assert (seldom["style"], often["style"]) == ("normal", "aggressive")
 
 
 def test_a_coarse_log_in_fine_rows_is_still_coarse():
@@ -37,7 +46,9 @@ def test_a_coarse_log_in_fine_rows_is_still_coarse():
 
 
 def test_one_emergency_stop_does_not_ruin_a_trip():
-    assert 0 < emergency_stop_change(np.full(1800, 110.0)) < 3
+    drive = np.tile(cycle("hwfet")["speed_kmh"].to_numpy(), 3)[:1800]
+    calm, stopped = (verdict(log_of(kmh))["score"] for kmh in (drive, with_emergency_stop(drive)))
+    assert 0 < stopped - calm < 3
 
 
 def test_speed_and_bends_raise_a_smooth_drive():
@@ -115,3 +126,97 @@ def test_gaps_count_as_driving_that_was_not_seen():
     assert verdict(cycle("hwfet").filter(second % 100 < 75))["scored_share"] < 0.76
     patchy = verdict(cycle("hwfet").filter(second % 100 < 40))
     assert (patchy["note"][:13], patchy["harsh_braking"]) == ("too many gaps", None)
+
+
+def test_a_limit_of_ones_own_counts_as_a_logged_one():
+    given = verdict(log_of([120] * 1800), thresholds={"speed_limit": 80})
+    assert given["score"] == verdict(log_of([120] * 1800, speed_limit_kmh=80))["score"]
+    assert (given["style"], given["why"][:10]) == ("aggressive", "High speed")
+    assert given["advice"].startswith("Slow down")
+
+
+def test_the_time_over_the_limit_counts_and_not_the_episodes():
+    def points(over_s, episodes):
+        spell = [100] * (over_s // episodes) + [130] * ((1800 - over_s) // episodes)
+        row = verdict(log_of([120] * 1800, speed_limit_kmh=np.tile(spell, episodes)))
+        return row["score"]
+
+    assert points(600, 1) == pytest.approx(points(600, 10), abs=0.3)
+    assert points(1200, 1) > points(600, 10) + 8
+
+
+def test_close_following_counts_where_the_headway_is_logged():
+    def following(headway_s):
+        return verdict(cycle("hwfet").with_columns(headway_s=headway_s))
+
+    unlogged = verdict(cycle("hwfet"))
+    assert unlogged["headway_points"] is None
+    assert following(2.0)["score"] == unlogged["score"]
+    close = following(0.7)
+    assert (close["style"], close["why"][:15]) == ("aggressive", "Close following")
+
+
+def test_the_pedal_counts_against_its_own_travel():
+    log = redriven(stop_and_go(1.2, 900, top_kmh=80), 20, pedal=True)
+    full, short = (verdict(log.with_columns(pl.col("pedal_pct") * end)) for end in (1, 0.7))
+    assert short["score"] == pytest.approx(full["score"], abs=0.2)
+
+
+def test_the_pedal_counts_for_more_where_the_engine_is_the_limit():
+    floored = redriven(legs(90, 90), 12, pedal=True)
+    assert verdict(floored.drop("pedal_pct"))["style"] == "normal"
+    row = verdict(floored)
+    assert (row["style"], row["why"][:21]) == ("aggressive", "Deep use of the pedal")
+
+
+def test_a_quiet_hour_does_not_wash_out_the_rest():
+    harsh = np.tile(cycle("us06")["speed_kmh"].to_numpy(), 2)
+    cruise = 100 + np.sin(np.arange(3600) / 20) / 2
+    drive = [*harsh, *np.arange(0, 100, 3), *cruise, *np.arange(100, 0, -3)]
+    assert verdict(log_of(drive))["style"] == "aggressive"
+
+
+def test_a_walk_is_set_aside():
+    walk = 5.3 + np.sin(np.arange(600) / 3)
+    row = verdict(log_of([*cycle("us06")["speed_kmh"], *walk]))
+    assert row["score"] == pytest.approx(verdict(cycle("us06"))["score"], abs=0.3)
+    assert row["note"] == "set aside: walking pace"
+
+
+def test_a_stuck_speed_is_set_aside_unless_the_positions_bear_it_out():
+    before = cycle("udds")["speed_kmh"].to_numpy()[:1000]
+    log = log_of([*before, *[before[-1]] * 1800])
+    stuck, right = verdict(log), verdict(log_of(before))
+    assert stuck["note"] == "set aside: a stuck speed"
+    for column in "score", "distance_km", "scored_share", "harsh_braking":
+        assert stuck[column] == pytest.approx(right[column], rel=0.01)
+    assert verdict(with_positions(log))["note"] is None
+
+
+@pytest.mark.parametrize("top_kmh", [300, 850])
+def test_a_train_or_a_plane_is_set_aside(top_kmh):
+    away = np.arange(0, top_kmh, 2.0)
+    ride = [*away, *top_kmh + 3 * np.sin(np.arange(1200) / 30), *away[::-1], 0]
+    row, right = verdict(log_of([*cycle("udds")["speed_kmh"], *ride])), verdict(cycle("udds"))
+    assert row["note"] == "set aside: a train or a plane"
+    for column in "score", "distance_km", "max_speed_kmh":
+        assert row[column] == pytest.approx(right[column], rel=0.01)
+
+
+def test_a_gap_proves_the_change_of_speed_across_it():
+    speed = stop_and_go(2.0, 1200, top_kmh=80)
+    changing = np.abs(np.gradient(speed)) > 1
+    whole = verdict(log_of(speed))
+    some = verdict(log_of(speed).filter(~(changing & (np.arange(1200) % 300 < 100))))
+    assert some["score"] == pytest.approx(whole["score"], abs=3)
+    assert verdict(log_of(speed).filter(~changing))["style"] in ("aggressive", "unknown")
+
+
+def test_the_reasons_name_what_the_mean_hides():
+    mild = np.tile(cycle("udds")["speed_kmh"].to_numpy(), 4)
+    dash = [*np.arange(0, 184, 4), 184, *np.arange(184, 0, -4)]
+    row = verdict(log_of([*mild, *dash]))
+    assert row["style"] == "normal"
+    assert "Aggressive for" in row["why"]
+    assert row["why"].endswith("Top speed 184 km/h.")
+    assert not row["advice"].startswith("Nothing")

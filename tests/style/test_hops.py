@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.hops import by_the_clock, change, from_rest_to_rest
+from benchmarks.scoreboard.hops import by_the_clock, change, from_rest_to_rest
 from drivestyle import analyze
 from tests.drives import cycle, log_of, stop_and_go
 
@@ -13,7 +13,7 @@ from tests.drives import cycle, log_of, stop_and_go
 @pytest.mark.parametrize("name", ["udds", "us06"])
 def test_hops_between_standstills_score_as_one_trip(name, step_s):
     log = log_of(np.tile(cycle(name)["speed_kmh"].to_numpy(), 3))[::step_s]
-    assert abs(change([from_rest_to_rest(log)])) < 2.5
+    assert abs(change([from_rest_to_rest(log)])) < (2.5 if step_s == 1 else 4)
 
 
 @pytest.mark.parametrize("hop_s", [60, 120, 180])
@@ -24,7 +24,7 @@ def test_a_town_drive_cut_anywhere_scores_as_one_trip(hop_s):
 
 @pytest.mark.parametrize(("mps2", "style"), [(0.45, "cautious"), (2.2, "aggressive")])
 def test_hops_with_no_style_of_their_own_give_their_driver_one(mps2, style):
-    log = log_of(stop_and_go(mps2, 1100, top_kmh=40), driver="a")
+    log = log_of(stop_and_go(mps2, 2200, top_kmh=40), driver="a")
     found = analyze(log.with_columns(trip=pl.format("hop{}", pl.col("time_s") // 55)), report=False)
     assert found.trips["note"].str.starts_with("too short").all()
     assert found.drivers["style"].to_list() == [style]

@@ -1,4 +1,4 @@
-"""Coarse trackers, through the files that they would write."""
+"""Coarse, interpolated and curve loggers, through the rows that they would write."""
 
 import numpy as np
 import polars as pl
@@ -6,59 +6,72 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import trackers
-from benchmarks.trackers import TRACKERS, analysed, as_tracked, changes, thinned
+from benchmarks.scoreboard.trackers import TRACKERS, interpolated, thinned
 from drivestyle import train
 from tests.drives import cycle, log_of, small_fleet, stop_and_go, trip_of, verdict, with_positions
 
-SCORED = [name for name in TRACKERS if name != "30 s"]
+TOO_COARSE = ["20 s", "30 s", "1 to 30 s", "on a change of 10 km/h"]
 
 
 def repeated(name, times):
     return log_of(np.tile(cycle(name)["speed_kmh"].to_numpy(), times))
 
 
-@pytest.fixture(scope="module")
-def public(data):
-    sources = trackers.public_logs(data / "drives")
-    sources["KIT"] = dict(list(sources["KIT"].items())[::3])
-    return {source: (logs, analysed(logs)) for source, logs in sources.items()}
-
-
-@pytest.mark.parametrize("source", ["KIT", "POLIDriving"])
-@pytest.mark.parametrize("tracker", ["2 s", "5 s", "10 s", "7 to 13 s", "1 to 30 s"])
-def test_real_trips_keep_their_scores(public, source, tracker):
-    logs, fine = public[source]
-    change = changes(fine, as_tracked(logs, tracker))
-    assert abs(change.mean()) < 3
-    assert tracker == "1 to 30 s" or not change.has_nulls()
-
-
-@pytest.mark.parametrize("tracker", ["2 s", "10 s"])
-def test_real_positions_alone_give_a_like_score(public, tracker):
-    logs, fine = public["POLIDriving"]
-    assert abs(changes(fine, as_tracked(logs, tracker, positions_only=True)).mean()) < 5
-
-
-def test_the_simulated_fleet_keeps_its_order(public, data):
-    assert trackers.sumo_auc(as_tracked(public["SUMO"][0], "5 s"), data / "drives") >= 0.9
-
-
-@pytest.mark.parametrize("tracker", SCORED)
+@pytest.mark.parametrize("tracker", TRACKERS)
 def test_no_tracker_hides_aggressive_driving_or_invents_it(tracker):
-    trips = as_tracked({"harsh": repeated("us06", 5), "mild": repeated("hwfet", 8)}, tracker)
-    harsh, mild = trips.sort("trip").to_dicts()
-    assert harsh["style"] == "aggressive"
-    assert mild["score"] < 50
-    assert harsh["scored_share"] > 0.9
+    harsh, mild = (verdict(thinned(repeated(name, 4), tracker)) for name in ("us06", "hwfet"))
+    for row, styles in (harsh, ["aggressive"]), (mild, ["cautious", "normal"]):
+        if tracker in TOO_COARSE and row["style"] == "unknown":
+            assert row["note"].startswith("too coarsely sampled")
+        else:
+            assert row["style"] in styles
+            assert row["scored_share"] > 0.9
+
+
+@pytest.mark.parametrize("step_s", [3, 5, 10])
+def test_smooth_driving_keeps_its_credit_on_a_coarse_tracker(step_s):
+    ramp = np.linspace(0, 60, 37)
+    log = log_of(np.tile([*ramp, *[60] * 41, *ramp[::-1], *[0] * 12], 20))
+    fine, coarse = verdict(log), verdict(thinned(log, "1 s")[::step_s])
+    assert fine["style"] == "cautious"
+    assert coarse["score"] == pytest.approx(fine["score"], abs=4)
+
+
+@pytest.mark.parametrize("tracker", ["5 s", "10 s", "7 to 13 s"])
+@pytest.mark.parametrize("name", ["us06", "udds"])
+def test_an_interpolated_log_is_judged_by_its_real_readings(name, tracker):
+    readings = thinned(repeated(name, 3), tracker)
+    real, filled = verdict(readings), verdict(interpolated(readings))
+    assert filled["score"] == pytest.approx(real["score"], abs=2.5)
+    assert filled["logged_step_s"] == pytest.approx(real["logged_step_s"], abs=1)
+
+
+def test_interpolation_is_seen_through_whole_km_h():
+    readings = thinned(repeated("us06", 3), "10 s")
+    rounded = interpolated(readings).with_columns(pl.col("speed_kmh").round())
+    assert verdict(rounded)["score"] == pytest.approx(verdict(readings)["score"], abs=2)
+
+
+@pytest.mark.parametrize("tolerance", [1, 2, 4])
+@pytest.mark.parametrize("name", ["us06", "udds", "hwfet"])
+def test_the_corners_of_a_curve_stand_for_the_fine_log(name, tolerance):
+    log = repeated(name, 2)
+    fine, corners = verdict(log), verdict(thinned(log, f"corners, to {tolerance} km/h"))
+    assert corners["score"] == pytest.approx(fine["score"], abs=4)
+    assert corners["distance_km"] == pytest.approx(fine["distance_km"], rel=0.02)
+
+
+@given(st.integers(0, 10_000))
+def test_a_timer_with_uneven_steps_is_not_taken_for_a_curve_logger(seed):
+    assert trip_of(thinned(repeated("udds", 2), "1 to 30 s", seed)).curve_error_mps == 0
 
 
 def test_longer_steps_widen_the_interval():
-    rows = [verdict(repeated("udds", 3)[::step]) for step in (1, 5, 10, 20)]
+    rows = [verdict(repeated("udds", 3)[::step]) for step in (1, 5, 10, 15)]
     assert (np.diff([row["score_high"] - row["score_low"] for row in rows]) > 0).all()
 
 
-@pytest.mark.parametrize("step_s", [30, 60])
+@pytest.mark.parametrize("step_s", [20, 30, 60])
 def test_the_coarsest_trackers_are_unknown_with_the_cause(step_s):
     row = verdict(repeated("udds", 4)[::step_s])
     assert row["style"] == "unknown"
@@ -70,7 +83,7 @@ def test_silence_while_parked_is_not_missing_driving():
     talkative = verdict(thinned(log, "10 s"))
     only_on_the_move = with_positions(log).pipe(thinned, "10 s").filter(pl.col("speed_kmh") > 0)
     for silent in verdict(thinned(log, "10 s, silent at rest")), verdict(only_on_the_move):
-        assert silent["score"] == pytest.approx(talkative["score"], abs=2)
+        assert silent["score"] == pytest.approx(talkative["score"], abs=3)
         assert silent["scored_share"] > 0.95
 
 

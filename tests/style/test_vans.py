@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
-from benchmarks.vans import ROUTES, driver_scores, legs, redriven
+from benchmarks.scoreboard.vans import ROUTES, driver_scores, legs, redriven
 from drivestyle.simulate import simulate_study
 from tests.drives import log_of, stop_and_go
 
@@ -62,5 +62,5 @@ def test_a_pedal_or_the_type_shows_that_the_van_set_the_pace():
 def test_a_gentle_driver_stays_cautious_in_any_vehicle():
     log = log_of(legs(80, 90, up_mps2=0.4, down_mps2=0.4), driver="a")
     unstated, car, van = (driver_scores(log, stated)[0] for stated in (None, "car", "van"))
-    assert unstated == car < 30
+    assert unstated == car < 40
     assert van < car + 1

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from drivestyle.errors import UsageError
 from drivestyle.features.noise import excess_noise_mps
 from drivestyle.features.vehicles import CAR, vehicle_type
-from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate
+from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate, driven_speed, sampled
 from drivestyle.filters import bridged, reduce_runs, runs, slope, smooth
 from drivestyle.trip import KMH, Flags, Floats, Trip
 
@@ -147,7 +147,7 @@ class _View(NamedTuple):
 
 def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
     """Look for each kind of event, and add those that the tracker reported."""
-    speed = at_common_rate(trip.speed_mps, trip)
+    speed = at_common_rate(driven_speed(trip), trip)
     ahead = _longitudinal(trip, speed)
     forces = ahead._replace(values=-ahead.values), ahead, _lateral(trip)
     found = {
@@ -157,13 +157,8 @@ def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
     return found | {"speeding": _speeding(trip, speed, thresholds)}
 
 
-def _sampled(values: Floats, trip: Trip) -> Floats:
-    """At the common rate, with no smoothing: for values that go in steps."""
-    return values[:: trip.rate_hz // RATE_HZ]
-
-
 def _longitudinal(trip: Trip, speed: Floats) -> _View:
-    coarse = _sampled(trip.logged_step_s, trip) > COARSEST_STEP_S
+    coarse = sampled(trip.logged_step_s, trip) > COARSEST_STEP_S
     derived = np.where(coarse, np.nan, slope(speed, RATE_HZ))
     if not coarse.all() and excess_noise_mps(trip) > MOST_NOISE_MPS:
         return _View(np.full(len(speed), np.nan), coarse, "the speed is too noisy")
@@ -173,7 +168,7 @@ def _longitudinal(trip: Trip, speed: Floats) -> _View:
 
 
 def _lateral(trip: Trip) -> _View:
-    step = _sampled(trip.signals.get("lateral_step_s", trip.logged_step_s), trip)
+    step = sampled(trip.signals.get("lateral_step_s", trip.logged_step_s), trip)
     coarse = step > COARSEST_STEP_S
     if "lateral_mps2" not in trip.signals:
         cause = trip.provenance.unused.get(
@@ -237,12 +232,19 @@ def _with_reported(kind: str, measured: Sighting, trip: Trip) -> Sighting:
     return Sighting(events, trip.distance_km, None, tracked=True)
 
 
+def speed_limits(trip: Trip, thresholds: Thresholds) -> Floats:
+    """The lower of the logged limit and the user's own, in m/s at 2 Hz; NaN with neither."""
+    step = sampled(trip.logged_step_s, trip)
+    limit = np.full(len(step), (thresholds.speed_limit or np.nan) * KMH)
+    if "speed_limit_mps" not in trip.signals:
+        return limit
+    return np.fmin(limit, _raised_early(sampled(trip.signals["speed_limit_mps"], trip), step))
+
+
 def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
-    step = _sampled(trip.logged_step_s, trip)
-    limit = np.full(len(speed), (thresholds.speed_limit or np.nan) * KMH)
+    step, limit = sampled(trip.logged_step_s, trip), speed_limits(trip, thresholds)
     cause = "the log has no speed limit"
     if "speed_limit_mps" in trip.signals:
-        limit = np.fmin(limit, _raised_early(_sampled(trip.signals["speed_limit_mps"], trip), step))
         cause = "the speed limit is mostly missing"
     coarse = step > COARSEST_SPEEDING_STEP_S
     over = np.where(coarse, np.nan, speed - limit)

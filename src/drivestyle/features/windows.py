@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from drivestyle.features.noise import excess_noise_mps
-from drivestyle.features.spans import Spans, usual_step_s
-from drivestyle.features.vehicles import vehicle_type
-from drivestyle.filters import bridged, row_means, slope, smooth
+from drivestyle.filters import bell_sum, bridged, row_means, slope, smooth
 from drivestyle.trip import KMH, Flags, Floats, Trip
 
 WINDOW_S = 6
@@ -17,9 +15,7 @@ SAMPLES = WINDOW_S * RATE_HZ
 MOVING_MPS = 5 * KMH
 LONGEST_FINE_STEP_S = 3.2
 """Up to this step a log is fine: it has the common bandwidth, which trained models rely on."""
-COARSEST_MEAN_STEP_S = 25.5
-"""Beyond this a brisk town drive looks ordinary, and an ordinary motorway drive brisk."""
-COARSEST_SPAN_S = 35
+USUAL_STEP_CONTEXT_S = 30
 LEAST_COARSE_SHARE = 0.1
 """A log with less of its driving in long steps is a fine one that faltered."""
 BANDWIDTH_S = 1.4
@@ -34,8 +30,7 @@ class Windows:
     sensors a logger has. A window is ``complete`` if under a third of it lies in gaps, and
     ``hidden`` if it is not and the vehicle seems to have moved in it. ``driven_km`` includes
     what the gaps hide. A window is ``coarse`` if the readings in or around it lie too far apart
-    for that bandwidth; a log with many such windows has ``spans``. ``power_w_per_kg`` is that of
-    a weak type of vehicle.
+    for that bandwidth.
     """
 
     speed_mps: Floats
@@ -46,10 +41,8 @@ class Windows:
     complete: Flags
     hidden: Flags
     coarse: Flags
-    spans: Spans | None
     driven_km: float
     noise_mps: float
-    power_w_per_kg: float | None
 
     @classmethod
     def of(cls, trip: Trip) -> "Windows":
@@ -60,7 +53,7 @@ class Windows:
             return values[: count * SAMPLES].reshape(count, SAMPLES)
 
         speed = at_common_rate(trip.speed_mps, trip)
-        step = trip.logged_step_s[:: trip.rate_hz // RATE_HZ]
+        step = sampled(trip.logged_step_s, trip)
         acceleration = cut(_acceleration(speed, step))
         signals: dict[str, Floats] = {
             name: cut(at_common_rate(trip.signals[name], trip))
@@ -68,15 +61,13 @@ class Windows:
             if name in trip.signals
         }
         complete = np.isfinite(acceleration).sum(axis=1) > 2 * SAMPLES / 3
-        mean_speed, likely = row_means(cut(speed)), row_means(cut(bridged(speed)))
+        mean_speed = row_means(cut(speed))
+        driven = at_common_rate(driven_speed(trip), trip) if trip.set_aside else speed
+        likely = row_means(cut(bridged(driven)))
         step_s = row_means(cut(np.where(np.isfinite(speed), step, np.nan)))
-        coarse, spans, moving = step_s > LONGEST_FINE_STEP_S, None, complete & (likely > MOVING_MPS)
+        coarse, moving = step_s > LONGEST_FINE_STEP_S, complete & (likely > MOVING_MPS)
         if (coarse & moving).sum() > LEAST_COARSE_SHARE * moving.sum():
-            usual = usual_step_s(step_s, likely, WINDOW_S)
-            coarse |= usual > LONGEST_FINE_STEP_S
-            by_reading = 1 / np.mean(1 / step_s[coarse & moving])
-            if min(by_reading, step_s[moving].mean()) <= COARSEST_MEAN_STEP_S:
-                spans = _spans(trip, cut(speed).ravel(), cut(step).ravel(), usual)
+            coarse |= _usual_step_s(step_s, likely) > LONGEST_FINE_STEP_S
         return cls(
             speed_mps=cut(speed),
             acceleration_mps2=acceleration,
@@ -86,10 +77,8 @@ class Windows:
             complete=complete,
             hidden=~complete & (likely > MOVING_MPS),
             coarse=coarse,
-            spans=spans,
             driven_km=float(np.nansum(likely)) * WINDOW_S / 1000,
             noise_mps=excess_noise_mps(trip),
-            power_w_per_kg=vehicle_type(trip.vehicle_type).power_w_per_kg,
         )
 
     def __len__(self) -> int:
@@ -110,16 +99,27 @@ class Windows:
         """Whether a window shows driving at the common bandwidth."""
         return self.moving & self.complete & ~self.coarse
 
-    @cached_property
-    def spanned(self) -> Flags:
-        """Whether a window shows driving through ``spans``, which no trained model reads."""
-        readable = self.coarse & (self.step_s <= COARSEST_SPAN_S) & (self.spans is not None)
-        return self.moving & self.complete & readable
+
+def _usual_step_s(step_s: Floats, speed_mps: Floats) -> Floats:
+    """The logger's step around each window, averaged over the time in which the vehicle moves."""
+    weight = np.clip(np.nan_to_num(speed_mps), 1e-3, 1) * np.isfinite(step_s)
+    sigma = USUAL_STEP_CONTEXT_S / WINDOW_S
+    total = bell_sum(weight * np.nan_to_num(step_s, posinf=0), sigma)
+    return total / (bell_sum(weight, sigma) + 1e-12)
 
 
-def _spans(trip: Trip, speed: Floats, step_s: Floats, usual_s: Floats) -> Spans:
-    cut = Spans.of_means if trip.speed_from_positions else Spans.of
-    return cut(speed, step_s, usual_s.repeat(SAMPLES), RATE_HZ)
+def driven_speed(trip: Trip) -> Floats:
+    """The speed with 0 for what is set aside, and a gap on each side: it hides no driving."""
+    speed = trip.speed_mps
+    for flags in trip.set_aside.values():
+        inner = flags & np.append(flags[1:], True) & np.append(True, flags[:-1])
+        speed = np.where(inner, 0, speed)
+    return speed
+
+
+def sampled(values: Floats, trip: Trip) -> Floats:
+    """One of a trip's signals at 2 Hz with no smoothing, for values that go in steps."""
+    return values[:: trip.rate_hz // RATE_HZ]
 
 
 def per_window(values: Floats, trip: Trip) -> Floats:

@@ -19,7 +19,7 @@ from drivestyle.fleet.windows import packed_windows, scored_windows
 from drivestyle.report.sketch import sketch_trip
 from drivestyle.style.judging import Judged, judge_trip
 from drivestyle.style.model import TAG_SCORE
-from drivestyle.style.verdicts import UNKNOWN, style_codes
+from drivestyle.style.verdicts import CUT_OFFS, UNKNOWN, style_codes
 from drivestyle.trip import Floats, Trip
 
 
@@ -72,7 +72,8 @@ def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Met
         vehicle=turn.vehicle,
         vehicle_type=turn.vehicle_type,
     )
-    judged = judge_trip(trip, method.model)
+    thresholds = method.thresholds.for_type(trip.vehicle_type)
+    judged = judge_trip(trip, method.model, thresholds, method.reference)
     judgement, scored = judged.judgement, scored_windows(judged)
     # A trip too short for a style counts toward its driver, but shows no verdict of its own.
     shown = scored & (judged.cause is None)
@@ -90,10 +91,10 @@ def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Met
         **identity,
         "vehicle_type": trip.vehicle_type,
         "by_folder": turn.by_folder,
-        "note": judged.cause or judgement.note,
+        "note": judged.note,
         **_scores(judged),
         **_tag_shares(tags),
-        **_events(find_events(trip, method.thresholds.for_type(trip.vehicle_type))),
+        **_events(find_events(trip, thresholds)),
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},
     }
@@ -121,13 +122,17 @@ def _scores(judged: Judged) -> dict[str, Any]:
         "scored_s": float(scored.sum() * WINDOW_S),
         "scored_km": float(np.nansum(windows.mean_speed_mps[scored])) * WINDOW_S / 1000,
         "driven_km": windows.driven_km,
+        "evidence_s": judged.evidence_s,
     }
     if judged.estimate:
         found |= zip(("mean_score", "error", "bias"), judged.estimate, strict=True)
     if scored.any():
-        points = judged.built_in.by_cause if judged.built_in else {}
+        excess = judged.built_in.excess if judged.built_in else {}
         probabilities = judged.judgement.probabilities
-        found |= {f"{cause}_points": float(np.nanmean(each)) for cause, each in points.items()}
+        found |= {f"{cause}_excess": part for cause, part in excess.items()}
+        found["aggressive_share"] = float(
+            np.mean(judged.judgement.score[scored].round(1) > CUT_OFFS[1])
+        )
         found |= {f"p_{style}": float(p[scored].mean()) for style, p in probabilities.items()}
     return found
 

@@ -21,12 +21,14 @@ from drivestyle.fleet.tables import (
     rounded,
     texts,
 )
-from drivestyle.fleet.verdict import Figures, event_rates, score_columns, verdict_columns
-from drivestyle.style.verdicts import LEAST_SCORED_SHARE, SHORTEST_S, UNKNOWN
+from drivestyle.fleet.verdict import Figures, estimate_of, event_rates, verdict_columns
+from drivestyle.style.verdicts import MIN_SCORED_SHARE, SHORTEST_S, UNKNOWN
 from drivestyle.tables.names import match_key, name_key
 
 NO_DRIVER = "(not named)"
 ENOUGH_SCORED_S = 3600
+MIN_KM = 10
+"""A driver is called cautious or aggressive only on so much scored driving."""
 FEWEST_OF_A_DEPOT = 3
 DRIVERS: Schema = {
     **texts("driver"),
@@ -121,7 +123,7 @@ def driver_tables(ledger: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, p
     ranking = ranked(rounded(pl.DataFrame(rows, schema))).select(*schema)
     weeks = [
         {**week, "events_per_100km": _event_total(week, shared)}
-        | (score_columns(week) if _has_verdict(week) else {})
+        | (found.columns() if _has_verdict(week) and (found := estimate_of(week, method)) else {})
         for week in pooled(
             counted.drop_nulls("week"),
             ["driver", "vehicle_type", "week"],
@@ -172,7 +174,7 @@ def _event_total(figures: Figures, shared: Sequence[str]) -> float | None:
 
 def _has_verdict(figures: Figures) -> bool:
     """Not on under a minute, nor on a sliver of driving of which most has no score."""
-    sliver = figures["scored_share"] < LEAST_SCORED_SHARE and figures["scored_s"] < ENOUGH_SCORED_S
+    sliver = figures["scored_share"] < MIN_SCORED_SHARE and figures["scored_s"] < ENOUGH_SCORED_S
     return figures["scored_s"] >= SHORTEST_S and not (sliver and figures["cause"])
 
 
@@ -181,7 +183,12 @@ def _driver(group: Figures, shared: Sequence[str], method: Method) -> dict[str, 
     caveats = Counter[str](group["caveats"]).most_common(2)
     notes = [f"{count} of {group['trips']} trips: {note}" for note, count in caveats]
     if _has_verdict(group):
-        row |= verdict_columns(group, method)
+        row |= verdict_columns(group, method, shrink=True)
+        if not method.learnt_styles and row["style"] != "normal" and group["scored_km"] < MIN_KM:
+            notes.insert(
+                0, f"too little driving to be called {row['style']}: that needs {MIN_KM} km"
+            )
+            row["style"] = UNKNOWN
     else:
         row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in method.learnt_styles)])
         row["style"] = UNKNOWN

@@ -12,6 +12,7 @@ from drivestyle.features.events import ThresholdRules
 from drivestyle.fingerprint import code_digest
 from drivestyle.fleet.roster import Roster
 from drivestyle.logs import ReadOptions
+from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel
 from drivestyle.style.plain_data import to_plain
 from drivestyle.style.verdicts import STYLES
@@ -26,6 +27,8 @@ class Method:
     roster: Roster = field(default_factory=Roster)
     report: bool = True
     show_locations: bool = False
+    reference: Reference | None = None
+    """The ordinary driving of the built-in scorer, in place of the shipped one."""
 
     @property
     def styles(self) -> tuple[str, ...]:
@@ -57,6 +60,7 @@ class Method:
             code_digest(),
             [np.__version__, pl.__version__],
             [repr(self.thresholds), self.report, self.show_locations],
+            {kind: own.as_data() for kind, own in (self.reference or {}).items()},
             self.model and to_plain(vars(self.model)),
             [repr(options), options.dbc and digest_of(Path(options.dbc).read_bytes())],
         )

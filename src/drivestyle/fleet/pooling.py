@@ -6,34 +6,43 @@ import polars as pl
 
 from drivestyle.features.events import KINDS
 from drivestyle.fleet.method import Method
-from drivestyle.fleet.tables import DAY, POINTS, SCORED_SHARE
+from drivestyle.fleet.tables import DAY, EXCESS, SCORED_SHARE
+from drivestyle.style.builtin import MOTION_CAUSES
+from drivestyle.style.uncertainty import DAY_SD
 
 
 def pooled(
     ledger: pl.DataFrame, keys: Sequence[str], method: Method, **more: pl.Expr
 ) -> pl.DataFrame:
-    """One row for each group of trips, with the ledger's columns. Trips count by scored time.
+    """One row for each group of trips, with the ledger's columns. Trips count by their evidence.
 
-    The score's variance is the largest of three: what the trips' own errors add up to, what
-    their spread implies, and what the spread of whole days implies. A day's trips share its
-    weather, load and hurry, so many short hops are not many independent looks at a driver.
+    The score's variance is that of the model in ``style.uncertainty``, or what the spread of the
+    group's own days implies if that is more. A day's trips share its weather, load and hurry, so
+    many short hops are not many independent samples of a driver.
     """
     score, weight = pl.col("mean_score"), pl.col("weight")
     day = [*keys, "day"]
     trips = ledger.with_columns(
-        weight=pl.col("scored_s") * score.is_not_null(),
+        weight=pl.col("evidence_s"),
         day=DAY.cast(pl.Int64).fill_null(-1_000_000 - pl.col("id")),
     ).with_columns(day_weight=weight.sum().over(day), day_score=_mean(score, weight).over(day))
     variance = pl.max_horizontal(
-        ((weight * pl.col("error")) ** 2).sum() / weight.sum() ** 2,
-        _variance_from_spread(score, weight),
+        (
+            weight**2 * (pl.col("error") ** 2 - DAY_SD**2)
+            + weight * pl.col("day_weight") * DAY_SD**2
+        ).sum()
+        / weight.sum() ** 2,
         _variance_from_spread(pl.col("day_score"), pl.col("day_weight")),
     )
-    averaged = [*POINTS, *(f"p_{style}" for style in method.learnt_styles)]
+    by_evidence = [f"{cause}_excess" for cause in MOTION_CAUSES]
+    by_time = [name for name in EXCESS if name not in by_evidence]
+    by_time += ["aggressive_share", *(f"p_{style}" for style in method.learnt_styles)]
     groups = trips.group_by(keys, maintain_order=True).agg(
         pl.col("distance_km", "scored_km", "driven_km", "scored_s").sum(),
         pl.col(*KINDS, *(f"{kind}_km" for kind in KINDS)).sum(),
-        *(_mean(pl.col(name), pl.col("scored_s")) for name in averaged),
+        *(_mean(pl.col(name), pl.col("scored_s")) for name in by_time),
+        *(_mean(pl.col(name), weight) for name in by_evidence),
+        pl.col("max_speed_kmh").filter(pl.col("scored_s") > 0).max(),
         *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in method.tags),
         _mean(score, weight),
         _mean(pl.col("bias"), weight),

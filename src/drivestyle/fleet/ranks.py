@@ -1,7 +1,13 @@
 """Who is ranked, among whom, and how sure a rank is."""
 
+from statistics import NormalDist
+
 import numpy as np
 import polars as pl
+
+from drivestyle.fleet.tables import SCORE
+from drivestyle.style.uncertainty import Z_95
+from drivestyle.trip import Floats, Indices
 
 LEAST_KM = 5
 USUAL_SHARE, ALWAYS_ENOUGH_KM = 0.25, 100
@@ -44,14 +50,41 @@ def _ranked_peers(peers: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("no driver is known, so this is a vehicle, ranked among vehicles"))
     )
     field = peers.filter(takes_part)
-    surely_gentler = np.searchsorted(field["score_high"].sort(), peers["score_low"].to_numpy())
-    not_surely_harsher = np.searchsorted(
-        field["score_low"].sort(), peers["score_high"].to_numpy(), side="right"
-    )
+    low, high = rank_ranges(_posteriors(peers), _posteriors(field))
+    rank = pl.when(takes_part).then("score").rank("min").cast(pl.Int64)
     return peers.with_columns(
-        rank=pl.when(takes_part).then("score").rank("min").cast(pl.Int64),
+        rank=rank,
         peers=pl.lit(len(field), pl.Int64),
-        rank_low=pl.when(takes_part).then(pl.Series(surely_gentler + 1)),
-        rank_high=pl.when(takes_part).then(pl.Series(not_surely_harsher)),
+        rank_low=pl.when(takes_part).then(pl.min_horizontal(rank, pl.Series(low))),
+        rank_high=pl.when(takes_part).then(pl.max_horizontal(rank, pl.Series(high))),
         note=pl.concat_str(remark, "note", separator="; ", ignore_nulls=True).replace("", None),
     )
+
+
+def _posteriors(drivers: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Scores and standard errors. One end of an interval may have been cut off at 0 or 100."""
+    score, low, high = (drivers[name].fill_null(0).to_numpy() for name in SCORE)
+    return score, np.maximum(np.maximum(high - score, score - low) / Z_95, 0.01)
+
+
+def rank_ranges(
+    drivers: tuple[Floats, Floats], field: tuple[Floats, Floats]
+) -> tuple[Indices, Indices]:
+    """The 95% range of each driver's true rank in a field that includes them.
+
+    Each is a pair of scores and standard errors. At any true score, the number of gentler peers
+    has a known mean and variance. The doubt about the driver's own score adds to that variance.
+    """
+    z, grid = np.linspace(-5, 5, 101), np.linspace(0, 100, 201)
+    cdf = [NormalDist().cdf(each) for each in z]
+    gentler = np.interp((grid[:, None] - field[0]) / field[1], z, cdf)
+    means, variances = gentler.sum(axis=1), (gentler * (1 - gentler)).sum(axis=1)
+    score, error = drivers
+    middle, ends = np.interp(score, grid, means) - 0.5, []
+    for side in -1, 1:
+        at, own = score + side * Z_95 * error, NormalDist().cdf(side * Z_95)
+        moved = np.interp(at, grid, means) - own - middle
+        spread = np.maximum(np.interp((score + at) / 2, grid, variances) - 0.14, 0)
+        ends.append(1 + middle + side * np.sqrt(moved**2 + Z_95**2 * spread))
+    low, high = np.rint(np.clip(ends, 1, max(len(field[0]), 1))).astype(np.intp)
+    return low, high

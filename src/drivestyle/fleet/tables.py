@@ -27,6 +27,7 @@ def texts(*names: str) -> Schema:
 
 SCORE = numbers("score", "score_low", "score_high")
 POINTS = numbers(*(f"{cause}_points" for cause in CAUSES))
+EXCESS = numbers(*(f"{cause}_excess" for cause in CAUSES))
 REASONS = texts("why", "advice") | POINTS
 EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
 TRIPS: Schema = {
@@ -62,7 +63,8 @@ def learnt_columns(method: Method) -> Schema:
 def ledger_schema(method: Method) -> Schema:
     """The trips' own columns, and those that pooling and the search for overlaps need.
 
-    ``mean_score`` is there also for a trip too short to show a score. ``KIND_km`` is the distance
+    ``mean_score`` and each ``CAUSE_excess`` are there also for a trip too short to show a score.
+    ``KIND_km`` is the distance
     on which a kind of event could be seen, and ``samples`` a hash of the speeds. The other columns
     of a kind are its ``Sighting``'s.
     """
@@ -72,6 +74,7 @@ def ledger_schema(method: Method) -> Schema:
         **learnt_columns(method),
         **texts(*SETTINGS, "samples"),
         **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
+        **numbers("evidence_s", "aggressive_share", *EXCESS),
         **numbers("start_epoch_s", *(f"{kind}_km" for kind in KINDS)),
         **texts(*(f"{kind}_cause" for kind in KINDS)),
         **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),
@@ -121,7 +124,7 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
 
 def trip_table(ledger: pl.DataFrame, method: Method) -> pl.DataFrame:
     """One row a trip. An event kind that a log cannot show is null, with the cause."""
-    verdict = [*POINTS, *(f"p_{style}" for style in method.learnt_styles)]
+    verdict = [f"p_{style}" for style in method.learnt_styles]
     causes = [pl.format(f"{kind}: {{}}", f"{kind}_cause") for kind in KINDS]
     table = ledger.with_columns(
         pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),

@@ -7,8 +7,9 @@ from typing import Any
 from drivestyle.features.events import KINDS
 from drivestyle.fleet.method import Method
 from drivestyle.style import reasons
-from drivestyle.style.builtin import CAUSES
-from drivestyle.style.verdicts import Estimate, style_of
+from drivestyle.style.builtin import CAUSES, points_of, score_of
+from drivestyle.style.uncertainty import Estimate
+from drivestyle.style.verdicts import style_of
 
 Figures = Mapping[str, Any]
 """A row of the ledger, or of ``pooling.pooled``."""
@@ -23,21 +24,40 @@ def event_rates(figures: Figures) -> dict[str, float]:
     }
 
 
-def score_columns(figures: Figures) -> dict[str, float]:
-    """The score and its interval, if there is one."""
+def estimate_of(figures: Figures, method: Method) -> Estimate | None:
+    """A model's mean score, or the built-in score of the pooled causes. None if there is none."""
     if figures.get("mean_score") is None:
-        return {}
-    return Estimate(figures["mean_score"], figures["error"], figures["bias"]).columns()
+        return None
+    score = figures["mean_score"] if method.ordered else score_of(_excess(figures))
+    return Estimate(score, figures["error"], figures["bias"])
 
 
-def verdict_columns(figures: Figures, method: Method) -> dict[str, Any]:
-    """Style, score, interval and reasons."""
-    points = {c: p for c in CAUSES if (p := figures.get(f"{c}_points")) is not None}
+def verdict_columns(figures: Figures, method: Method, *, shrink: bool = False) -> dict[str, Any]:
+    """Style, score, interval and reasons. A driver's built-in score is to ``shrink``."""
+    estimate, excess = estimate_of(figures, method), _excess(figures)
+    if estimate and shrink and not method.ordered:
+        estimate = estimate.shrunk()
+    score = estimate.score if estimate else math.nan
     probabilities = {style: figures[f"p_{style}"] for style in method.learnt_styles}
-    score = score_columns(figures)
-    return {
-        "style": style_of(score.get("score", math.nan), probabilities, ordered=method.ordered),
-        **score,
-        "why": reasons.why(points, by_model=bool(probabilities)) if points else None,
-        "advice": reasons.advice(points, event_rates(figures)) if points else None,
+    columns = {
+        "style": style_of(score, probabilities, ordered=method.ordered),
+        **(estimate.columns() if estimate else {}),
     }
+    if not excess:
+        return columns
+    points = points_of(excess, score if estimate and not method.ordered else score_of(excess))
+    top_kmh = figures["max_speed_kmh"] or 0
+    return columns | {
+        **{f"{cause}_points": each for cause, each in points.items()},
+        "why": reasons.why(
+            points,
+            aggressive_share=figures["aggressive_share"],
+            top_kmh=top_kmh,
+            by_model=bool(probabilities),
+        ),
+        "advice": reasons.advice(points, event_rates(figures), top_kmh),
+    }
+
+
+def _excess(figures: Figures) -> dict[str, float]:
+    return {cause: part for cause in CAUSES if (part := figures.get(f"{cause}_excess")) is not None}

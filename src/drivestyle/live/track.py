@@ -120,7 +120,8 @@ class Track:
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
         trip = replace(trip, vehicle_type=self._settings.vehicle_type or trip.vehicle_type)
-        judged = judge_trip(trip, self._settings.model)
+        thresholds = self._settings.thresholds.for_type(trip.vehicle_type)
+        judged = judge_trip(trip, self._settings.model, thresholds)
         windows, now_s = judged.windows, self._buffer.end_s
         if not self._buffer.reader.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
@@ -135,9 +136,7 @@ class Track:
             verdicts.append(self._verdict(**findings(trip, judged, at)))
         if not final:
             verdicts += self._unknown("gap: speed readings are missing", now_s - 2 * PATIENCE_S)
-        sightings = find_events(
-            trip, self._settings.thresholds.for_type(trip.vehicle_type)
-        ).values()
+        sightings = find_events(trip, thresholds).values()
         found = [event for sighting in sightings for event in sighting.events or ()]
         if not (verdicts or final):
             return []

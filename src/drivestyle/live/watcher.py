@@ -11,7 +11,6 @@ import numpy as np
 
 from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
-from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.opening import TooEarlyError, settle
 from drivestyle.live.samples import Row, Sample, SampleReader
@@ -19,6 +18,7 @@ from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
 from drivestyle.logs.columns.identity import Identity, qualified
 from drivestyle.logs.options import ReadOptions
+from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.tables.grid import TextFormat
 from drivestyle.tables.limits import MAX_COLUMNS
@@ -115,7 +115,7 @@ class Watcher:
         self._told: set[str] = set()
         self._judged = False
         self.fault: LogError | None = None
-        builtin_reference()
+        shipped_reference()
         # Once glibc has freed a block this large, it keeps the pages of smaller ones. Without
         # that, each window of a 100 Hz log spends 2 ms on having its pages mapped again.
         np.empty(16 << 20, np.uint8)

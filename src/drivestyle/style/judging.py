@@ -4,39 +4,66 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivestyle.features.events import Thresholds
 from drivestyle.features.phone import phone_only
-from drivestyle.features.windows import Windows
-from drivestyle.style.builtin import BuiltinScorer, Points
+from drivestyle.features.windows import WINDOW_S, Windows
+from drivestyle.style.builtin import Scores, score_of, score_windows
+from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel, obstacle_to_models
-from drivestyle.style.verdicts import Estimate, Judgement, obstacle, trip_estimate
-from drivestyle.trip import Trip
+from drivestyle.style.uncertainty import Estimate
+from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle
+from drivestyle.trip import SetAside, Trip
 
 
 class Judged(NamedTuple):
     """A trip's windows, their scores, and the built-in scorer's reasons if it could give any.
 
     ``cause`` says why the trip has no style of its own. ``estimate`` is None if no window has a
-    score.
+    score, and ``evidence_s`` is its weight among its driver's trips. ``set_aside`` has the kinds
+    of stretch that did not count as driving.
     """
 
     windows: Windows
     judgement: Judgement
-    built_in: Points | None
+    built_in: Scores | None
     cause: str | None
     estimate: Estimate | None
+    evidence_s: float
+    set_aside: list[SetAside]
+
+    @property
+    def note(self) -> str | None:
+        """Why the trip has no style, or a caveat; and what was set aside."""
+        aside = self.set_aside and f"set aside: {', '.join(kind.value for kind in self.set_aside)}"
+        return "; ".join(filter(None, [self.cause or self.judgement.note, aside or None])) or None
 
 
-def judge_trip(trip: Trip, model: StyleModel | None) -> Judged:
+def judge_trip(
+    trip: Trip, model: StyleModel | None, thresholds: Thresholds, reference: Reference | None = None
+) -> Judged:
     """Judge a trip with a model, or with the built-in scorer.
 
     A trip that is only too short for a style keeps its scores, which count toward its driver.
     """
     windows = Windows.of(trip)
-    found = obstacle_to_models(trip, windows) if model else obstacle(trip, windows)
+    built_in = None if phone_only(trip) else score_windows(trip, windows, thresholds, reference)
+    found = obstacle_to_models(trip, windows) if model else obstacle(trip, windows, built_in)
     usable = found is None or found.merely_short
-    built_in = BuiltinScorer().points(windows) if usable and not phone_only(trip) else None
+    built_in = built_in if usable else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
     judgement = model.judge(trip, windows, score) if model and usable else Judgement(score)
-    scored = np.isfinite(judgement.score).any()
-    estimate = trip_estimate(judgement.score, windows) if scored else None
-    return Judged(windows, judgement, built_in, found.cause if found else None, estimate)
+
+    aside = [kind for kind, flags in trip.set_aside.items() if flags.any()]
+    scored, estimate, evidence_s = np.isfinite(judgement.score), None, 0.0
+    if scored.any():
+        if built_in and not judgement.ordered:
+            overall, evidence_s = score_of(built_in.excess), max(built_in.evidence_s, 1)
+            telling_s = built_in.telling_s
+            aside += [SetAside.WALK] * int(built_in.measures.walking.sum() * WINDOW_S >= SHORTEST_S)
+        else:
+            overall = float(judgement.score[scored].mean())
+            evidence_s = telling_s = float(scored.sum()) * WINDOW_S
+        step_s = float(built_in.measures.step_s[scored].mean()) if built_in else 1
+        estimate = Estimate.of_trip(overall, telling_s, step_s)
+    cause = found.cause if found else None
+    return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside)

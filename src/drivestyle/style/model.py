@@ -231,7 +231,7 @@ def _tag_columns(tags: Sequence[str], scores: Floats) -> dict[str, np.ndarray]:
 def obstacle_to_models(trip: Trip, windows: Windows) -> Obstacle | None:
     """What keeps any model from judging a trip. A phone's sensors may stand in for the speed."""
     if not phone_only(trip):
-        return obstacle(trip, windows, fine_only=True)
+        return obstacle(trip, windows, None)
     if (moved := driving(trip, windows).sum() * WINDOW_S) < SHORTEST_S:
         cause = f"too short: the phone moved for {moved} s, and a model needs {SHORTEST_S} s"
         return Obstacle(cause, merely_short=bool(moved))

@@ -1,4 +1,4 @@
-"""Window scores to styles, and to a trip's or a driver's score with its interval."""
+"""Scores to styles, and what keeps a trip from having one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,27 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.windows import COARSEST_MEAN_STEP_S, LONGEST_FINE_STEP_S, WINDOW_S, Windows
+from drivestyle.features.windows import LONGEST_FINE_STEP_S, RATE_HZ, WINDOW_S, Windows
+from drivestyle.filters import bridged
+from drivestyle.style.builtin import Scores
+from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.trip import KMH, STYLES, Flags, Floats, Indices, Trip
 
 UNKNOWN = "unknown"
 CUT_OFFS = (40.0, 60.0)
 SHORTEST_S = 60
-LONG_STEP_S = 10.5
-LEAST_SCORED_SHARE = 0.5
-LEAST_MOVING_SHARE = 0.25
-MOST_NOISE_MPS = 0.6
-
-# Measured on real trips: window scores spread by 8 points, and drift so slowly that a trip
-# gains one independent look at its driver every 10 minutes.
-USUAL_SPREAD = 8.0
-WINDOWS_PER_LOOK = 100
-Z_95 = 1.96
-# Measured on thinned trips. What a log misses at steps of h seconds is partly luck, 5 h / √T points
-# in T seconds, and partly the same on every trip of one driver on one kind of road.
-LUCK_PER_STEP = 5.0
-MOST_LUCK = 2.5
-STEP_BIAS = {0: 0.0, 3: 1.0, 5: 1.5, 10: 2.5, 30: 4.5}
+MIN_READINGS = 12
+MIN_SCORED_SHARE = 0.5
+MIN_MOVING_SHARE = 0.25
+MAX_UNSEEN_MPS = 10
+"""So much change of speed may lie in gaps even if there is none outside them."""
 
 
 @dataclass(frozen=True)
@@ -44,23 +37,6 @@ class Judgement:
     ordered: bool = False
     note: str | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
-
-
-class Estimate(NamedTuple):
-    """A score and its standard errors.
-
-    ``error`` averages out over trips. ``bias``, which the logger's step adds, does not.
-    """
-
-    score: float
-    error: float
-    bias: float = 0.0
-
-    def columns(self) -> dict[str, float]:
-        """The score and its 95% interval."""
-        reach = Z_95 * float(np.hypot(self.error, self.bias))
-        low, high = max(self.score - reach, 0), min(self.score + reach, 100)
-        return {"score": self.score, "score_low": low, "score_high": high}
 
 
 class Obstacle(NamedTuple):
@@ -105,21 +81,21 @@ def style_of(score: float, probabilities: Mapping[str, float], *, ordered: bool)
     return max(styles, key=probabilities.__getitem__)
 
 
-def obstacle(trip: Trip, windows: Windows, *, fine_only: bool = False) -> Obstacle | None:
-    """What keeps a trip from having a style, if anything. A model reads ``fine_only``."""
-    moving = windows.moving
-    usable = windows.scorable if fine_only else windows.scorable | windows.spanned
+def obstacle(trip: Trip, windows: Windows, built_in: Scores | None) -> Obstacle | None:
+    """What keeps the built-in scores, or with None a model's, from giving a trip a style."""
+    moving, usable = windows.moving, windows.scorable
+    if built_in:
+        moving, usable = moving & ~built_in.measures.walking, np.isfinite(built_in.score)
     brief = trip.duration_s < SHORTEST_S
     short = f"too short: {trip.duration_s:.0f} s, and a style needs {SHORTEST_S} s of driving"
     if brief and not moving.any():
         return Obstacle(short)
-    if fault := _fault(trip, windows, usable, fine_only):
+    if fault := _fault(trip, windows, moving, usable, built_in):
         return Obstacle(fault)
     if brief:
         return Obstacle(short, merely_short=True)
-    # Longer steps need so much driving that the luck of the readings stays near its limit.
     step = windows.step_s[usable].mean()
-    needed = max(SHORTEST_S, (LUCK_PER_STEP / MOST_LUCK) ** 2 * (step**2 - LONG_STEP_S**2))
+    needed = max(SHORTEST_S, MIN_READINGS * step)
     if (driven := usable.sum() * WINDOW_S) < needed:
         cause = f"too short: {driven} s of driving, and a style needs {needed:.0f} s"
         if needed > SHORTEST_S:
@@ -128,48 +104,46 @@ def obstacle(trip: Trip, windows: Windows, *, fine_only: bool = False) -> Obstac
     return None
 
 
-def _fault(trip: Trip, windows: Windows, usable: Flags, fine_only: bool) -> str | None:
+def _fault(
+    trip: Trip, windows: Windows, moving: Flags, usable: Flags, built_in: Scores | None
+) -> str | None:
     """Why a trip's windows cannot be trusted, however many more there were."""
-    moving = windows.moving
+    if not moving.any() and trip.set_aside:
+        return "no driving"
     if not np.isfinite(trip.speed_mps).any():
         return "no valid speed readings"
-    if (
-        windows.mean_speed_mps[moving].sum() * WINDOW_S
-        <= LEAST_MOVING_SHARE * 1000 * trip.distance_km
-    ):
+    moved_km = windows.mean_speed_mps[moving].sum() * WINDOW_S / 1000
+    if moved_km <= MIN_MOVING_SHARE * trip.distance_km:
         return "standing: the vehicle hardly ever went above walking pace"
-    too_few = usable.sum() < LEAST_SCORED_SHARE * (moving | windows.hidden).sum()
-    if too_few and (coarse := moving & windows.coarse & ~usable).sum() > windows.hidden.sum():
-        step = windows.step_s[coarse]
-        who, needs = (
-            ("model", LONGEST_FINE_STEP_S) if fine_only else ("style", COARSEST_MEAN_STEP_S)
-        )
-        usual = np.median(
-            step[step > LONGEST_FINE_STEP_S] if step.max() > LONGEST_FINE_STEP_S else step
-        )
+    step, needs = windows.step_s[moving], LONGEST_FINE_STEP_S
+    too_few = usable.sum() < MIN_SCORED_SHARE * (moving | windows.hidden).sum()
+    too_coarse = too_few and (moving & windows.coarse & ~usable).sum() > windows.hidden.sum()
+    if built_in:
+        needs = SETTINGS.max_step_s
+        too_coarse |= np.minimum(step, SETTINGS.max_span_s).mean() > needs
+    if too_coarse:
+        usual = np.median(step[step > needs] if step.max() > needs else step)
         return (
             f"too coarsely sampled: a speed every {round(usual, 1):g} s, "
-            f"and a {who} needs one every {needs:g} s"
+            f"and a {'style' if built_in else 'model'} needs one every {round(needs, 1):g} s"
         )
+    noise = windows.noise_mps
+    if built_in and too_few:
+        noise = float(np.median(built_in.measures.noise_mps[moving]))
+    if noise > SETTINGS.max_noise_mps:
+        return f"too noisy: the speed jitters by {noise / KMH:.1f} km/h"
     if too_few:
         return "too many gaps: most of the driving has no speed readings"
-    if windows.noise_mps > MOST_NOISE_MPS:
-        return f"too noisy: the speed jitters by {windows.noise_mps / KMH:.1f} km/h"
+    if built_in and (share := _change_in_gaps(windows)) > SETTINGS.max_gap_share:
+        return f"too many gaps: they hold {share:.0%} of the changes of speed"
     return None
 
 
-def trip_estimate(scores: Floats, windows: Windows | None = None) -> Estimate:
-    """The mean of the window scores, and how far it may be from the driver's long-run mean.
-
-    With the ``windows``, it allows for those that were coarsely logged.
-    """
-    scored = np.isfinite(scores)
-    scores = scores[scored]
-    looks = 1 + len(scores) / WINDOWS_PER_LOOK
-    variance = (USUAL_SPREAD**2 + (looks - 1) * scores.var()) / looks
-    luck = bias = 0.0
-    if windows is not None and windows.spans is not None:
-        steps = np.where(windows.coarse, np.maximum(windows.step_s, LONGEST_FINE_STEP_S), 0)[scored]
-        luck = (LUCK_PER_STEP * steps.mean()) ** 2 / (len(scores) * WINDOW_S)
-        bias = float(np.interp(steps, list(STEP_BIAS), list(STEP_BIAS.values())).mean())
-    return Estimate(float(scores.mean()), float(np.sqrt(variance / looks + luck)), bias)
+def _change_in_gaps(windows: Windows) -> float:
+    """The share of all the change of speed that is known only from the two ends of a gap."""
+    speed = windows.speed_mps.ravel()
+    if not np.isnan(speed).any():
+        return 0.0
+    seen = np.nansum(np.abs(windows.acceleration_mps2)) / RATE_HZ
+    unseen = np.abs(np.diff(bridged(speed)))[np.isnan(np.diff(speed))].sum()
+    return float(unseen / (seen + unseen + MAX_UNSEEN_MPS))

@@ -15,7 +15,7 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import Batch, Logs, ReadOptions
-from drivestyle.style.builtin import BuiltinScorer
+from drivestyle.style.builtin import score_windows
 from drivestyle.style.model import why_not_judged
 from drivestyle.trip import Floats, Trip
 from drivestyle.workers import Workers, map_trips
@@ -118,7 +118,7 @@ def describe(trip: Trip) -> Described:
     unscored = np.full(len(windows), np.nan)
     columns = {
         "start_s": windows.start_s,
-        "builtin_score": unscored if phone_only(trip) else BuiltinScorer().points(windows).score,
+        "builtin_score": unscored if phone_only(trip) else score_windows(trip, windows).score,
         **window_features(trip, windows, builtin_reference(), all_names(trip)),
     }
     kept = driving(trip, windows)

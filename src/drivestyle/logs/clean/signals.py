@@ -20,6 +20,7 @@ from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS, EvenSpeed
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.columns.table import Column
 from drivestyle.logs.vocabulary import Unit, units_of
+from drivestyle.physics import road_load_mps2
 from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Floats
 
@@ -278,7 +279,7 @@ class SignalReader:
         some = slice(None, None, self._speed.rate_hz // COARSE_RATE_HZ)
         speed = self._speed.mps[some]
         acceleration = blurred_acceleration(speed, COARSE_RATE_HZ)
-        effort = np.maximum(acceleration + 0.1 + 3e-4 * speed**2, 0) * np.sqrt(speed)
+        effort = np.maximum(acceleration + road_load_mps2(speed), 0) * np.sqrt(speed)
         known = share[np.isfinite(share)]
         low = np.quantile(known, 0.02)
         cruise_control = (share[some] < low + 0.005) & (speed > CRUISE_CONTROL_MPS)

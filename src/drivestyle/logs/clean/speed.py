@@ -7,11 +7,13 @@ import numpy as np
 from drivestyle.errors import LogError
 from drivestyle.filters import reduce_runs, within
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings
+from drivestyle.logs.clean.resolution import curve_error_mps, filled_in, without_interpolation
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.vocabulary import Unit
 from drivestyle.trip import KMH, Flags, Floats, Indices
 
 TOP_SPEED_MPS = 400 * KMH
+AIRLINER_MPS = (550 * KMH, 1200 * KMH)
 MAX_GRIP_MPS2 = 11.0
 SENSOR_NOISE_MPS = 1.5
 MAX_POWER_W_PER_KG = 60
@@ -29,6 +31,7 @@ class EvenSpeed:
     grid_s: Floats
     mps: Floats
     logged_step_s: Floats
+    curve_error_mps: float = 0.0
 
 
 def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> EvenSpeed:
@@ -40,13 +43,20 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
         rows = replace(rows, values=np.abs(rows.values))
     invalid = _error_codes(rows.values, unit)
     too_fast = rows.values[invalid & (rows.values > 0)]
-    if len(too_fast) > max(2, 0.1 * len(rows)) and len(np.unique(too_fast)) > 3:
+    if (
+        len(too_fast) > max(2, 0.1 * len(rows))
+        and len(np.unique(too_fast)) > 3
+        and not _flew(rows.values * unit.size)
+    ):
         raise LogError(
             f"{origin}: speeds reach {too_fast.max():g} {unit.name}, which no car does. "
             "Correct the unit in the header."
         )
     record.repaired(invalid.sum(), "impossible speeds treated as missing")
     rows = rows.only(~invalid)
+    real = without_interpolation(rows, unit.size)
+    record.repaired(len(rows) - len(real), "speeds interpolated between readings left out")
+    rows = real
     fresh = rows.without_holds()
     if len(fresh) < 0.7 * len(rows):
         held = f"speeds held for {np.median(fresh.refresh_s):.2g} s; repeated rows left out"
@@ -59,7 +69,10 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
         raise mixed_vehicles(origin)
     spikes = _spikes(fresh)
     record.repaired(spikes.sum(), "speed spikes and dropouts treated as missing")
-    fresh = fresh.only(~spikes)
+    corners = fresh.only(~spikes)
+    error = curve_error_mps(corners)
+    fresh = filled_in(corners) if error else corners
+    record.repaired(len(fresh) - len(corners), "speeds filled in between the corners of a curve")
 
     steps, breaks = fresh.steps_s, _impossible(fresh)
     record.repaired(breaks.sum(), "impossible jumps in speed treated as gaps")
@@ -77,7 +90,7 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
     halves = np.abs(np.diff(mps[:: rate // 2]))
     if (halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS).sum() > max(2, 0.1 * len(halves)):
         raise mixed_vehicles(origin)
-    return EvenSpeed(rate, grid, mps, logged_step)
+    return EvenSpeed(rate, grid, mps, logged_step, error)
 
 
 def even_clock(segment: Segment, rate_hz: int) -> Floats:
@@ -103,6 +116,17 @@ def takes_turns(time_s: Floats, mps: Floats) -> bool:
     at_once = (np.diff(time_s) == 0) & (changes > SENSOR_NOISE_MPS)
     further = (np.abs(mps[lag:] - mps[:-lag]).mean() for lag in range(2, 13))
     return bool(at_once.mean() > 0.2 or min(further) < 0.35 * changes.mean())
+
+
+def _flew(mps: Floats) -> bool:
+    """Whether the speeds beyond any car are an airliner's, while the others are a car's."""
+    beyond, moving = mps > TOP_SPEED_MPS, mps > 1
+    if not (moving & ~beyond).any():
+        return False
+    low, high = AIRLINER_MPS
+    return bool(
+        low < np.median(mps[beyond]) < high and np.median(mps[moving & ~beyond]) < 130 * KMH
+    )
 
 
 def _error_codes(logged: Floats, unit: Unit) -> Flags:

@@ -10,6 +10,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.clean.channels import Channels
 from drivestyle.logs.clean.extra_columns import ExtraColumns
 from drivestyle.logs.clean.imu import size_by_gravity
+from drivestyle.logs.clean.not_driving import without_non_driving
 from drivestyle.logs.clean.signals import SignalReader
 from drivestyle.logs.clean.simulator_runs import VoidRuns, split_at_resets
 from drivestyle.logs.clean.speed import FINE_RATE_HZ, EvenSpeed, even_clock
@@ -156,7 +157,7 @@ class _Builder:
         if (north := self._channels.first("latitude")) and not self._channels.fixes(part):
             cause = f"{north} gives no two valid positions in degrees"
             part.provenance.unused.setdefault("latitude", cause)
-        return Trip(
+        trip = Trip(
             name=name,
             source=self._source.label,
             driver=who.driver or self._source.driver,
@@ -172,7 +173,9 @@ class _Builder:
             settings=self._settings_at(part, speed.grid_s) if self._settings else {},
             vehicle_type=vehicle_type,
             speed_from_positions=chosen.from_positions,
+            curve_error_mps=speed.curve_error_mps,
         )
+        return without_non_driving(trip)
 
     def _settings_at(self, part: Segment, grid_s: Floats) -> dict[str, np.ndarray]:
         latest = part.rows[np.searchsorted(part.time_s, grid_s + 1e-6) - 1]

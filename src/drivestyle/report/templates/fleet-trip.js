@@ -2,12 +2,13 @@
 const versus = (what, unit, digits, factor = 1) => ([own, usual]) =>
   `${what} ${fixed(own * factor, digits)}${unit}; ordinary is ${fixed(usual * factor, digits)}`;
 const CAUSES = {
-  acceleration: {name: "Acceleration", detail: versus("Typically", " m/s²", 2)},
-  braking: {name: "Braking", detail: versus("Typically", " m/s²", 2)},
-  unsteadiness: {name: "Steadiness", detail: versus("Acceleration varies by", " m/s²", 2)},
-  pedal: {name: "Pedal", detail: versus("Pressed to", "%", 0, 100)},
+  acceleration: {name: "Acceleration", detail: versus("Peaks average", " m/s²", 2)},
+  braking: {name: "Braking", detail: versus("Peaks average", " m/s²", 2)},
+  unsteadiness: {name: "Steadiness", detail: versus("Jerk averages", " m/s³", 2)},
+  pedal: {name: "Pedal", detail: versus("Its share of the travel averages", "%", 0, 100)},
   speed: {name: "High speed"},
-  bends: {name: "Bends", detail: versus("Typically", " m/s²", 2)},
+  bends: {name: "Fast bends"},
+  headway: {name: "Close following"},
 };
 const FULL_BAR_POINTS = 15;
 let shownTrip;

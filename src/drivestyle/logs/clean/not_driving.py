@@ -1,0 +1,69 @@
+"""Stretches of a log that are provably not driving: a speed that is stuck, a train, a plane."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drivestyle.filters import bridged, runs, within
+from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, SetAside, Trip
+
+MIN_STUCK_S = 600
+"""Cruise control on a real road does not keep one reading for so long."""
+MIN_REVERSALS = 10
+"""A log with fewer changes between speeding up and slowing down may well be drawn by hand."""
+MAX_SMOOTH_MPS = 1.5
+MAX_CAR_MPS, MIN_TRANSIT_S = 250 * KMH, 120
+STANDING_MPS = 1.0
+
+
+def without_non_driving(trip: Trip) -> Trip:
+    """The trip with no speed in those stretches, and with a record of them."""
+    found = {SetAside.STUCK: _stuck(trip), SetAside.TRANSIT: _transit(trip)}
+    aside = {cause: flags for cause, flags in found.items() if flags is not None and flags.any()}
+    if not aside:
+        return trip
+    for cause, flags in aside.items():
+        trip.provenance.repaired(flags.sum() // trip.rate_hz, f"seconds set aside as {cause.value}")
+    speed = np.where(np.any(list(aside.values()), axis=0), np.nan, trip.speed_mps)
+    return replace(trip, speed_mps=speed, set_aside=aside)
+
+
+def _stuck(trip: Trip) -> Flags | None:
+    """One reading for many minutes, which an otherwise lively log never leaves smoothly."""
+    speed, rate = trip.speed_mps, trip.rate_hz
+    change = np.diff(speed)
+    starts, stops = runs((change == 0) & (speed[1:] > STANDING_MPS))
+    long = stops - starts >= MIN_STUCK_S * rate
+    if not long.any():
+        return None
+    signs = np.sign(change[np.abs(change) > 0])
+    if np.count_nonzero(np.diff(signs)) < MIN_REVERSALS:
+        return None
+    starts, stops = starts[long], stops[long]
+    after = np.append(speed, np.full(rate, np.nan))[stops + rate]
+    stuck = ~(np.abs(after - speed[stops]) <= MAX_SMOOTH_MPS)
+    stuck &= [not _travelled(trip, start, stop) for start, stop in zip(starts, stops, strict=True)]
+    return within(starts[stuck] + 1, stops[stuck] + 1, len(speed))
+
+
+def _travelled(trip: Trip, start: int, stop: int) -> bool:
+    """Whether the positions bear out most of the distance that the speed claims."""
+    if "latitude_deg" not in trip.signals:
+        return False
+    some = slice(start, stop, 10 * trip.rate_hz)
+    north, east = trip.signals["latitude_deg"][some], trip.signals["longitude_deg"][some]
+    moves = np.hypot(np.diff(north), np.diff(east) * np.cos(np.radians(north[1:])))
+    claimed_m = trip.speed_mps[start] * (stop - start) / trip.rate_hz
+    return bool(abs(np.nansum(moves) * METRES_PER_DEGREE / claimed_m - 1) < 0.2)
+
+
+def _transit(trip: Trip) -> Flags | None:
+    """Each leg, from standstill to standstill, that stays above any car's speed for minutes."""
+    if not trip.max_speed_kmh * KMH > MAX_CAR_MPS:
+        return None
+    speed = bridged(trip.speed_mps)
+    fast_from, fast_to = runs(speed > MAX_CAR_MPS)
+    starts, stops = runs(speed > STANDING_MPS)
+    lasting = fast_from[fast_to - fast_from >= MIN_TRANSIT_S * trip.rate_hz]
+    legs = np.unique(np.searchsorted(starts, lasting, "right") - 1)
+    return within(starts[legs], stops[legs], len(speed))

@@ -1,0 +1,111 @@
+"""The scorer that needs no labels. Its scale is absolute: 50 is ordinary driving."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from drivestyle.features.events import Thresholds
+from drivestyle.features.vehicles import vehicle_type
+from drivestyle.features.windows import WINDOW_S, Windows
+from drivestyle.style.builtin import scoring
+from drivestyle.style.builtin.reference import Ordinary, Reference, shipped_reference
+from drivestyle.style.builtin.scoring import Excess, Measures
+from drivestyle.style.builtin.settings import SETTINGS
+from drivestyle.style.builtin.trace import trace_of
+from drivestyle.trip import Floats, Trip
+
+ORDINARY = 50.0
+MOTION_CAUSES = (*scoring.WEIGHTS, "pedal")
+"""These are averaged by ``Scores.evidence_s``, and the other causes by time."""
+CAUSES = (*MOTION_CAUSES, "speed", "bends", "headway")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What the built-in scorer makes of a trip.
+
+    Attributes
+    ----------
+    score : ndarray
+        Each window's, or NaN.
+    by_cause : dict of Excess
+        What each cause that the log has the signals for adds in each window.
+    measures, ratios, ordinary
+        What the windows showed, how that compares, and with what.
+    """
+
+    score: Floats
+    by_cause: dict[str, Excess]
+    measures: Measures
+    ratios: dict[str, Floats]
+    ordinary: Ordinary
+
+    @cached_property
+    def excess(self) -> dict[str, float]:
+        """What each cause adds over the whole trip."""
+        return {
+            cause: float(value @ weight / (weight.sum() + 1e-12))
+            for cause, (value, weight) in self.by_cause.items()
+        }
+
+    @property
+    def evidence_s(self) -> float:
+        """The time driven, of which stretches in which nothing happens count for little."""
+        return float(self.by_cause["braking"].weight.sum()) * WINDOW_S
+
+    @property
+    def telling_s(self) -> float:
+        """The same, but a quiet stretch that is too fast or too close counts in full."""
+        beyond = sum(e.value * e.weight for c, e in self.by_cause.items() if c not in MOTION_CAUSES)
+        return float(np.clip(beyond, self.by_cause["braking"].weight, 1).sum()) * WINDOW_S
+
+    @property
+    def figures(self) -> dict[str, tuple[float, float]]:
+        """For each measure, its mean over the trip and the ordinary mean at the same speeds.
+
+        Their ratio is the one that made the score.
+        """
+        found = {}
+        for name, usual in scoring.ordinary_means(self.measures, self.ordinary).items():
+            weight = self.by_cause[name].weight
+            if (seen := np.isfinite(self.ratios[name]) & (weight > 0)).any():
+                level, ratio = (
+                    float(np.average(each[seen], weights=weight[seen]))
+                    for each in (usual, self.ratios[name])
+                )
+                found[name] = ratio * level, level
+        return found
+
+
+def score_windows(
+    trip: Trip,
+    windows: Windows,
+    thresholds: Thresholds = Thresholds(),  # noqa: B008
+    reference: Reference | None = None,
+) -> Scores:
+    """Compare a trip with the ordinary driving of its type of vehicle, or else of cars."""
+    reference, kind = reference or shipped_reference(), vehicle_type(trip.vehicle_type)
+    own = reference.get(kind.name or "")
+    ordinary = own or reference["car"]
+    trace = trace_of(trip, windows, thresholds, None if own else kind.power_w_per_kg)
+    if "pedal" not in ordinary.means:
+        trace = replace(trace, pedal=None)
+    measures = scoring.measure(trace)
+    ratios = scoring.ratios(measures, ordinary)
+    by_cause = scoring.excesses(trace, measures, ratios)
+    score = scoring.window_scores(by_cause, measures.driven & windows.complete & windows.moving)
+    return Scores(score, by_cause, measures, ratios, ordinary)
+
+
+def score_of(excess: Mapping[str, float]) -> float:
+    """The score of a trip, or of several pooled, from what each cause adds."""
+    return float(scoring.score_of(np.array(sum(excess.values()))))
+
+
+def points_of(excess: Mapping[str, float], score: float) -> dict[str, float]:
+    """Share out the distance of a score from 50 among the causes, in proportion."""
+    total = sum(excess.values())
+    rate = (score - ORDINARY) / total if abs(total) > 1e-9 else 25 * SETTINGS.steepness
+    return {cause: rate * part for cause, part in excess.items()}

@@ -1,0 +1,107 @@
+"""A trip to the trace that the scorer reads: short gaps bridged, and the pedal on its own scale."""
+
+import numpy as np
+
+from drivestyle.features.events import COARSEST_STEP_S, Thresholds, speed_limits
+from drivestyle.features.windows import MOVING_MPS, RATE_HZ, Windows, sampled
+from drivestyle.filters import bridged, runs, smooth, within
+from drivestyle.physics import road_load_mps2
+from drivestyle.style.builtin.scoring import Trace
+from drivestyle.style.builtin.settings import SETTINGS
+from drivestyle.trip import Flags, Floats, Trip
+
+MAX_BRIDGED_MPS2 = 5.0
+"""A steeper line across a gap is a fault of the log."""
+STEP_CONTEXT_S = 8
+"""A tracker that hurries when something happens hides less in the waits beside its bursts."""
+MEAN_BLUR = 1.1
+"""A mean over a step loses as much as a reading at a step so many times as long."""
+DROPPED_PER_CURVE_ERROR = 0.2
+"""A curve logger's lines lack as much as white noise of this share of its tolerance would add."""
+FLOORED = 0.9
+"""The share of its travel from which a pedal asks for all the power."""
+END_STOP_BAND, END_STOP_S = 0.02, 3
+"""A pedal that stays so close to its highest reading for so long in all is against its stop."""
+
+
+def trace_of(
+    trip: Trip, windows: Windows, thresholds: Thresholds, power_w_per_kg: float | None
+) -> Trace:
+    """``power_w_per_kg`` is that of a vehicle weaker than those which it is compared with."""
+    speed = windows.speed_mps.ravel()
+    count, gaps = len(speed), _short_gaps(speed)
+    speed = speed if gaps is None else np.where(gaps, bridged(speed), speed)
+    step = np.where(
+        np.isfinite(windows.speed_mps.ravel()), sampled(trip.logged_step_s, trip)[:count], 1
+    )
+    if trip.speed_from_positions and count:
+        speed, step = _over_longer_spans(speed, step)
+    if (step > 1).any():
+        step = np.minimum(
+            step, np.exp(smooth(np.log(np.maximum(step, 1)), STEP_CONTEXT_S * RATE_HZ))
+        )
+    signals = {name: values.ravel() for name, values in windows.signals.items()}
+    headway = trip.signals.get("headway_s")
+    pedal, flat_out = _pedal(windows, power_w_per_kg)
+    return Trace(
+        speed_mps=speed,
+        bridged=gaps,
+        step_s=step if (step > 1).any() else None,
+        limit_mps=speed_limits(trip, thresholds)[:count],
+        lateral_mps2=signals.get("lateral_mps2"),
+        headway_s=None if headway is None else sampled(headway, trip)[:count],
+        pedal=pedal,
+        flat_out=flat_out,
+        dropped_mps=DROPPED_PER_CURVE_ERROR * trip.curve_error_mps,
+    )
+
+
+def _over_longer_spans(speed: Floats, step_s: Floats) -> tuple[Floats, Floats]:
+    """A coarse speed from positions, as the readings of a tracker that is as blurred."""
+    usual = float(np.median(step_s[speed > MOVING_MPS].tolist() or [1]))
+    if usual <= COARSEST_STEP_S:
+        return speed, step_s
+    if usual < 0.9 * SETTINGS.min_mean_s:
+        blurred = smooth(speed, RATE_HZ * np.sqrt((SETTINGS.min_mean_s**2 - usual**2) / 12))
+        samples = np.arange(len(speed))
+        readings = samples[:: int(SETTINGS.min_mean_s * RATE_HZ)]
+        lines = np.interp(samples, readings, bridged(blurred)[readings])
+        speed = np.where(np.isnan(speed), np.nan, lines)
+    return speed, MEAN_BLUR * np.maximum(step_s, SETTINGS.min_mean_s)
+
+
+def _short_gaps(speed: Floats) -> Flags | None:
+    starts, stops = runs(np.isnan(speed))
+    if not len(starts):
+        return None
+    ends = np.append(speed, np.nan)
+    lasted_s = (stops - starts + 1) / RATE_HZ
+    plausible = np.abs(ends[stops] - ends[starts - 1]) <= MAX_BRIDGED_MPS2 * lasted_s
+    short = plausible & (lasted_s <= SETTINGS.max_span_s)
+    return within(starts[short], stops[short], len(speed))
+
+
+def _pedal(windows: Windows, power_w_per_kg: float | None) -> tuple[Floats | None, Flags | None]:
+    """The pedal as a share of its travel, and where the engine had no more to give.
+
+    The same driving takes more pedal in a weak type of vehicle, so there only flat out counts.
+    """
+    logged = windows.signals.get("pedal")
+    if logged is None and not power_w_per_kg:
+        return None, None
+    speed, acceleration = windows.speed_mps.ravel(), windows.acceleration_mps2.ravel()
+    power = speed * (acceleration + road_load_mps2(speed))
+    if logged is None:
+        flat_out = (power >= SETTINGS.full_power_share * (power_w_per_kg or 0)) & (acceleration > 0)
+    else:
+        pedal = np.minimum(logged.ravel() / _travel(logged.ravel()), 1)
+        flat_out = pedal >= FLOORED
+        if not power_w_per_kg:
+            return pedal, flat_out & (power < SETTINGS.weak_w_per_kg)
+    return np.where(flat_out, 1, np.nan), flat_out
+
+
+def _travel(pedal: Floats) -> float:
+    top = float(np.fmax.reduce(pedal, initial=0))
+    stays = np.count_nonzero(pedal > top - END_STOP_BAND) >= END_STOP_S * RATE_HZ
+    return top if stays and top >= SETTINGS.min_travel else max(top, SETTINGS.usual_travel)
