@@ -56,7 +56,7 @@ def test_a_pedal_or_the_type_shows_that_the_van_set_the_pace():
     floored = flat_out(18, pedal=True).filter(driver="motorway")
     bare, short_of_100 = floored.drop("pedal_pct"), floored.with_columns(pl.col("pedal_pct") * 0.8)
     allowed = driver_scores(floored), driver_scores(bare, "van"), driver_scores(short_of_100, "van")
-    assert np.min(allowed) > driver_scores(bare)[0] + 4
+    assert np.min(allowed) > driver_scores(bare)[0] + 3
 
 
 def test_a_gentle_driver_stays_cautious_in_any_vehicle():

@@ -121,8 +121,7 @@ def measure(trace: Trace) -> Measures:
 def ordinary_means(measures: Measures, ordinary: Ordinary) -> dict[str, Floats]:
     """The mean of each measure in ordinary driving at each window's speed."""
     return {
-        name: SETTINGS.ordinary_ratio
-        * np.interp(measures.speed_mps, SPEEDS_MPS, ordinary.means[name])
+        name: np.interp(measures.speed_mps, SPEEDS_MPS, ordinary.means[name])
         for name in measures.values
     }
 
@@ -217,7 +216,7 @@ def _repeated_emergencies(measures: Measures) -> Floats:
     peak = np.where(measures.driven, measures.values["braking"], 0)
     severity = np.interp(peak, SETTINGS.emergency_mps2, (0, 1))
     others = bell_sum(severity, 5 * MINUTE) - WINDOWS_OF_A_STOP
-    return severity * np.clip(others, 0, 2 * SETTINGS.max_ratio)
+    return severity * 2 * np.clip(others, 0, SETTINGS.max_ratio)
 
 
 def _noise_variance(speed: Floats) -> Floats:

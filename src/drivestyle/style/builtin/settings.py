@@ -59,7 +59,7 @@ class ScorerSettings:
     """In a slower queue, the headway does not count."""
 
     # The pedal.
-    pedal_weight: Ramp = (0.1, 0.5)
+    pedal_weight: Ramp = (0.05, 0.3)
     """Its part of the ratio where the engine has power to spare, and where it is the limit."""
     limited_share: float = 0.1
     """The engine is the limit where it was flat out for this share of the minutes around."""
@@ -75,8 +75,6 @@ class ScorerSettings:
     # From ratios to scores.
     context_s: float = 45.0
     """A window's score is of the driving under a Gaussian of this standard deviation."""
-    ordinary_ratio: float = 0.97
-    """The reference's means are multiplied by this, which centres ordinary trips on 50."""
     steepness: float = 1.2
     """The log-odds of the score, ln(S / (100 - S)), are the total excess times this."""
 
