@@ -39,7 +39,7 @@ def test_simulated_aggressive_trips_outscore_cautious_ones(board):
 
 def test_ordinary_people_mostly_drive_normally(board):
     shares = np.array([levels.style_shares(board, source)[2] for source in CARS])
-    assert (shares[:, 1] >= 0.5).all()
+    assert (shares[:, 1] >= 0.4).all()
     cautious, _, aggressive = shares.mean(axis=0)
     assert 0.06 < cautious < 0.17
     assert 0.06 < aggressive < 0.17

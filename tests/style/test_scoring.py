@@ -19,7 +19,8 @@ TIME_S = np.arange(2400) / 2
 def scores_of(trace):
     measures = scoring.measure(trace)
     ratios = scoring.ratios(measures, shipped_reference()["car"])
-    return scoring.window_scores(scoring.excesses(trace, measures, ratios), measures.driven)
+    around = scoring.window_scores(scoring.excesses(trace, measures, ratios))
+    return np.where(measures.driven, around, np.nan)
 
 
 def wandering(seed):

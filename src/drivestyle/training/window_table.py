@@ -118,7 +118,7 @@ def describe(trip: Trip) -> Described:
     unscored = np.full(len(windows), np.nan)
     columns = {
         "start_s": windows.start_s,
-        "builtin_score": unscored if phone_only(trip) else score_windows(trip, windows).score,
+        "builtin_score": unscored if phone_only(trip) else score_windows(trip, windows).around,
         **window_features(trip, windows, builtin_reference(), all_names(trip)),
     }
     kept = driving(trip, windows)

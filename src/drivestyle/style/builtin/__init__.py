@@ -29,7 +29,9 @@ class Scores:
     Attributes
     ----------
     score : ndarray
-        Each window's, or NaN.
+        Each window's, or NaN if it shows no driving that can be judged.
+    around : ndarray
+        The score of the driving around every window.
     by_cause : dict of Excess
         What each cause that the log has the signals for adds in each window.
     measures, ratios, ordinary
@@ -37,6 +39,7 @@ class Scores:
     """
 
     score: Floats
+    around: Floats
     by_cause: dict[str, Excess]
     measures: Measures
     ratios: dict[str, Floats]
@@ -95,8 +98,9 @@ def score_windows(
     measures = scoring.measure(trace)
     ratios = scoring.ratios(measures, ordinary)
     by_cause = scoring.excesses(trace, measures, ratios)
-    score = scoring.window_scores(by_cause, measures.driven & windows.complete & windows.moving)
-    return Scores(score, by_cause, measures, ratios, ordinary)
+    around = scoring.window_scores(by_cause)
+    score = np.where(measures.driven & windows.complete & windows.moving, around, np.nan)
+    return Scores(score, around, by_cause, measures, ratios, ordinary)
 
 
 def score_of(excess: Mapping[str, float]) -> float:

@@ -177,10 +177,10 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     }
 
 
-def window_scores(by_cause: dict[str, Excess], driven: Flags) -> Floats:
-    """The score of the driving around each window; NaN where it was not driven."""
+def window_scores(by_cause: dict[str, Excess]) -> Floats:
+    """The score of the driving around each window."""
     around = (_in_context(*excess, SETTINGS.context_s) for excess in by_cause.values())
-    return np.where(driven, score_of(reduce(np.add, around)), np.nan)
+    return score_of(reduce(np.add, around))
 
 
 def score_of(excess: Floats) -> Floats:
