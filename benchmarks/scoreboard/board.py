@@ -8,7 +8,7 @@ import polars as pl
 
 from benchmarks.drives import SOURCES, trips_of
 from benchmarks.reference import fit_reference
-from drivestyle.fleet import Method, run_analysis
+from drivestyle.fleet import AnalysisSettings, run_analysis
 from drivestyle.logs import ReadOptions
 from drivestyle.workers import Workers
 
@@ -25,8 +25,10 @@ class Board:
 
     def analyze(self, logs, source=None, **options):
         """Analyse any logs that come from a source, with that source left out of the reference."""
-        method = Method(report=False, reference=fit_reference(self.drives, without=source))
-        return run_analysis(logs, ReadOptions(**options), method, Workers(1))
+        settings = AnalysisSettings(
+            report=False, reference=fit_reference(self.drives, without=source)
+        )
+        return run_analysis(logs, ReadOptions(**options), settings, Workers(1))
 
     @cache  # noqa: B019
     def as_logged(self, source):

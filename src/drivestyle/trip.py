@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ STYLES = ("cautious", "normal", "aggressive")
 KMH = 1 / 3.6
 """One km/h in m/s."""
 METRES_PER_DEGREE = 111_195
+MAX_FINE_STEP_S = 3.2
+"""Up to this step a log is fine: it shows the driving's detail, and its noise can be measured."""
+USUAL_NOISE_MPS = 0.2
+"""Rounding and the driving itself give up to this much in a good log."""
+MIN_NOISE_SAMPLES = 12
 SETTINGS = ("condition", "scene")
 """What a study says of where and how a run was driven."""
 
@@ -164,6 +170,23 @@ class Trip:
     def max_speed_kmh(self) -> float:
         """Top speed, or NaN for a trip with no valid reading."""
         return float(np.fmax.reduce(self.speed_mps)) / KMH
+
+    @cached_property
+    def excess_noise_mps(self) -> float:
+        """The standard deviation of white noise in the speed, beyond what good logs have.
+
+        Third differences a second apart multiply the noise's variance by 20, and first differences
+        by 2. Taking the one from the other cancels the driving, even on a race track.
+        """
+        speed = self.speed_mps[:: self.rate_hz]
+        third = np.abs(np.diff(speed, 3))
+        counted = (speed[3:] > 10 * KMH) & np.isfinite(third)
+        counted &= self.logged_step_s[:: self.rate_hz][1:-2] <= MAX_FINE_STEP_S
+        if counted.sum() < MIN_NOISE_SAMPLES:
+            return 0.0
+        first = np.abs(np.diff(speed[2:]))
+        excess = np.median(third[counted]) ** 2 - np.median(first[counted]) ** 2
+        return float(np.sqrt(max(excess / 0.6745**2 / 18 - USUAL_NOISE_MPS**2, 0)))
 
     def describe(self) -> dict[str, Any]:
         """The trip's identity, extent and provenance, as plain data."""

@@ -11,7 +11,7 @@ import polars as pl
 import psutil
 
 from drivestyle.files import Place
-from drivestyle.fleet import Method, analysis_in
+from drivestyle.fleet import AnalysisSettings, analysis_in
 from drivestyle.logs import ReadOptions
 from tests.drives import assert_same_tables
 
@@ -58,7 +58,7 @@ def assert_survives(mishap, logs, workers, out, expected):
         if done == total // 4:
             happened.append(mishap())
 
-    with analysis_in(str(out), logs, ReadOptions(), Method(), workers, progress) as found:
+    with analysis_in(str(out), logs, ReadOptions(), AnalysisSettings(), workers, progress) as found:
         assert happened
         assert not found.failed
         assert_same_tables(found, expected)

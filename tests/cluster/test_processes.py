@@ -119,12 +119,12 @@ def test_busy_workers_end_with_their_parent(logs, stop, tmp_path):
 
 def test_a_killed_command_resumes(logs, expected, tmp_path, monkeypatch):
     code = (
-        "import os, sys; from drivestyle.cli import main; from drivestyle.fleet import store\n"
-        "store.COMMIT_EVERY_S, finish = 0, store.Store.finish\n"
+        "import os, sys; from drivestyle.cli import main; from drivestyle.fleet import cache\n"
+        "cache.COMMIT_EVERY_S, finish = 0, cache.Store.finish\n"
         "def dying(self, log, omissions, done=[]):\n"
         "    done.append(finish(self, log, omissions))\n"
         "    if len(done) == 30: os.kill(os.getpid(), 9)\n"
-        "store.Store.finish = dying; main(sys.argv[1:])"
+        "cache.Store.finish = dying; main(sys.argv[1:])"
     )
     arguments = ["analyze", logs, "--out", tmp_path, "--jobs", "2"]
     assert subprocess.run([sys.executable, "-c", code, *arguments]).returncode == -signal.SIGKILL

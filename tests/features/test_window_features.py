@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivestyle.features.catalogue import PAPER, window_features
-from drivestyle.features.changes import stretches_of_one_manner
+from drivestyle.features.change_points import stretches_of_one_manner
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import Windows
 from drivestyle.simulate import simulate_study

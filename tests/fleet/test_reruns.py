@@ -7,7 +7,7 @@ import pytest
 
 from drivestyle import analyze, train
 from drivestyle.errors import DrivestyleError
-from drivestyle.fleet import assessment, store
+from drivestyle.fleet import assessment, cache
 from tests.drives import assert_same_tables, drive, small_fleet
 
 
@@ -119,7 +119,7 @@ def test_an_edited_table_is_kept_without_the_cache(logs, through_write):
     out = logs / "out"
     first = analyze(logs, out)
     (out / "trips.csv").write_text(edited := (out / "trips.csv").read_text() + "my own row\n")
-    (out / store.FILE_NAME).unlink()
+    (out / cache.FILE_NAME).unlink()
     first.write(out) if through_write else analyze(logs, out)
     assert not analyze(logs, out).skipped
     assert [path.read_text() for path in out.glob("*.edited-*")] == [edited]
@@ -135,7 +135,7 @@ def test_an_interrupted_run_resumes(logs, tmp_path, monkeypatch):
         return judge(trip, *settings)
 
     monkeypatch.setattr(assessment, "judge_trip", stopping_once)
-    monkeypatch.setattr(store, "COMMIT_EVERY_S", 0)
+    monkeypatch.setattr(cache, "COMMIT_EVERY_S", 0)
     with pytest.raises(KeyboardInterrupt):
         analyze(logs, tmp_path / "out")
     resumed = analyze(logs, tmp_path / "out")
@@ -157,12 +157,12 @@ def test_a_failed_log_is_reported_by_every_run(rerun, logs):
 
 
 def test_a_damaged_store_is_made_anew(rerun, tmp_path):
-    (tmp_path / "out" / store.FILE_NAME).write_bytes(b"not a database" * 100)
+    (tmp_path / "out" / cache.FILE_NAME).write_bytes(b"not a database" * 100)
     assert len(rerun()) == 3
 
 
 def test_a_figure_that_was_damaged_in_the_store_is_never_served(rerun, tmp_path):
-    path = tmp_path / "out" / store.FILE_NAME
+    path = tmp_path / "out" / cache.FILE_NAME
     path.write_bytes(path.read_bytes().replace(b'"V1"', b'"V7"'))
     with pytest.raises(DrivestyleError, match="was damaged"):
         rerun()
@@ -172,7 +172,7 @@ def test_a_figure_that_was_damaged_in_the_store_is_never_served(rerun, tmp_path)
 def test_two_runs_cannot_share_a_folder(logs, tmp_path, monkeypatch):
     connect = sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k, timeout=0))
-    with store.kept_store(tmp_path / "out"), pytest.raises(DrivestyleError, match="Another run"):
+    with cache.kept_store(tmp_path / "out"), pytest.raises(DrivestyleError, match="Another run"):
         analyze(logs, tmp_path / "out")
 
 

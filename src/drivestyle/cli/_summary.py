@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from drivestyle.fleet import Analysis
 
-MOST_ROWS = 10
+MAX_ROWS = 10
 
 
 def name_unread(skipped: Mapping[str, str], failed: Mapping[str, str]) -> None:
@@ -31,7 +31,7 @@ def show_scores(table: "pl.DataFrame") -> None:
     if "rank" in names and table["vehicle_type"].count():
         names.insert(1, "vehicle_type")
     shown = table.sort("score", descending=True, nulls_last=True, maintain_order=True).head(
-        MOST_ROWS
+        MAX_ROWS
     )
     span = pl.format(
         "{}-{}", pl.col("score_low").round().cast(int), pl.col("score_high").round().cast(int)
@@ -47,12 +47,12 @@ def show_scores(table: "pl.DataFrame") -> None:
         ),
         digits=1,
     )
-    if len(table) > MOST_ROWS:
-        print(f"The {MOST_ROWS} highest scores of {len(table):,} {names[0]}s.")
+    if len(table) > MAX_ROWS:
+        print(f"The {MAX_ROWS} highest scores of {len(table):,} {names[0]}s.")
 
 
 def show_outcome(result: "Analysis", out: Place) -> None:
     """Print how many trips have each style, and where the results are."""
     counts = result.trips["style"].value_counts().sort("style").rows()
     print(printable(f"\nTrips: {', '.join(f'{count:,} {style}' for style, count in counts)}."))
-    print(f"Report: {out / REPORT}" if result.method.report else f"Tables: {out}")
+    print(f"Report: {out / REPORT}" if result.settings.report else f"Tables: {out}")

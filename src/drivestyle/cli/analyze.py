@@ -48,13 +48,13 @@ def run(
     from drivestyle.cli._summary import name_unread, show_outcome, show_scores
     from drivestyle.cli._terminal import progress_bar, warn
     from drivestyle.features.events import ThresholdRules
-    from drivestyle.fleet import Method, analysis_in
+    from drivestyle.fleet import AnalysisSettings, analysis_in
     from drivestyle.fleet.roster import Roster, read_roster
     from drivestyle.style.model import load_model
     from drivestyle.workers import Workers
 
     options, workers = read_options(column, unit, rate, dbc), Workers(jobs, scheduler)
-    method = Method(
+    settings = AnalysisSettings(
         ThresholdRules.of(pairs("--threshold", threshold)),
         load_model(model) if model else None,
         read_roster(roster) if roster else Roster(),
@@ -63,7 +63,7 @@ def run(
     )
     with (
         progress_bar("Reading logs") as progress,
-        analysis_in(os.fspath(out), logs, options, method, workers, progress) as result,
+        analysis_in(os.fspath(out), logs, options, settings, workers, progress) as result,
     ):
         name_unread(result.skipped, result.failed)
     for note in result.notes:

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from drivestyle.features import habits, paper, phone, statistics
+from drivestyle.features import habits, phone, statistics
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import Windows
 from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.trip import Flags, Floats, Trip
 
 HABITS = (*habits.SPEED_HABITS, *habits.OTHER_HABITS)
-PAPER = (*paper.SPEED_FEATURES, *paper.PEDAL_FEATURES)
+PAPER = (*statistics.SPEED_FEATURES, *statistics.PEDAL_FEATURES)
 NAMES = (*(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS), *PAPER)
 
 STATISTICS = tuple(name for signal in statistics.OF_SIGNALS for name in statistics.names_of(signal))
@@ -40,7 +40,7 @@ def signal_of(feature: str) -> str:
         return _PHONE_SENSORS.get(source, BOTH_SENSORS)
     if source in statistics.LOGGED:
         return statistics.LOGGED[source].word
-    if feature in paper.PEDAL_FEATURES:
+    if feature in statistics.PEDAL_FEATURES:
         return TRIP_SIGNALS["pedal"].word
     needed = (name for habit, name in habits.OTHER_HABITS.items() if feature.startswith(habit))
     return next((TRIP_SIGNALS[name].word for name in needed), "speed")
@@ -83,7 +83,7 @@ def window_features(
         )
     has_speed = not phone.phone_only(trip)
     if has_speed and set(wanted) & set(PAPER):
-        found |= paper.paper_features(trip)
+        found |= statistics.paper_features(trip)
     contexts = [s for s in habits.CONTEXTS_S if any(name + s in wanted for name in HABITS)]
     if has_speed and contexts:
         found |= habits.habit_features(trip, windows, reference, contexts)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from drivestyle.errors import UsageError
-from drivestyle.features.noise import excess_noise_mps
 from drivestyle.features.vehicles import CAR, vehicle_type
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate, driven_speed, sampled
 from drivestyle.filters import bridged, reduce_runs, runs, slope, smooth
@@ -21,9 +20,9 @@ COARSEST_STEP_S = 1.7
 LONGEST_TURN_STEP_S = 2.5
 """A bend is still followed across one missed reading."""
 COARSEST_SPEEDING_STEP_S = 12.0
-MOST_NOISE_MPS = 0.35
-LEAST_SEEN_SHARE = 0.5
-LEAST_SEEN_KM = 1.0
+MAX_NOISE_MPS = 0.35
+MIN_SEEN_SHARE = 0.5
+MIN_SEEN_KM = 1.0
 SAME_EVENT_S = 5.0
 """A tracker's report this near to a measured event of its kind is that event."""
 RELEASE = 0.7
@@ -160,7 +159,7 @@ def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
 def _longitudinal(trip: Trip, speed: Floats) -> _View:
     coarse = sampled(trip.logged_step_s, trip) > COARSEST_STEP_S
     derived = np.where(coarse, np.nan, slope(speed, RATE_HZ))
-    if not coarse.all() and excess_noise_mps(trip) > MOST_NOISE_MPS:
+    if not coarse.all() and trip.excess_noise_mps > MAX_NOISE_MPS:
         return _View(np.full(len(speed), np.nan), coarse, "the speed is too noisy")
     if "acceleration_mps2" in trip.signals:
         derived = _confirmed(derived, at_common_rate(trip.signals["acceleration_mps2"], trip))
@@ -248,7 +247,7 @@ def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
         cause = "the speed limit is mostly missing"
     coarse = step > COARSEST_SPEEDING_STEP_S
     over = np.where(coarse, np.nan, speed - limit)
-    if np.isfinite(limit).mean() >= LEAST_SEEN_SHARE:
+    if np.isfinite(limit).mean() >= MIN_SEEN_SHARE:
         cause = TOO_FAR_APART
     margin = thresholds.speeding * KMH
     # One long step within a spell of speeding does not make it two.
@@ -275,7 +274,7 @@ def _sighting(kind: str, spans: Floats, view: _View, speed: Floats) -> Sighting:
     counted = moving if moving.any() else np.ones(len(speed), dtype=bool)
     logged = counted & np.isfinite(speed)
     # A coarse tracker hurries when something happens, so its few short steps are no fair sample.
-    if view.coarse[logged].sum() > LEAST_SEEN_SHARE * logged.sum():
+    if view.coarse[logged].sum() > MIN_SEEN_SHARE * logged.sum():
         return Sighting(None, 0.0, view.cause)
     visible, last_s = np.isfinite(view.values), (len(speed) - 1) / RATE_HZ
     events = [
@@ -283,7 +282,7 @@ def _sighting(kind: str, spans: Floats, view: _View, speed: Floats) -> Sighting:
         for start, stop, peak in spans.tolist()
     ]
     seen_km = float(np.nansum(speed[visible])) / RATE_HZ / 1000
-    if not events and visible[counted].mean() < LEAST_SEEN_SHARE:
+    if not events and visible[counted].mean() < MIN_SEEN_SHARE:
         # The distance still counts: leaving out only the trips with no event would raise the rate.
-        return Sighting(None, seen_km if seen_km >= LEAST_SEEN_KM else 0.0, view.cause)
+        return Sighting(None, seen_km if seen_km >= MIN_SEEN_KM else 0.0, view.cause)
     return Sighting(events, seen_km, None)

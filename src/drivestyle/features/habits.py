@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.changes import stretches_of_one_manner
+from drivestyle.features.change_points import stretches_of_one_manner
 from drivestyle.features.measures import measure
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, per_window
@@ -31,7 +31,7 @@ EMPHASIS_IN_CHANGES = {"acceleration_rank": 3.0, PACE: 0.0}
 """The road sets the pace; how to accelerate is most freely the driver's choice."""
 QUIET_JERK_MPS3 = 0.08
 PRIOR_WEIGHT = 0.5
-LEAST_COVERAGE = 0.2
+MIN_COVERAGE = 0.2
 
 
 class Evidence(NamedTuple):
@@ -68,7 +68,7 @@ def habit_features(
         for name, seen in evidence.items():
             prior = PRIOR_WEIGHT if name.endswith("_rank") or name == "jerk" else 1e-12
             mean = pooled(seen.total, width) / (pooled(seen.weight, width) + prior)
-            covered = pooled(seen.present & windows.scorable, width) > LEAST_COVERAGE * scorable
+            covered = pooled(seen.present & windows.scorable, width) > MIN_COVERAGE * scorable
             features[name + suffix] = np.where(covered, mean, np.nan)
     return features
 

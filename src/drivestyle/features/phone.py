@@ -9,10 +9,10 @@ from drivestyle.trip import Flags, Floats, Trip
 SIGNALS = ("phone_force", "phone_vertical", "phone_turn", "phone_forward", "phone_sideways")
 BLUR_S = 0.3
 REST_S = 60
-LEAST_GRAVITY_MPS2 = 5.0
+MIN_GRAVITY_MPS2 = 5.0
 STILL_MPS2 = 0.02
 HEADING_S = 90
-LEAST_TURNING = 0.002
+MIN_TURNING = 0.002
 """In m/s² times rad/s, on average: about one gentle corner in ten minutes."""
 
 
@@ -47,7 +47,7 @@ def phone_signals(trip: Trip) -> dict[str, Floats]:
     found = {"phone_force": np.linalg.norm(force, axis=0)}
     turning = None if gyro is None else np.array([blurred(axis) for axis in gyro])
     gravity = np.linalg.norm(rest, axis=0)
-    if (gravity > LEAST_GRAVITY_MPS2).sum() > (gravity <= LEAST_GRAVITY_MPS2).sum():
+    if (gravity > MIN_GRAVITY_MPS2).sum() > (gravity <= MIN_GRAVITY_MPS2).sum():
         up = rest / np.maximum(gravity, 1e-9)
     elif turning is not None:
         up = np.broadcast_to(_turning_axis(turning)[:, None, None], (3, count, 1))
@@ -101,7 +101,7 @@ def _along_vehicle(level: np.ndarray, turn: Floats, rate_hz: int) -> np.ndarray:
         left = bell_sum(pulls, width) / weight
         agreement = np.abs(left).sum()
         if not drifts:  # a fixed mount can be carried along a straight road
-            left = np.where(np.abs(left) > LEAST_TURNING, left, pulls.mean())
-        direction = np.where(np.abs(left) > LEAST_TURNING, np.exp(-1j * np.angle(left)), np.nan)
+            left = np.where(np.abs(left) > MIN_TURNING, left, pulls.mean())
+        direction = np.where(np.abs(left) > MIN_TURNING, np.exp(-1j * np.angle(left)), np.nan)
         readings.append((agreement, 1j * seen * direction[:, None]))
     return max(readings, key=lambda reading: reading[0])[1]

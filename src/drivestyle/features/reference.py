@@ -21,7 +21,7 @@ LEVELS = {
     # Rounding to whole mph alone gives a spread of 0.06, so all below it tie.
     "unsteadiness": np.append(0.06, np.geomspace(0.15, 2.5, 14)),
 }
-LEAST_BAND_SHARE = 0.005
+MIN_BAND_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Scale:
             for cell, part in _corners(seen, speeds, levels):
                 mass += np.bincount(cell, part * seen.weight * share, len(mass))
         table = mass.reshape(len(speeds), len(levels))
-        enough = table.sum(axis=1) > LEAST_BAND_SHARE * mass.sum()
+        enough = table.sum(axis=1) > MIN_BAND_SHARE * mass.sum()
         table = table[enough] / table[enough].sum(axis=1, keepdims=True)
         return cls(speeds[enough], levels, np.cumsum(table, axis=1) - table / 2)
 

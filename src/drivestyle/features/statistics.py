@@ -16,10 +16,30 @@ from drivestyle.features.windows import (
     WINDOW_S,
     Windows,
     at_common_rate,
+    per_window,
 )
 from drivestyle.filters import bell_sum, row_deviations, row_means, slope
 from drivestyle.signals import PLAIN, TRIP_SIGNALS, TWO_SIDED
 from drivestyle.trip import KMH, Flags, Floats, Trip
+
+SPEED_FEATURES = ("speed_mean", "speed_std", "acceleration_mean", "acceleration_std")
+PEDAL_FEATURES = ("pedal_mean", "pedal_std")
+
+
+def paper_features(trip: Trip) -> dict[str, Floats]:
+    """Mean and standard deviation of speed, acceleration and pedal in each window, in SI units."""
+    acceleration = trip.signals.get("acceleration_mps2")
+    if acceleration is None:
+        acceleration = slope(trip.speed_mps, trip.rate_hz, reach=trip.rate_hz // 2)
+    signals = {"speed": trip.speed_mps, "acceleration": acceleration}
+    if "pedal" in trip.signals:
+        signals["pedal"] = trip.signals["pedal"]
+    return {
+        f"{name}_{statistic}": summarise(per_window(values, trip))
+        for name, values in signals.items()
+        for statistic, summarise in (("mean", row_means), ("std", row_deviations))
+    }
+
 
 COLUMN = "column:"
 AROUND = ":60s"

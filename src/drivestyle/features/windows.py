@@ -5,18 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from drivestyle.features.noise import excess_noise_mps
 from drivestyle.filters import bell_sum, bridged, row_means, slope, smooth
-from drivestyle.trip import KMH, Flags, Floats, Trip
+from drivestyle.trip import KMH, MAX_FINE_STEP_S, Flags, Floats, Trip
 
 WINDOW_S = 6
 RATE_HZ = 2
 SAMPLES = WINDOW_S * RATE_HZ
 MOVING_MPS = 5 * KMH
-LONGEST_FINE_STEP_S = 3.2
-"""Up to this step a log is fine: it has the common bandwidth, which trained models rely on."""
 USUAL_STEP_CONTEXT_S = 30
-LEAST_COARSE_SHARE = 0.1
+MIN_COARSE_SHARE = 0.1
 """A log with less of its driving in long steps is a fine one that faltered."""
 BANDWIDTH_S = 1.4
 SHARPEST_S = 0.5
@@ -65,9 +62,9 @@ class Windows:
         driven = at_common_rate(driven_speed(trip), trip) if trip.set_aside else speed
         likely = row_means(cut(bridged(driven)))
         step_s = row_means(cut(np.where(np.isfinite(speed), step, np.nan)))
-        coarse, moving = step_s > LONGEST_FINE_STEP_S, complete & (likely > MOVING_MPS)
-        if (coarse & moving).sum() > LEAST_COARSE_SHARE * moving.sum():
-            coarse |= _usual_step_s(step_s, likely) > LONGEST_FINE_STEP_S
+        coarse, moving = step_s > MAX_FINE_STEP_S, complete & (likely > MOVING_MPS)
+        if (coarse & moving).sum() > MIN_COARSE_SHARE * moving.sum():
+            coarse |= _usual_step_s(step_s, likely) > MAX_FINE_STEP_S
         return cls(
             speed_mps=cut(speed),
             acceleration_mps2=acceleration,
@@ -78,7 +75,7 @@ class Windows:
             hidden=~complete & (likely > MOVING_MPS),
             coarse=coarse,
             driven_km=float(np.nansum(likely)) * WINDOW_S / 1000,
-            noise_mps=excess_noise_mps(trip),
+            noise_mps=trip.excess_noise_mps,
         )
 
     def __len__(self) -> int:
@@ -149,5 +146,5 @@ def _acceleration(speed: Floats, step_s: Floats) -> Floats:
     """
     raw = slope(speed, RATE_HZ)
     wide, sharp = smooth(raw, BANDWIDTH_S * RATE_HZ), smooth(raw, SHARPEST_S * RATE_HZ)
-    had = np.minimum(step_s, LONGEST_FINE_STEP_S) ** 2 / 6
+    had = np.minimum(step_s, MAX_FINE_STEP_S) ** 2 / 6
     return wide + (sharp - wide) * had / (BANDWIDTH_S**2 - SHARPEST_S**2)

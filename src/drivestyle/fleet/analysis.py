@@ -11,12 +11,12 @@ import polars as pl
 
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import publishing, write_csv
+from drivestyle.fleet.cache import Store
 from drivestyle.fleet.collecting import Collected
 from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
-from drivestyle.fleet.method import Method
-from drivestyle.fleet.notes import run_notes
 from drivestyle.fleet.output import RECORD
-from drivestyle.fleet.store import Store
+from drivestyle.fleet.roster import Roster
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import event_table, trip_table, with_quiet_trips, without_heartbeats
 from drivestyle.fleet.windows import window_table
 from drivestyle.trip import SETTINGS
@@ -46,25 +46,25 @@ class Analysis:
     failed: dict[str, str]
     skipped: dict[str, str]
     notes: list[str]
-    method: Method = field(repr=False)
+    settings: AnalysisSettings = field(repr=False)
     store: Store = field(repr=False)
     ids: pl.Series = field(repr=False)
 
     @classmethod
-    def of(cls, collected: Collected, method: Method, store: Store) -> "Analysis":
+    def of(cls, collected: Collected, settings: AnalysisSettings, store: Store) -> "Analysis":
         """Build the tables."""
         ledger = with_owners(without_heartbeats(with_quiet_trips(collected.ledger)))
-        ranking, weeks = driver_tables(ledger, method)
+        ranking, weeks = driver_tables(ledger, settings)
         return cls(
-            trips=trip_table(ledger, method),
+            trips=trip_table(ledger, settings),
             drivers=one_row_each(ranking),
             ranking=ranking,
             weeks=weeks,
             events=event_table(ledger),
             failed=collected.failed,
             skipped=collected.skipped,
-            notes=list(run_notes(collected, ledger, ranking, method.roster)),
-            method=method,
+            notes=list(run_notes(collected, ledger, ranking, settings.roster)),
+            settings=settings,
             store=store,
             ids=ledger["id"],
         )
@@ -84,16 +84,16 @@ class Analysis:
             for name in "trips", "drivers", "ranking", "weeks", "events":
                 write_csv(getattr(self, name), folder / f"{name}.csv")
             self._write_windows(folder / "windows.parquet")
-            if self.method.report:
+            if self.settings.report:
                 self._write_pages(folder, remark)
 
     def _window_parts(self) -> Iterator[pl.DataFrame]:
-        settings = [key for key in SETTINGS if key in self.trips.columns]
+        study = [key for key in SETTINGS if key in self.trips.columns]
         part = np.cumsum(self.trips["duration_s"].to_numpy()) // (WINDOWS_AT_ONCE * WINDOW_S)
         trips = self.trips.select("trip", id=self.ids, part=part)
         for some in trips.partition_by("part"):
             packed = [self.store.windows(trip) for trip in some["id"]]
-            yield window_table(some["trip"].to_list(), packed, self.method, settings)
+            yield window_table(some["trip"].to_list(), packed, self.settings, study)
 
     def _write_windows(self, path: Path) -> None:
         parts = []
@@ -120,11 +120,66 @@ class Analysis:
             weeks=self.weeks,
             events=self.events,
             sketches=lambda names: {name: self.store.sketch(ids[name]) for name in names},
-            thresholds={name: self.method.thresholds.for_type(name) for name in types},
-            model=self.method.model,
+            thresholds={name: self.settings.thresholds.for_type(name) for name in types},
+            model=self.settings.model,
             failed=self.failed,
             remark=remark,
             notes=self.notes,
-            people=self.method.roster.people,
+            people=self.settings.roster.people,
         )
         write_report(folder, results)
+
+
+MAX_NAMED = 3
+
+
+def run_notes(
+    collected: Collected, ledger: pl.DataFrame, ranking: pl.DataFrame, roster: Roster
+) -> Iterator[str]:
+    """Sentences on what was counted once, and on where the roster and the logs do not meet."""
+    if collected.repeated_trips:
+        yield (
+            f"Exports overlap: {collected.repeated_km:,.1f} km in "
+            f"{_count(collected.repeated_trips, 'trip')} were logged again, and count once."
+        )
+    if len(copies := ledger.filter(pl.col("counted_for").is_null())["trip"]):
+        yield f"Copies of other logs are listed, and count for nobody: {_some(copies)}."
+    if (ranking.drop_nulls("rank")["kind"] == "vehicle").any():
+        advice = "" if roster.names_drivers else " A roster can say who drove what when."
+        yield f"Where no driver is known, vehicles are ranked.{advice}"
+    if roster.digest != Roster().digest:
+        yield from _roster_notes(ledger, roster)
+
+
+def _roster_notes(ledger: pl.DataFrame, roster: Roster) -> Iterator[str]:
+    vehicles = ledger["vehicle"].drop_nulls().unique(maintain_order=True)
+    if missing := [name for name in vehicles if not roster.vehicle(name)]:
+        yield f"The roster lacks {_count(len(missing), 'vehicle')}: {_some(pl.Series(missing))}."
+    unnamed = ledger.filter(pl.col("vehicle").is_null(), pl.col("vehicle_type").is_null())["trip"]
+    if len(unnamed):
+        yield (
+            f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
+            "Use --column vehicle=NAME, or name each file or folder after its vehicle."
+        )
+    if roster.has_hours and not roster.zoned and ledger["start_time"].str.ends_with("+00:00").any():
+        yield (
+            "Logs are in UTC and the roster has no time zone, so its shifts are read as UTC. "
+            'If they are local times, add a column "time zone".'
+        )
+    undriven = ledger.filter(pl.col("driver").is_null(), pl.col("vehicle").is_not_null())
+    if roster.names_drivers and len(undriven):
+        undated = undriven["start_time"].null_count()
+        cause = f" No dates are logged for {undated:,} of them." if undated else ""
+        yield (
+            f"The roster gives no driver for {_count(len(undriven), 'trip')}, of "
+            f"{undriven['distance_km'].sum():,.1f} km: {_some(undriven['trip'])}.{cause}"
+        )
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def _some(names: pl.Series) -> str:
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names.head(MAX_NAMED)) + more

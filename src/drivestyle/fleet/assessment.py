@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivestyle.features.dynamics import trip_dynamics
 from drivestyle.features.events import Sighting, find_events
+from drivestyle.features.rde import trip_dynamics
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.fleet.method import Method
 from drivestyle.fleet.overlaps import identifying_marks
 from drivestyle.fleet.roster.attribution import Claim, Turn, turns
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.verdict import verdict_columns
 from drivestyle.fleet.windows import packed_windows, scored_windows
 from drivestyle.report.sketch import sketch_trip
@@ -38,42 +38,48 @@ class Assessment(NamedTuple):
     sketch: bytes | None
 
 
-def assess_turns(trip: Trip, method: Method, done: Collection[str] = ()) -> list[Assessment]:
+def assess_turns(
+    trip: Trip, settings: AnalysisSettings, done: Collection[str] = ()
+) -> list[Assessment]:
     """Assess each driver's turn in a trip, unless a killed run has ``done`` so."""
     if trip.name in done:
         return []
-    return [_assess(trip, turn, end_s, said, method) for turn, end_s, said in _turns(trip, method)]
+    return [
+        _assess(trip, turn, end_s, said, settings) for turn, end_s, said in _turns(trip, settings)
+    ]
 
 
 def assess_rests(
-    trip: Trip, method: Method, starts_s: Mapping[str, Collection[float]]
+    trip: Trip, settings: AnalysisSettings, starts_s: Mapping[str, Collection[float]]
 ) -> list[Assessment]:
     """Assess what is left of some turns from given times, up to which another log covers them."""
     return [
-        _assess(trip, turn._replace(from_s=from_s), end_s, said, method)
+        _assess(trip, turn._replace(from_s=from_s), end_s, said, settings)
         for from_s in starts_s.get(trip.name, ())
-        for turn, end_s, said in _turns(trip, method)
+        for turn, end_s, said in _turns(trip, settings)
         if turn.from_s < from_s < end_s
     ]
 
 
-def _turns(trip: Trip, method: Method) -> Iterator[tuple[Turn, float, str]]:
+def _turns(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
     claim = Claim.of(trip)
-    found = turns(claim, method.roster)
+    found = turns(claim, settings.roster)
     ends_s = [turn.from_s for turn in found[1:]] + [trip.duration_s]
     for turn, end_s in zip(found, ends_s, strict=True):
         yield turn, end_s, json.dumps([claim, found])
 
 
-def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Method) -> Assessment:
+def _assess(
+    whole: Trip, turn: Turn, end_s: float, attribution: str, settings: AnalysisSettings
+) -> Assessment:
     trip = replace(
         whole.part(turn.from_s, end_s) if turn.from_s or end_s < whole.duration_s else whole,
         driver=turn.driver,
         vehicle=turn.vehicle,
         vehicle_type=turn.vehicle_type,
     )
-    thresholds = method.thresholds.for_type(trip.vehicle_type)
-    judged = judge_trip(trip, method.model, thresholds, method.reference)
+    thresholds = settings.thresholds.for_type(trip.vehicle_type)
+    judged = judge_trip(trip, settings.model, thresholds, settings.reference)
     judgement, scored = judged.judgement, scored_windows(judged)
     # A trip too short for a style counts toward its driver, but shows no verdict of its own.
     shown = scored & (judged.cause is None)
@@ -98,21 +104,21 @@ def _assess(whole: Trip, turn: Turn, end_s: float, attribution: str, method: Met
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},
     }
-    row |= verdict_columns(row, method) if shown.any() else {"style": UNKNOWN}
+    row |= verdict_columns(row, settings) if shown.any() else {"style": UNKNOWN}
     sketch = None
-    if method.report:
+    if settings.report:
         drawn = sketch_trip(
             trip,
             codes,
             judged.built_in.figures if judged.built_in and shown.any() else {},
-            show_locations=method.show_locations,
+            show_locations=settings.show_locations,
             tags=tags,
             scores=np.where(shown, judgement.score, np.nan),
         )
         sketch = zlib.compress(json.dumps(vars(drawn)).encode(), 1)
     del row["used"], row["unused"], row["repairs"]
     text = json.dumps({name: value for name, value in row.items() if value == value})
-    windows = packed_windows(trip, judged, codes, method)
+    windows = packed_windows(trip, judged, codes, settings)
     return Assessment(turn.from_s, attribution, text, marks, *windows, sketch)
 
 

@@ -12,10 +12,10 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.fleet.assessment import Assessment, assess_rests, assess_turns
-from drivestyle.fleet.method import Method, digest_of
+from drivestyle.fleet.cache import Store
 from drivestyle.fleet.overlaps import Overlaps, find_overlaps
 from drivestyle.fleet.roster.attribution import Claim, turns
-from drivestyle.fleet.store import Store
+from drivestyle.fleet.settings import AnalysisSettings, digest_of
 from drivestyle.fleet.tables import ledger_schema
 from drivestyle.logs import Batch, Progress, ReadOptions, Source, omissions, unique_names
 from drivestyle.trip import Trip
@@ -48,14 +48,14 @@ class Collector:
 
     store: Store
     options: ReadOptions
-    method: Method
+    settings: AnalysisSettings
     workers: Workers
     progress: Progress | None = None
     _sources: dict[int, Source] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if self.method.model:
-            self.options = self.method.model.read_options(self.options)
+        if self.settings.model:
+            self.options = self.settings.model.read_options(self.options)
 
     def collect(self, sources: Sequence[Source], *, lasting: bool) -> Collected:
         """Assess what the store lacks. Raises ``LogError`` if no log can be read.
@@ -88,27 +88,27 @@ class Collector:
             len(overlaps.repeats) + len(overlaps.covered_s),
             float(whole["distance_km"].sum()) - float(ledger["distance_km"].sum()),
             digest_of(
-                [self.store.fact("method"), self.method.roster.digest],
+                [self.store.fact("settings"), self.settings.roster.digest],
                 [keys, batch.failed, ledger["id"].to_list()],
             ),
         )
 
     def _forget_outdated(self) -> None:
-        if self.store.fact("method") != (method := self.method.digest(self.options)):
+        if self.store.fact("settings") != (settings := self.settings.digest(self.options)):
             self.store.clear()
-            self.store.remember("method", method)
-        if self.store.fact("roster") != self.method.roster.digest:
+            self.store.remember("settings", settings)
+        if self.store.fact("roster") != self.settings.roster.digest:
             self.store.forget_where(self._attributed_otherwise)
-            self.store.remember("roster", self.method.roster.digest)
+            self.store.remember("roster", self.settings.roster.digest)
 
     def _attributed_otherwise(self, attribution: str) -> bool:
         """A roster that has only gained next week's shifts changes no earlier trip."""
         claim, before = json.loads(attribution)
-        return before != [list(turn) for turn in turns(Claim(*claim), self.method.roster)]
+        return before != [list(turn) for turn in turns(Claim(*claim), self.settings.roster)]
 
     def _assess(self, logs: Sequence[int]) -> dict[int, Omissions]:
         """Work on the logs, and return what failed and what was skipped in each."""
-        fresh = partial(assess_turns, method=self.method)
+        fresh = partial(assess_turns, settings=self.settings)
         tasks = {
             log: partial(fresh, done=done) if (done := self.store.names(log)) else fresh
             for log in logs
@@ -149,7 +149,7 @@ class Collector:
     def _ledger(self, *, rests: bool) -> pl.DataFrame:
         """In the order of the logs. Within one, by vehicle, however its rows were interleaved."""
         places = pl.DataFrame({"log": list(self._sources)}, {"log": pl.Int64}).with_row_index("at")
-        ledger = self.store.ledger(ledger_schema(self.method), rests=rests)
+        ledger = self.store.ledger(ledger_schema(self.settings), rests=rests)
         return ledger.join(places, on="log").sort("at", "vehicle", "id").drop("at")
 
     def _counted_once(self, whole: pl.DataFrame, overlaps: Overlaps) -> pl.DataFrame:
@@ -166,7 +166,7 @@ class Collector:
         missing: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for _, log, name, from_s in wanted.join(self._ledger(rests=True), where, "anti").rows():
             missing[log][name].append(from_s)
-        work = partial(assess_rests, method=self.method)
+        work = partial(assess_rests, settings=self.settings)
         tasks = {log: partial(work, starts_s=starts_s) for log, starts_s in missing.items()}
         list(self._run(tasks, is_rest=True))
         rests = wanted.join(stored := self._ledger(rests=True), where).select(kept.columns)

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from drivestyle.features.events import KINDS
-from drivestyle.fleet.method import Method
 from drivestyle.fleet.overlaps import find_copies
 from drivestyle.fleet.pooling import pooled
 from drivestyle.fleet.ranks import ranked
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import (
     DAY,
     REASONS,
@@ -29,7 +29,7 @@ NO_DRIVER = "(not named)"
 ENOUGH_SCORED_S = 3600
 MIN_KM = 10
 """A driver is called cautious or aggressive only on so much scored driving."""
-FEWEST_OF_A_DEPOT = 3
+MIN_OF_A_DEPOT = 3
 DRIVERS: Schema = {
     **texts("driver"),
     **dict.fromkeys(("rank", "trips"), pl.Int64),
@@ -91,7 +91,7 @@ def _without_depots(ledger: pl.DataFrame) -> pl.DataFrame:
     depots = (
         driven.group_by("driver")
         .agg(pl.col("vehicle").filter(at_once).n_unique())
-        .filter(pl.col("vehicle") >= FEWEST_OF_A_DEPOT)
+        .filter(pl.col("vehicle") >= MIN_OF_A_DEPOT)
     )
     depot = pl.col("by_folder") & pl.col("driver").is_in(depots["driver"].implode())
     return ledger.with_columns(pl.when(~depot).then("driver"))
@@ -104,30 +104,32 @@ def _spellings(names: pl.Series, key: Callable[[str], str]) -> dict[str, str]:
     return {name: first.setdefault(key(name), name) for name in distinct}
 
 
-def driver_tables(ledger: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:
+def driver_tables(
+    ledger: pl.DataFrame, settings: AnalysisSettings
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """One row for each driver and vehicle type, and one for each of their weeks."""
     counted = ledger.drop_nulls("counted_for").with_columns(driver="counted_for")
     unscored, note = pl.col("scored_s") == 0, pl.col("note")
     groups = pooled(
         counted,
         ["driver", "vehicle_type"],
-        method,
+        settings,
         kind=pl.col("kind").first(),
         styles=pl.col("style"),
         caveats=note.filter(pl.col("style") != UNKNOWN).drop_nulls(),
         cause=note.filter(unscored).sort_by(pl.col("driven_km").filter(unscored)).last(),
     )
     shared = _shared_kinds(groups.drop_nulls("kind"))
-    rows = [_driver(group, shared, method) for group in groups.iter_rows(named=True)]
-    schema = DRIVERS | learnt_columns(method)
+    rows = [_driver(group, shared, settings) for group in groups.iter_rows(named=True)]
+    schema = DRIVERS | learnt_columns(settings)
     ranking = ranked(rounded(pl.DataFrame(rows, schema))).select(*schema)
     weeks = [
         {**week, "events_per_100km": _event_total(week, shared)}
-        | (found.columns() if _has_verdict(week) and (found := estimate_of(week, method)) else {})
+        | (found.columns() if _has_verdict(week) and (found := estimate_of(week, settings)) else {})
         for week in pooled(
             counted.drop_nulls("week"),
             ["driver", "vehicle_type", "week"],
-            method,
+            settings,
             cause=note.filter(unscored).first(),
         ).iter_rows(named=True)
     ]
@@ -178,19 +180,19 @@ def _has_verdict(figures: Figures) -> bool:
     return figures["scored_s"] >= SHORTEST_S and not (sliver and figures["cause"])
 
 
-def _driver(group: Figures, shared: Sequence[str], method: Method) -> dict[str, Any]:
+def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -> dict[str, Any]:
     row = dict(group)
     caveats = Counter[str](group["caveats"]).most_common(2)
     notes = [f"{count} of {group['trips']} trips: {note}" for note, count in caveats]
     if _has_verdict(group):
-        row |= verdict_columns(group, method, shrink=True)
-        if not method.learnt_styles and row["style"] != "normal" and group["scored_km"] < MIN_KM:
+        row |= verdict_columns(group, settings, shrink=True)
+        if not settings.learnt_styles and row["style"] != "normal" and group["scored_km"] < MIN_KM:
             notes.insert(
                 0, f"too little driving to be called {row['style']}: that needs {MIN_KM} km"
             )
             row["style"] = UNKNOWN
     else:
-        row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in method.learnt_styles)])
+        row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in settings.learnt_styles)])
         row["style"] = UNKNOWN
         cause = group["cause"] or f"too short: {group['scored_s']:.0f} s of driving in all"
         notes = [f"{group['scored_share']:.0%} of the distance has a score ({cause})"]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from drivestyle.fleet.method import digest_of
+from drivestyle.fleet.settings import digest_of
 from drivestyle.fleet.tables import ZONED
 from drivestyle.tables.names import match_key, name_key
 from drivestyle.trip import KMH, Floats, Trip
@@ -18,12 +18,12 @@ from drivestyle.trip import KMH, Floats, Trip
 MARK_S = 10
 SLACK_S = 1.0
 """Logs that share no more than this merely follow each other."""
-MOST_RIVALS = 32
-FEWEST_MARKS = 6
+MAX_RIVALS = 32
+MIN_MARKS = 6
 SAME_LOGGER_KMH = 0.5
 OTHER_LOGGER_KMH, OTHER_LOGGER_SHARE = 3, 0.1
 FINER, FULLER = 0.6, 1.02
-MOST_LOST_SHARE = 0.02
+MAX_LOST_SHARE = 0.02
 ZONE_STEP_S, FURTHEST_ZONE_S = 900, 14 * 3600
 
 
@@ -83,7 +83,7 @@ def find_overlaps(ledger: pl.DataFrame, marks_of: Callable[[int], bytes]) -> Ove
 
     Times alone do not prove an overlap, since clocks can be wrong: the speeds must agree too.
     """
-    marks = lru_cache(4 * MOST_RIVALS)(
+    marks = lru_cache(4 * MAX_RIVALS)(
         lambda trip: np.frombuffer(marks_of(trip), "<f2").astype(float)
     )
     found = Overlaps(_in_another_zone(ledger))
@@ -111,7 +111,7 @@ def find_overlaps(ledger: pl.DataFrame, marks_of: Callable[[int], bytes]) -> Ove
             found.cover(trip, furthest)
         for key in listed if trip.id not in found.repeats else ():
             going = [rival for rival in under_way[key] if rival.end_s > trip.start_epoch_s]
-            under_way[key] = [*going, trip][-MOST_RIVALS:]
+            under_way[key] = [*going, trip][-MAX_RIVALS:]
     return found
 
 
@@ -160,7 +160,7 @@ def _displaces(trip: _Span, rival: _Span, found: Overlaps, marks: Callable[[int]
         return False
     own, other = _side_by_side(marks(trip.id), marks(rival.id)[later:])
     lost = np.nansum(marks(rival.id)[int(counted_s // MARK_S) : later])
-    if lost > MOST_LOST_SHARE * np.nansum(own):
+    if lost > MAX_LOST_SHARE * np.nansum(own):
         return False
     if bool(trip.driver) != bool(rival.driver):
         return bool(trip.driver)
@@ -207,4 +207,4 @@ def _agree(own: Floats, other: Floats, one_vehicle: bool, blurred: bool) -> bool
         return bool(total <= (OTHER_LOGGER_KMH + OTHER_LOGGER_SHARE * own).sum())
     # Different vehicles also agree while they stand, or cruise at one limit.
     telling = np.abs(np.diff(own, prepend=own[:1])) > 4 * SAME_LOGGER_KMH
-    return bool(telling.sum() >= FEWEST_MARKS and apart[telling].mean() <= SAME_LOGGER_KMH)
+    return bool(telling.sum() >= MIN_MARKS and apart[telling].mean() <= SAME_LOGGER_KMH)

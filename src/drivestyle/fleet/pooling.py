@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from drivestyle.features.events import KINDS
-from drivestyle.fleet.method import Method
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import DAY, EXCESS, SCORED_SHARE
 from drivestyle.style.builtin import MOTION_CAUSES
 from drivestyle.style.uncertainty import DAY_SD
 
 
 def pooled(
-    ledger: pl.DataFrame, keys: Sequence[str], method: Method, **more: pl.Expr
+    ledger: pl.DataFrame, keys: Sequence[str], settings: AnalysisSettings, **more: pl.Expr
 ) -> pl.DataFrame:
     """One row for each group of trips, with the ledger's columns. Trips count by their evidence.
 
@@ -36,14 +36,14 @@ def pooled(
     )
     by_evidence = [f"{cause}_excess" for cause in MOTION_CAUSES]
     by_time = [name for name in EXCESS if name not in by_evidence]
-    by_time += ["aggressive_share", *(f"p_{style}" for style in method.learnt_styles)]
+    by_time += ["aggressive_share", *(f"p_{style}" for style in settings.learnt_styles)]
     groups = trips.group_by(keys, maintain_order=True).agg(
         pl.col("distance_km", "scored_km", "driven_km", "scored_s").sum(),
         pl.col(*KINDS, *(f"{kind}_km" for kind in KINDS)).sum(),
         *(_mean(pl.col(name), pl.col("scored_s")) for name in by_time),
         *(_mean(pl.col(name), weight) for name in by_evidence),
         pl.col("max_speed_kmh").filter(pl.col("scored_s") > 0).max(),
-        *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in method.tags),
+        *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in settings.tags),
         _mean(score, weight),
         _mean(pl.col("bias"), weight),
         _median(pl.col("logged_step_s"), pl.col("driven_km")),

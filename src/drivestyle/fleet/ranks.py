@@ -9,7 +9,7 @@ from drivestyle.fleet.tables import SCORE
 from drivestyle.style.uncertainty import Z_95
 from drivestyle.trip import Floats, Indices
 
-LEAST_KM = 5
+MIN_KM = 5
 USUAL_SHARE, ALWAYS_ENOUGH_KM = 0.25, 100
 """In a fleet that drives far, a rank needs this share of the median distance, up to so much."""
 
@@ -26,7 +26,7 @@ def _ranked_peers(peers: pl.DataFrame) -> pl.DataFrame:
     kind, scored_km = pl.col("kind"), pl.col("scored_km")
     scored = peers.drop_nulls(["score", "kind"])
     usual_km = float(np.median(scored["scored_km"].to_numpy())) if len(scored) else 0.0
-    least_km = round(min(max(LEAST_KM, USUAL_SHARE * usual_km), ALWAYS_ENOUGH_KM))
+    least_km = round(min(max(MIN_KM, USUAL_SHARE * usual_km), ALWAYS_ENOUGH_KM))
     # A vehicle may pool several people, so it is never ranked against one.
     km = {k: scored.filter(kind == k)["scored_km"].sum() for k in ("driver", "vehicle")}
     basis = "driver" if (scored["kind"] == "driver").sum() > 1 else max(km, key=km.__getitem__)

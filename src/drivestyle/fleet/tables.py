@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from drivestyle.features.dynamics import BINS_KMH
 from drivestyle.features.events import HARSH_KINDS, KINDS
-from drivestyle.features.windows import LONGEST_FINE_STEP_S, MOVING_MPS
-from drivestyle.fleet.method import Method
+from drivestyle.features.rde import BINS_KMH
+from drivestyle.features.windows import MOVING_MPS
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import UNKNOWN
-from drivestyle.trip import KMH, SETTINGS
+from drivestyle.trip import KMH, MAX_FINE_STEP_S, SETTINGS
 
 Schema = dict[str, Any]
 
@@ -55,12 +55,14 @@ DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
 ZONED = pl.col("start_time").str.contains(r"[-+]\d\d:\d\d$").alias("zoned")
 
 
-def learnt_columns(method: Method) -> Schema:
+def learnt_columns(settings: AnalysisSettings) -> Schema:
     """A model's probabilities and shares of behaviours."""
-    return numbers(*(f"p_{s}" for s in method.learnt_styles), *(f"tag_{t}" for t in method.tags))
+    return numbers(
+        *(f"p_{s}" for s in settings.learnt_styles), *(f"tag_{t}" for t in settings.tags)
+    )
 
 
-def ledger_schema(method: Method) -> Schema:
+def ledger_schema(settings: AnalysisSettings) -> Schema:
     """The trips' own columns, and those that pooling and the search for overlaps need.
 
     ``mean_score`` and each ``CAUSE_excess`` are there also for a trip too short to show a score.
@@ -71,7 +73,7 @@ def ledger_schema(method: Method) -> Schema:
     later = ("trip", "scored_share", "counted_for", "week", "events_note")
     return {
         **{name: kind for name, kind in TRIPS.items() if name not in later},
-        **learnt_columns(method),
+        **learnt_columns(settings),
         **texts(*SETTINGS, "samples"),
         **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
         **numbers("evidence_s", "aggressive_share", *EXCESS),
@@ -87,7 +89,7 @@ def ledger_schema(method: Method) -> Schema:
 def without_heartbeats(ledger: pl.DataFrame) -> pl.DataFrame:
     """What a tracker sends between trips is no trip. A vehicle that never moves stays listed."""
     tracker, top_kmh = pl.coalesce("vehicle", "driver", "source"), pl.col("max_speed_kmh")
-    parked = (top_kmh <= MOVING_MPS / KMH) & (pl.col("logged_step_s") > LONGEST_FINE_STEP_S)
+    parked = (top_kmh <= MOVING_MPS / KMH) & (pl.col("logged_step_s") > MAX_FINE_STEP_S)
     idle = parked & (top_kmh > MOVING_MPS / KMH).any().over(tracker)
     return ledger.filter(~idle.fill_null(False) | (pl.col("events").list.len() > 0))
 
@@ -122,16 +124,16 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col(tenths).round(1) + 0.0)
 
 
-def trip_table(ledger: pl.DataFrame, method: Method) -> pl.DataFrame:
+def trip_table(ledger: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:
     """One row a trip. An event kind that a log cannot show is null, with the cause."""
-    verdict = [f"p_{style}" for style in method.learnt_styles]
+    verdict = [f"p_{style}" for style in settings.learnt_styles]
     causes = [pl.format(f"{kind}: {{}}", f"{kind}_cause") for kind in KINDS]
     table = ledger.with_columns(
         pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),
         scored_share=SCORED_SHARE,
         events_note=pl.concat_str(causes, separator="; ", ignore_nulls=True).replace("", None),
     )
-    return rounded(table.select(*TRIPS, *settings_in(ledger), *learnt_columns(method)))
+    return rounded(table.select(*TRIPS, *settings_in(ledger), *learnt_columns(settings)))
 
 
 def event_table(ledger: pl.DataFrame) -> pl.DataFrame:

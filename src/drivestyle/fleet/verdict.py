@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from drivestyle.features.events import KINDS
-from drivestyle.fleet.method import Method
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style import reasons
 from drivestyle.style.builtin import CAUSES, points_of, score_of
 from drivestyle.style.uncertainty import Estimate
@@ -24,28 +24,30 @@ def event_rates(figures: Figures) -> dict[str, float]:
     }
 
 
-def estimate_of(figures: Figures, method: Method) -> Estimate | None:
+def estimate_of(figures: Figures, settings: AnalysisSettings) -> Estimate | None:
     """A model's mean score, or the built-in score of the pooled causes. None if there is none."""
     if figures.get("mean_score") is None:
         return None
-    score = figures["mean_score"] if method.ordered else score_of(_excess(figures))
+    score = figures["mean_score"] if settings.ordered else score_of(_excess(figures))
     return Estimate(score, figures["error"], figures["bias"])
 
 
-def verdict_columns(figures: Figures, method: Method, *, shrink: bool = False) -> dict[str, Any]:
+def verdict_columns(
+    figures: Figures, settings: AnalysisSettings, *, shrink: bool = False
+) -> dict[str, Any]:
     """Style, score, interval and reasons. A driver's built-in score is to ``shrink``."""
-    estimate, excess = estimate_of(figures, method), _excess(figures)
-    if estimate and shrink and not method.ordered:
+    estimate, excess = estimate_of(figures, settings), _excess(figures)
+    if estimate and shrink and not settings.ordered:
         estimate = estimate.shrunk()
     score = estimate.score if estimate else math.nan
-    probabilities = {style: figures[f"p_{style}"] for style in method.learnt_styles}
+    probabilities = {style: figures[f"p_{style}"] for style in settings.learnt_styles}
     columns = {
-        "style": style_of(score, probabilities, ordered=method.ordered),
+        "style": style_of(score, probabilities, ordered=settings.ordered),
         **(estimate.columns() if estimate else {}),
     }
     if not excess:
         return columns
-    points = points_of(excess, score if estimate and not method.ordered else score_of(excess))
+    points = points_of(excess, score if estimate and not settings.ordered else score_of(excess))
     top_kmh = figures["max_speed_kmh"] or 0
     return columns | {
         **{f"{cause}_points": each for cause, each in points.items()},

@@ -9,7 +9,7 @@ import polars as pl
 
 from drivestyle.features.phone import phone_only
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.fleet.method import Method
+from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style.judging import Judged
 from drivestyle.style.model import TAG_SCORE
 from drivestyle.style.verdicts import UNKNOWN
@@ -27,25 +27,25 @@ def scored_windows(judged: Judged) -> Flags:
 
 
 def packed_windows(
-    trip: Trip, judged: Judged, styles: Indices, method: Method
+    trip: Trip, judged: Judged, styles: Indices, settings: AnalysisSettings
 ) -> tuple[bytes, str | None]:
     """The numbers as records and, if there is any text, that as JSON."""
     windows, judgement, shown = judged.windows, judged.judgement, styles >= 0
-    records = np.empty(len(windows), _record(method))
+    records = np.empty(len(windows), _record(settings))
     conditions: list[Any] = [
         shown,
         phone_only(trip),
         ~windows.complete,
         ~windows.moving,
-        ~windows.scorable | (windows.coarse & bool(method.model)),
+        ~windows.scorable | (windows.coarse & bool(settings.model)),
     ]
     records["speed_kmh"] = windows.mean_speed_mps / KMH
     records["style"] = styles
     records["note"] = np.argmax(np.broadcast_arrays(*conditions, True), axis=0)
     records["score"] = np.where(shown, judgement.score, np.nan)
-    for style in method.learnt_styles:
+    for style in settings.learnt_styles:
         records[f"p_{style}"] = np.where(shown, judgement.probabilities.get(style, np.nan), np.nan)
-    for tag in method.tags:
+    for tag in settings.tags:
         records[TAG_SCORE + tag] = judgement.extras.get(TAG_SCORE + tag, np.nan)
     middles = ((windows.start_s + WINDOW_S / 2) * trip.rate_hz).astype(int)
     text = {key: names[middles].tolist() for key, names in trip.settings.items()}
@@ -57,11 +57,11 @@ def packed_windows(
 def window_table(
     trips: Sequence[str],
     packed: Sequence[tuple[bytes, str | None]],
-    method: Method,
-    settings: Sequence[str],
+    settings: AnalysisSettings,
+    study: Sequence[str],
 ) -> pl.DataFrame:
-    """One row a window, with a column for each of a study's ``settings``."""
-    record = _record(method)
+    """One row a window, with a column for each of the settings of a ``study``."""
+    record = _record(settings)
     counts = np.array([len(numbers) // record.itemsize for numbers, _ in packed])
     records = np.frombuffer(b"".join(numbers for numbers, _ in packed), record)
     start_s = (np.arange(len(records)) - np.repeat(np.cumsum(counts) - counts, counts)) * WINDOW_S
@@ -78,19 +78,19 @@ def window_table(
             "start_s": start_s.astype(float),
             "end_s": start_s + float(WINDOW_S),
             **{name: np.ascontiguousarray(records[name]) for name in record.names or ()},
-            **({BEHAVIOURS: text_column(BEHAVIOURS, UNKNOWN)} if method.tags else {}),
-            **{key: text_column(key, None) for key in settings},
+            **({BEHAVIOURS: text_column(BEHAVIOURS, UNKNOWN)} if settings.tags else {}),
+            **{key: text_column(key, None) for key in study},
         }
     )
     return table.with_columns(
         pl.col(pl.Float64).fill_nan(None),
-        style=pl.Series([*method.styles, UNKNOWN]).gather(table["style"].cast(pl.Int64)),
+        style=pl.Series([*settings.styles, UNKNOWN]).gather(table["style"].cast(pl.Int64)),
         note=pl.Series(NOTES).gather(table["note"]),
     )
 
 
-def _record(method: Method) -> np.dtype:
-    learnt = [f"p_{style}" for style in method.learnt_styles]
-    learnt += [TAG_SCORE + tag for tag in method.tags]
+def _record(settings: AnalysisSettings) -> np.dtype:
+    learnt = [f"p_{style}" for style in settings.learnt_styles]
+    learnt += [TAG_SCORE + tag for tag in settings.tags]
     usual = [("speed_kmh", "<f8"), ("style", "<i2"), ("score", "<f8"), ("note", "u1")]
     return np.dtype(usual + [(name, "<f8") for name in learnt])

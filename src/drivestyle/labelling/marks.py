@@ -12,7 +12,7 @@ import polars as pl
 
 from drivestyle.errors import InputError
 from drivestyle.labelling.stretches import Stretches
-from drivestyle.style.tagger import NO_TAGS
+from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus

@@ -20,14 +20,14 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from drivestyle.errors import DrivestyleError, UsageError
 from drivestyle.files import Place
-from drivestyle.fleet import Method, run_analysis
+from drivestyle.fleet import AnalysisSettings, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.stretches import Trace
 from drivestyle.logs import Logs, ReadOptions
 from drivestyle.report import REPORT
 from drivestyle.report.rendering import render
+from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.model_file import check_replaceable
-from drivestyle.style.tagger import NO_TAGS
 from drivestyle.training import Trainer
 from drivestyle.workers import Workers
 
@@ -117,7 +117,9 @@ class Tabs:
         with self._saving:
             model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
             model.save(self.out / MODEL)
-            result = run_analysis(self._logs, self._options, Method(model=model), Workers())
+            result = run_analysis(
+                self._logs, self._options, AnalysisSettings(model=model), Workers()
+            )
             told = len(result.notes)
             result.write(self.out)
         return {"model": str(self.out / MODEL), "warnings": [*warnings, *result.notes[told:]]}

@@ -22,7 +22,7 @@ from drivestyle.labelling.active_learning import (
 )
 from drivestyle.labelling.marks import Mark, Marks, read_marks
 from drivestyle.labelling.stretches import Stretches
-from drivestyle.style.tagger import NO_TAGS
+from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
 from drivestyle.tables.names import name_key
 from drivestyle.training.corpus import Corpus

@@ -12,7 +12,7 @@ from drivestyle.report.sketch import Sketch
 
 LEFT, RIGHT = 30, 330
 """The edges of every plot, in a picture 340 wide."""
-MOST_POINTS = 120
+MAX_POINTS = 120
 BIN_POINTS = 4
 
 
@@ -80,7 +80,7 @@ def trace(sketch: Sketch, start_s: float, end_s: float, reach_s: float) -> Row |
     if np.isfinite(speeds).sum() < 2:
         return None
     seconds = (first + np.arange(len(speeds))) * sketch.step_s - start_s
-    every = math.ceil(len(speeds) / MOST_POINTS)
+    every = math.ceil(len(speeds) / MAX_POINTS)
     step_kmh = 20 if np.nanmax(speeds) < 80 else 50
     x = Axis(-reach_s, end_s - start_s + reach_s)
     y = Axis(0, max(np.nanmax(speeds) // step_kmh + 1, 1) * step_kmh, 80, 16)

@@ -30,7 +30,7 @@ from drivestyle.style.verdicts import CUT_OFFS, STYLES, UNKNOWN
 Shown = Callable[[str | None], str | None]
 
 PAGES_AT_ONCE = 200
-FEWEST_PEERS = 5
+MIN_PEERS = 5
 """Among fewer, the others' average or spread would give away someone's score."""
 TREND_DAYS = 365
 EVENT_REACH_S = 30
@@ -98,17 +98,17 @@ def _of_each(table: pl.DataFrame, key: str, batch: pl.DataFrame) -> dict[str, li
 
 def _peers(results: Results) -> dict[str | None, Row]:
     """For each vehicle type, what a driver may know of the others."""
-    weeks = results.fleet_weeks().filter(pl.col("scored_drivers") >= FEWEST_PEERS)
+    weeks = results.fleet_weeks().filter(pl.col("scored_drivers") >= MIN_PEERS)
     by_type = weeks.drop_nulls("score").rows_by_key("vehicle_type", named=True)
     peers = {}
     for (vehicle_type,), rows in results.ranking.group_by("vehicle_type"):
         ranked = rows.drop_nulls("rank")
         rates = {kind: ranked[f"{kind}_per_100km"].drop_nulls() for kind in KINDS}
         peers[vehicle_type] = {
-            "bars": ranked.height >= FEWEST_PEERS
+            "bars": ranked.height >= MIN_PEERS
             and drawing.peer_bars(ranked["score"].to_list(), height=36),
             "kind": ranked["kind"].first(),
-            "rates": {k: own.mean() for k, own in rates.items() if len(own) >= FEWEST_PEERS},
+            "rates": {k: own.mean() for k, own in rates.items() if len(own) >= MIN_PEERS},
             "weeks": {week["week"]: week["score"] for week in by_type.get(vehicle_type, ())},
         }
     return peers

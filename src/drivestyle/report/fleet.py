@@ -17,9 +17,9 @@ from drivestyle.report.results import Results
 from drivestyle.report.sketch import HIDDEN_RADIUS_M
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
 
-MOST_LISTED = 100
+MAX_LISTED = 100
 """Of failed files, and of notes."""
-MOST_EVENTS = 200_000
+MAX_EVENTS = 200_000
 """Shared evenly among the detailed trips, if they have more."""
 RANKING = (
     *("driver", "kind", "vehicle_type", "rank", "rank_low", "rank_high", "trips", "trip_styles"),
@@ -76,8 +76,8 @@ def _report(results: Results, names: Names) -> str:
         title=REPORT_TITLE,
         data=data,
         remark=results.remark,
-        notes=results.notes[:MOST_LISTED],
-        more_notes=len(results.notes[MOST_LISTED:]),
+        notes=results.notes[:MAX_LISTED],
+        more_notes=len(results.notes[MAX_LISTED:]),
         model=model and model.summary,
         learnt_styles=results.learnt_styles,
         learnt_scores=results.learnt_scores,
@@ -94,7 +94,7 @@ def _report(results: Results, names: Names) -> str:
         failed_count=len(results.failed),
         failed=[
             (PurePath(label).name, cause)
-            for label, cause in islice(results.failed.items(), MOST_LISTED)
+            for label, cause in islice(results.failed.items(), MAX_LISTED)
         ],
         located=any("corner" in (trip["sketch"]["route"] or ()) for trip in detailed),
         hidden_radius_m=HIDDEN_RADIUS_M,
@@ -106,8 +106,8 @@ def _detailed(results: Results) -> list[Row]:
     """The trips that the report lists, each with its sketch and events."""
     trips = detailed_trips(results).drop("source", "week")
     events = results.events.filter(pl.col("trip").is_in(trips["trip"].implode()))
-    if events.height > MOST_EVENTS:
-        events = events.group_by("trip").head(MOST_EVENTS // trips.height)
+    if events.height > MAX_EVENTS:
+        events = events.group_by("trip").head(MAX_EVENTS // trips.height)
     by_trip = events.select(
         "trip", "kind", "start_s", "end_s", pl.col("peak").fill_nan(None), "origin"
     ).rows_by_key("trip")

@@ -10,8 +10,8 @@ from drivestyle.features.windows import WINDOW_S
 from drivestyle.filters import runs
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Floats, Indices, Trip
 
-MOST_TRACE_POINTS = 1800
-MOST_ROUTE_POINTS = 400
+MAX_TRACE_POINTS = 1800
+MAX_ROUTE_POINTS = 400
 HIDDEN_RADIUS_M = 500
 GAP = -32768
 """Stands for NaN among the 16-bit integers that the page unpacks."""
@@ -42,7 +42,7 @@ class Sketch:
     def thinned(self) -> "Sketch":
         """With no more speeds than a chart of the whole trip can show."""
         speeds = self.speeds()
-        every = max(1, int(np.ceil((len(speeds) - 1) / MOST_TRACE_POINTS)))
+        every = max(1, int(np.ceil((len(speeds) - 1) / MAX_TRACE_POINTS)))
         return replace(self, step_s=self.step_s * every, speed_kmh=_packed(speeds[::every]))
 
 
@@ -95,7 +95,7 @@ def _route(trip: Trip, show_locations: bool) -> dict[str, Any] | None:
         for cell in cells[known[[0, -1]]]:
             ends |= np.abs(cells - cell).max(axis=1) <= 1
         points[ends] = np.nan
-    step_s = max(WINDOW_S // 3, int(np.ceil(trip.duration_s / MOST_ROUTE_POINTS)))
+    step_s = max(WINDOW_S // 3, int(np.ceil(trip.duration_s / MAX_ROUTE_POINTS)))
     points = points[:: step_s * trip.rate_hz]
     if np.isfinite(points).sum() < 2:
         return None

@@ -1,4 +1,4 @@
-"""One fitted path from named features to style probabilities."""
+"""Fitted paths from named features to style probabilities, and to behaviour tags."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from drivestyle.style.scaling import Scaling
+from drivestyle.style.scaling import Bounded, Scaling
 from drivestyle.trip import Floats
 
 
@@ -79,3 +79,23 @@ class Classifier:
         if self.to_score is None:
             return probabilities, None
         return probabilities, np.clip(self.to_score.decision_function(scores)[:, 0], 0, 100)
+
+
+NO_TAGS = "none"
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """Scaling and a multi-label predictor on a fixed list of features.
+
+    The predictor may have one more label than there are ``tags``: that of having none.
+    """
+
+    tags: Sequence[str]
+    features: Sequence[str]
+    scaling: Bounded
+    predictor: Predictor
+
+    def scores(self, features: Floats) -> Floats:
+        """A score for each row and tag. A row has the tags whose score is above 0."""
+        return self.predictor.decision_function(self.scaling.apply(features))[:, : len(self.tags)]

@@ -20,9 +20,8 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import ReadOptions
-from drivestyle.style.classifier import Classifier, stack
+from drivestyle.style.classifier import NO_TAGS, Classifier, Tagger, stack
 from drivestyle.style.model_file import read_model_file, write_model_file
-from drivestyle.style.tagger import NO_TAGS, Tagger
 from drivestyle.style.verdicts import (
     SHORTEST_S,
     UNKNOWN,

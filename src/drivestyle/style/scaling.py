@@ -6,8 +6,8 @@ import numpy as np
 
 from drivestyle.trip import Floats
 
-MOST_DEVIATIONS = 4
-LEAST_SUPPORT = 0.1
+MAX_DEVIATIONS = 4
+MIN_SUPPORT = 0.1
 FAMILIAR_SPREADS = 3
 
 
@@ -45,7 +45,7 @@ class Peers:
 
     def apply(self, features: Floats) -> Floats:
         """The inputs for each row."""
-        inputs = np.clip(self._standardised(features), -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        inputs = np.clip(self._standardised(features), -MAX_DEVIATIONS, MAX_DEVIATIONS)
         # Faster than all the training is fast on any road. Otherwise it may be another road.
         fastest = self.grid[self.support > 0.99].max()
         inputs[:, self.pace] *= np.where(
@@ -60,7 +60,7 @@ class Peers:
         """
         habits = np.delete(self._standardised(features), self.pace, axis=1)
         usual = habits.std(axis=1) < self.most_discord if habits.shape[1] else True
-        return ((self._support(features) > LEAST_SUPPORT) & usual).astype(float)
+        return ((self._support(features) > MIN_SUPPORT) & usual).astype(float)
 
     def _standardised(self, features: Floats) -> Floats:
         pace = features[:, self.pace]

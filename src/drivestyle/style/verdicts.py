@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.windows import LONGEST_FINE_STEP_S, RATE_HZ, WINDOW_S, Windows
+from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows
 from drivestyle.filters import bridged
 from drivestyle.style.builtin import Scores
 from drivestyle.style.builtin.settings import SETTINGS
-from drivestyle.trip import KMH, STYLES, Flags, Floats, Indices, Trip
+from drivestyle.trip import KMH, MAX_FINE_STEP_S, STYLES, Flags, Floats, Indices, Trip
 
 UNKNOWN = "unknown"
 CUT_OFFS = (40.0, 60.0)
@@ -115,7 +115,7 @@ def _fault(
     moved_km = windows.mean_speed_mps[moving].sum() * WINDOW_S / 1000
     if moved_km <= MIN_MOVING_SHARE * trip.distance_km:
         return "standing: the vehicle hardly ever went above walking pace"
-    step, needs = windows.step_s[moving], LONGEST_FINE_STEP_S
+    step, needs = windows.step_s[moving], MAX_FINE_STEP_S
     too_few = usable.sum() < MIN_SCORED_SHARE * (moving | windows.hidden).sum()
     too_coarse = too_few and (moving & windows.coarse & ~usable).sum() > windows.hidden.sum()
     if built_in:

@@ -10,9 +10,8 @@ import numpy as np
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import signal_of
 from drivestyle.features.reference import builtin_reference
-from drivestyle.style.classifier import Linear, stack
+from drivestyle.style.classifier import Bounded, Linear, Tagger, stack
 from drivestyle.style.model import StyleModel, tag_scores
-from drivestyle.style.tagger import Bounded, Tagger
 from drivestyle.style.verdicts import STYLES
 from drivestyle.training.feature_sets import present_together, require_all
 from drivestyle.training.folds import behaviour_folds, behaviour_groups, precision_recall_f1

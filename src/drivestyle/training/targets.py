@@ -13,8 +13,7 @@ import polars as pl
 
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import PHONE_TAG_FEATURES, TAG_FEATURES
-from drivestyle.style.classifier import stack
-from drivestyle.style.tagger import NO_TAGS
+from drivestyle.style.classifier import NO_TAGS, stack
 from drivestyle.tables.names import match_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.match import Labels, LabelSpan

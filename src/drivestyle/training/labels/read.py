@@ -14,7 +14,7 @@ from drivestyle.errors import InputError, UsageError
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import Place
 from drivestyle.logs.vocabulary import SIGNALS
-from drivestyle.style.tagger import NO_TAGS
+from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.verdicts import STYLES, UNKNOWN
 from drivestyle.tables.cells import with_decimal_point
 from drivestyle.tables.names import name_key

@@ -7,8 +7,8 @@ from drivestyle.filters import slope
 from drivestyle.trip import KMH, Trip
 
 BINS_KMH = {"urban": (-np.inf, 60), "rural": (60, 90), "motorway": (90, np.inf)}
-LEAST_ACCELERATION_MPS2 = 0.1
-FEWEST_SAMPLES = 150
+MIN_ACCELERATION_MPS2 = 0.1
+MIN_SAMPLES = 150
 
 
 def trip_dynamics(trip: Trip) -> dict[str, float | str | None]:
@@ -24,16 +24,16 @@ def trip_dynamics(trip: Trip) -> dict[str, float | str | None]:
     figures: dict[str, float | str | None] = {}
     for name, (low, high) in BINS_KMH.items():
         inside = (kmh > low) & (kmh <= high)
-        power = (speed * acceleration)[inside & fine & (acceleration > LEAST_ACCELERATION_MPS2)]
+        power = (speed * acceleration)[inside & fine & (acceleration > MIN_ACCELERATION_MPS2)]
         va95 = rpa = None
-        if len(power) >= FEWEST_SAMPLES:
+        if len(power) >= MIN_SAMPLES:
             va95 = float(np.quantile(power, 0.95, method="interpolated_inverted_cdf"))
             rpa = float(power.sum() / speed[inside & fine].sum())
             verdict = _verdict(va95, rpa, float(kmh[inside & fine].mean()))
         elif (inside & ~fine).sum() > (inside & fine).sum():
             verdict = "unknown: readings too far apart"
         else:
-            verdict = f"unknown: under {FEWEST_SAMPLES} s of acceleration"
+            verdict = f"unknown: under {MIN_SAMPLES} s of acceleration"
         figures |= {f"{name}_va95": va95, f"{name}_rpa": rpa, f"{name}_dynamics": verdict}
     return figures
 

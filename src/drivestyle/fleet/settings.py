@@ -14,12 +14,12 @@ from drivestyle.fleet.roster import Roster
 from drivestyle.logs import ReadOptions
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel
-from drivestyle.style.plain_data import to_plain
+from drivestyle.style.model_file import to_plain
 from drivestyle.style.verdicts import STYLES
 
 
 @dataclass(frozen=True)
-class Method:
+class AnalysisSettings:
     """How trips are judged, and whose they are."""
 
     thresholds: ThresholdRules = field(default_factory=lambda: ThresholdRules.of({}))

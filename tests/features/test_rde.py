@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from drivestyle.features.dynamics import trip_dynamics
+from drivestyle.features.rde import trip_dynamics
 from tests.drives import cycle, log_of, stop_and_go, trip_of
 
 
