@@ -15,12 +15,12 @@ Figures = Mapping[str, Any]
 """A row of the ledger, or of ``pooling.pooled``."""
 
 
-def event_rates(figures: Figures) -> dict[str, float]:
+def event_rates(figures: Figures, min_count: int = 0) -> dict[str, float]:
     """Events of each kind per 100 km of the distance on which that kind could be seen."""
     return {
         kind: 100 * (figures.get(kind) or 0) / seen_km
         for kind in KINDS
-        if (seen_km := figures[f"{kind}_km"])
+        if (seen_km := figures[f"{kind}_km"]) and (figures.get(kind) or 0) >= min_count
     }
 
 
@@ -48,17 +48,14 @@ def verdict_columns(
     if not excess:
         return columns
     points = points_of(excess, score if estimate and not settings.ordered else score_of(excess))
-    top_kmh = figures["max_speed_kmh"] or 0
-    return columns | {
-        **{f"{cause}_points": each for cause, each in points.items()},
-        "why": reasons.why(
-            points,
-            aggressive_share=figures["aggressive_share"],
-            top_kmh=top_kmh,
-            by_model=bool(probabilities),
-        ),
-        "advice": reasons.advice(points, event_rates(figures), top_kmh),
-    }
+    said = reasons.explain(
+        points,
+        event_rates(figures, min_count=2),
+        aggressive_share=figures["aggressive_share"],
+        top_kmh=figures["max_speed_kmh"] or 0,
+        by_model=bool(probabilities),
+    )
+    return columns | said._asdict() | {f"{cause}_points": each for cause, each in points.items()}
 
 
 def _excess(figures: Figures) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """In plain words, what made a score and what to change."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from drivestyle.style.builtin import ORDINARY
 from drivestyle.style.verdicts import CUT_OFFS
@@ -9,12 +10,15 @@ NOTABLE_POINTS = 1.5
 NOTABLE_EVENTS_PER_100KM = 10
 NOTABLE_KMH = 160
 """A top speed from here up is named, however briefly it was held."""
-CAUSE_OF_EVENT = {
-    "harsh_braking": "braking",
-    "harsh_acceleration": "acceleration",
-    "harsh_cornering": "bends",
-    "speeding": "speed",
+NOTABLE_SHARE = 0.2
+"""Ordinary drivers are aggressive for about a seventh of the time."""
+EVENTS = {
+    "harsh_braking": ("braking", "Frequent harsh braking."),
+    "harsh_acceleration": ("acceleration", "Frequent harsh acceleration."),
+    "harsh_cornering": ("bends", "Frequent harsh cornering."),
+    "speeding": ("speed", "Frequent speeding."),
 }
+"""The cause that each kind of event belongs to, and what is said if it is frequent."""
 
 # For each cause: what it means when it raises the score, when it lowers it, and the advice.
 WORDS = {
@@ -44,30 +48,37 @@ WORDS = {
 }
 
 
-def why(
+class Reasons(NamedTuple):
+    """What made a score, and the one thing to change."""
+
+    why: str
+    advice: str
+
+
+def explain(
     points: Mapping[str, float],
+    events_per_100km: Mapping[str, float],
     *,
     aggressive_share: float = 0.0,
     top_kmh: float = 0.0,
     by_model: bool = False,
-) -> str:
-    """What moved the built-in score from 50, and what its mean may hide.
+) -> Reasons:
+    """What moved the built-in score from 50, what its mean may hide, and the advice that follows.
 
     The causes that point the same way as the score come first. Beside a model, it says so.
 
-    >>> why({"braking": 6.2, "unsteadiness": -2.0, "speed": 0.3})
+    >>> explain({"braking": 6.2, "unsteadiness": -2.0, "speed": 0.3}, {}).why
     'Firm braking (+6), steady speed (-2).'
-    >>> why({"braking": 0.4}, aggressive_share=0.2, top_kmh=184)
-    'Close to ordinary driving overall. Aggressive for 20% of the time. Top speed 184 km/h.'
+    >>> explain({"braking": 0.4}, {}, aggressive_share=0.1, top_kmh=184).why
+    'Close to ordinary driving overall. Aggressive for 10% of the time. Top speed 184 km/h.'
     """
     total = sum(points.values())
-    notable = sorted(points, key=lambda cause: (points[cause] * total < 0, -abs(points[cause])))
-    parts = [
+    in_order = sorted(points, key=lambda cause: (points[cause] * total < 0, -abs(points[cause])))
+    causes = ", ".join(
         f"{WORDS[cause][points[cause] < 0]} ({points[cause]:+.0f})"
-        for cause in notable
+        for cause in in_order
         if abs(points[cause]) >= NOTABLE_POINTS
-    ]
-    causes = ", ".join(parts)
+    )
     if by_model:
         sentences = [f"Against ordinary driving: {causes or 'no one cause stands out'}."]
     else:
@@ -75,21 +86,17 @@ def why(
         if aggressive_share and ORDINARY + total <= CUT_OFFS[1]:
             share = f"{aggressive_share:.0%}" if aggressive_share >= 0.01 else "under 1%"
             sentences.append(f"Aggressive for {share} of the time.")
+
+    worst = max(points, key=points.__getitem__)
+    to_change = worst if points[worst] >= NOTABLE_POINTS else None
     if top_kmh >= NOTABLE_KMH:
         sentences.append(f"Top speed {top_kmh:.0f} km/h.")
-    return " ".join(sentences)
-
-
-def advice(
-    points: Mapping[str, float], events_per_100km: Mapping[str, float], top_kmh: float = 0.0
-) -> str:
-    """The one change that would lower a score most or, failing that, end what stands out."""
-    worst = max(points, key=points.__getitem__)
-    if points[worst] >= NOTABLE_POINTS:
-        return WORDS[worst][2]
-    if top_kmh >= NOTABLE_KMH:
-        return WORDS["speed"][2]
+        to_change = to_change or "speed"
     kind = max(events_per_100km, key=events_per_100km.__getitem__, default=None)
-    if kind and events_per_100km[kind] >= NOTABLE_EVENTS_PER_100KM:
-        return WORDS[CAUSE_OF_EVENT[kind]][2]
-    return "Nothing stands out to change."
+    if not to_change and kind and events_per_100km[kind] >= NOTABLE_EVENTS_PER_100KM:
+        to_change, frequent = EVENTS[kind]
+        sentences.append(frequent)
+    if not to_change and aggressive_share >= NOTABLE_SHARE and points[worst] > 0:
+        to_change = worst
+    advice = WORDS[to_change][2] if to_change else "Nothing stands out to change."
+    return Reasons(" ".join(sentences), advice)
