@@ -59,7 +59,34 @@ def test_each_event_of_analyze_comes_once_and_soon(step_s):
     found = sorted(events_of(verdicts), key=lambda event: event.start_s)
     assert [e[:2] for e in found] == batch.select("kind", "start_s").rows()
     assert [e.peak for e in found] == pytest.approx(batch["peak"].to_list(), abs=0.02)
-    assert max(v.end_s - e.end_s for v in verdicts for e in v.events) <= 12
+    # Those of the first half minute of driving wait until noise could have shown.
+    assert all(v.end_s <= max(e.end_s + 12, 42) for v in verdicts for e in v.events)
+
+
+def jittery(start_s, end_s):
+    speed = 75 + 8 * np.sin(np.arange(400) / 20)
+    speed[start_s:end_s] += np.random.default_rng(start_s).normal(0, 5, end_s - start_s)
+    return speed
+
+
+@pytest.mark.parametrize("start_s", [0, 40, 100])
+def test_noise_makes_no_event_however_late_it_sets_in(start_s):
+    log = log_of(jittery(start_s, 400))
+    assert "too noisy" in analyze(log, report=False).trips["events_note"][0]
+    assert not events_of(fed(log, close=True))
+
+
+def test_an_event_beside_passing_noise_is_late_and_not_lost():
+    speed = jittery(100, 125)
+    speed[130:] -= np.minimum(np.arange(270) * 14, 50)
+    log = log_of(speed)
+    batch = analyze(log, report=False).events.select("kind", "start_s").rows()
+    assert any(kind == "harsh_braking" and 128 < start_s < 132 for kind, start_s in batch)
+    assert sorted(event[:2] for event in events_of(fed(log))) == sorted(batch)
+
+
+def test_a_real_drive_that_turns_noisy_has_no_event(data):
+    assert not events_of(fed(pl.read_csv(data / "misread/scores/watch_noisy.csv"), close=True))
 
 
 def test_speeding_is_told_while_it_lasts_and_only_once():

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drivestyle.features.events import Event
+from drivestyle.features.events import MOST_NOISE_MPS, Event
+from drivestyle.features.noise import excess_noise_mps
+from drivestyle.features.windows import MOVING_MPS
 from drivestyle.live.verdict import LiveEvent, rounded
 from drivestyle.logs.clean.speed import MAX_SPIKE_S
 from drivestyle.trip import Trip
@@ -17,13 +19,21 @@ MAX_WAIT_S = 12
 HOLD_SHOWN_AFTER_S = 90
 """It takes the batch reader some leaps to see that a logger holds each speed for seconds."""
 FLAT_S = 3
+NOISE_SPANS_S = (15, 45)
+"""Noise that has only just set in does not show in a whole trip's, so it is sought this near."""
+MAX_NEARBY_NOISE_MPS = MOST_NOISE_MPS / 2
+NOISE_OVER_AFTER_S = 60
+MIN_DRIVEN_S = 30
+"""Less driving than this cannot show whether the speed is noisy."""
+FROM_SPEED = ("harsh_braking", "harsh_acceleration")
 
 
 class Sightings:
-    """Remembers how far each kind of event has been reported."""
+    """Remembers how far each kind of event has been dealt with, and which events are in doubt."""
 
     def __init__(self) -> None:
         self._until_s: dict[str, float] = {}
+        self._in_doubt: list[Event] = []
 
     def new(
         self, events: Iterable[Event], trip: Trip, offset_s: float, known_s: float, due_s: float
@@ -32,11 +42,19 @@ class Sightings:
 
         ``offset_s`` is when the buffer begins, from which the events' own times count.
         """
-        found = []
+        if excess_noise_mps(trip) > MOST_NOISE_MPS and _has_driven(trip):
+            # What is rejected now must not come back when the noise has left the buffer.
+            self._until_s |= dict.fromkeys(FROM_SPEED, known_s)
+            self._in_doubt = []
+        found, in_doubt, self._in_doubt = [], self._in_doubt, []
         for event in sorted(events, key=lambda event: event.start_s):
             start, end = event.start_s + offset_s, event.end_s + offset_s
             until = self._until_s.get(event.kind, -math.inf)
-            if start <= until:
+            waited = any(
+                other.kind == event.kind and other.start_s <= end and start <= other.end_s
+                for other in in_doubt
+            )
+            if start <= until and not waited:
                 self._until_s[event.kind] = max(until, end)
                 continue
             ongoing = known_s - end < OVER_AFTER_S
@@ -44,16 +62,42 @@ class Sightings:
             proven = known_s - start >= (HOLD_SHOWN_AFTER_S if _is_leap(event, trip) else wait_s)
             # What the buffer's own start cuts through is no news.
             cut_off = offset_s > 0 and event.start_s < PROVEN_AFTER_S
-            if proven and start <= due_s and not cut_off:
-                self._until_s[event.kind] = end
+            if not proven or start > due_s or cut_off:
+                continue
+            self._until_s[event.kind] = max(until, end)
+            if _is_from_speed(event) and known_s < math.inf and _may_be_noise(event, trip):
+                self._in_doubt.append(event._replace(start_s=start, end_s=end))
+            else:
                 peak = rounded(event.peak, 2)
                 found.append(LiveEvent(event.kind, start, end, peak, event.origin, ongoing))
         return found
 
 
+def _is_from_speed(event: Event) -> bool:
+    return event.origin == "measured" and event.kind in FROM_SPEED
+
+
+def _has_driven(trip: Trip) -> bool:
+    return bool(np.count_nonzero(trip.speed_mps > MOVING_MPS) >= MIN_DRIVEN_S * trip.rate_hz)
+
+
+def _may_be_noise(event: Event, trip: Trip) -> bool:
+    """Whether the trip may yet turn out too noisy for events: the speed has jittered ever since."""
+
+    def jitters(start_s: float, end_s: float) -> bool:
+        return excess_noise_mps(trip.part(max(start_s, 0), end_s)) > MAX_NEARBY_NOISE_MPS
+
+    if not _has_driven(trip):
+        return True
+    if not any(jitters(event.start_s - span, event.end_s + span) for span in NOISE_SPANS_S):
+        return False
+    is_recent = trip.duration_s - event.end_s < NOISE_OVER_AFTER_S
+    return is_recent or jitters(event.start_s, trip.duration_s)
+
+
 def _is_leap(event: Event, trip: Trip) -> bool:
     """Whether an event is one step between two steady speeds, as a held reading makes."""
-    if event.origin != "measured" or event.kind not in ("harsh_braking", "harsh_acceleration"):
+    if not _is_from_speed(event):
         return False
     around = trip.part(max(event.start_s - FLAT_S, 0), event.end_s + FLAT_S)
     changing_s = np.count_nonzero(np.abs(np.diff(around.speed_mps)) > 0) / trip.rate_hz

@@ -86,7 +86,7 @@ class _Sentences:
             self._count += 1
             self._waiting.append(sentence)
             # A GGA waits for the VTG that may follow it.
-            is_open = not self._receiver.sends_rmc and sentence.body[2:5] == b"GGA"
+            is_open = not self._receiver.sends_rmc and sentence[0][2:5] == b"GGA"
             if self._count >= OPENING_SENTENCES:
                 ready += self._release(len(self._waiting) - is_open)
         ready += self._release(len(self._waiting) if last else 0)
@@ -98,11 +98,11 @@ class _Sentences:
     def _release(self, count: int) -> Iterator[tuple[bool, bytes]]:
         released, self._waiting = self._waiting[:count], self._waiting[count:]
         receiver = self._receiver
-        for sentence in released:
-            if not receiver.is_sound(sentence):
+        for body, checks in released:
+            if not receiver.is_sound((body, checks)):
                 self._skip("sentences with a wrong checksum")
-            elif (sentence.body[2:5] == b"RMC") == receiver.sends_rmc:
-                yield receiver.sends_rmc, sentence.body
+            elif (body[2:5] == b"RMC") == receiver.sends_rmc:
+                yield receiver.sends_rmc, body
 
 
 def _record(line: bytes) -> Sample | None:

@@ -21,7 +21,7 @@ from drivestyle.logs.raw_table import RawTable
 from drivestyle.logs.vocabulary import Unit, unit_named
 from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.style.verdicts import SHORTEST_S
-from drivestyle.tables.cells import as_names, as_text
+from drivestyle.tables.cells import as_names, as_text, plain_number
 from drivestyle.tables.grid import TextFormat
 from drivestyle.trip import SETTINGS, Trip
 
@@ -56,13 +56,16 @@ def table_of(
     quick: bool = False,
 ) -> RawTable:
     """Samples as a table of text. If it is to be ``quick``, plain numbers are loaded as numbers."""
+    decimal = text.decimal if text else None
 
     def column(at: int, is_text: bool) -> pl.Series:
         header = headers[at]
         cells = [sample.get(header) for sample in samples]
         if quick and not is_text:
             with suppress(TypeError, ValueError, OverflowError):
-                numbers = [None if cell is None or cell == "" else float(cell) for cell in cells]
+                numbers = [
+                    None if c is None or c == "" else plain_number(c, decimal) for c in cells
+                ]
                 return pl.Series(numbers, dtype=pl.Float64)
         return pl.Series(list(map(as_text, cells)), dtype=pl.String)
 
@@ -128,9 +131,8 @@ class SampleReader:
     def read(self, samples: Sequence[Sample]) -> Block:
         """The readings of some samples. A column that cannot be read in them is left out."""
         text = self._dialect.text
-        quick = not (text and text.decimal == ",")
         try:
-            table = self._dialect.read(table_of(samples, list(self._headers), text, quick=quick))
+            table = self._dialect.read(table_of(samples, list(self._headers), text, quick=True))
         except LogError:
             return {}
         if len(table.headers) < MAX_HEADERS:

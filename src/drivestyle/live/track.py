@@ -136,10 +136,10 @@ class Track:
             verdicts.append(self._verdict(**findings(trip, judged, at)))
         if not final:
             verdicts += self._unknown("gap: speed readings are missing", now_s - 2 * PATIENCE_S)
-        sightings = find_events(trip, thresholds).values()
-        found = [event for sighting in sightings for event in sighting.events or ()]
         if not (verdicts or final):
             return []
+        sightings = find_events(trip, thresholds).values()
+        found = [event for sighting in sightings for event in sighting.events or ()]
         due_s = math.inf if final else self._next_s
         events = self._sightings.new(found, trip, offset_s, known_s, due_s)
         if events and not verdicts:

@@ -50,7 +50,7 @@ def as_names(cells: pl.Series) -> pl.Series:
 def sample_of(cells: pl.Series, size: int = 200) -> pl.Series:
     """Some of the filled cells, from all through a column."""
     if not cells.has_nulls():
-        return cells.gather_every(len(cells) // size + 1)
+        return cells if len(cells) < size else cells.gather_every(len(cells) // size + 1)
     filled = np.flatnonzero(cells.is_not_null().to_numpy())
     return cells.gather(filled[:: len(filled) // size + 1])
 
@@ -129,6 +129,13 @@ def _from_text(
     if len(words) and cells.is_in(words.implode()).sum() > max(result.count(), 3):
         raise LogError(f'{column} holds "{words[0][:40]}" where a plain number should be.')
     return result
+
+
+def plain_number(cell: Any, decimal: str | None) -> float:
+    """The number in a cell that has nothing but its decimal mark. Raises as ``float`` does."""
+    if decimal == "," and isinstance(cell, str):
+        return float(cell.replace(".", "?").replace(",", "."))
+    return float(cell)
 
 
 def with_decimal_point(cell: str, decimal: str | None = None) -> str:

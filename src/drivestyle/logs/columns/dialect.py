@@ -121,7 +121,7 @@ class Dialect:
             names = {place for at, place in found.items() if at in textual}
             cells = raw.load(list(found.values()) or [0], names)
             loaded = dict(zip(found, cells, strict=False))
-            blank = pl.Series(dtype=pl.Float64).clear(len(cells[0]))
+            blank = pl.Series([None], dtype=pl.Float64).new_from_index(0, len(cells[0]))
             return [loaded.get(at, blank) for at in positions]
 
         headers = [*self.headers, *(raw.headers[at] for at in own.values())]

@@ -10,7 +10,7 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.vocabulary import Unit, meaning, unit_named
-from drivestyle.tables.cells import as_numbers, as_text, sample_of, with_decimal_point
+from drivestyle.tables.cells import as_numbers, as_text, plain_number, sample_of, with_decimal_point
 from drivestyle.trip import Floats
 
 UNIT_AFTER_NUMBER = r"\d\s*([^\d\s.,:+\-][^\d:]*\d?)$"
@@ -32,11 +32,8 @@ def numbers_in(table: Table, column: Column) -> Floats:
 
 def number_of(cell: Any, column: Column) -> float:
     """The number in a single cell, or NaN. A call on a column takes too long for that."""
-    text = cell
-    if isinstance(cell, str) and column.decimal == ",":
-        text = cell.replace(".", "?").replace(",", ".")
     try:
-        number = float(text)
+        number = plain_number(cell, column.decimal)
     except (TypeError, ValueError, OverflowError):
         return _odd_number(as_text(cell), column)
     return number if math.isfinite(number) else math.nan

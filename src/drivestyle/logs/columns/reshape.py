@@ -49,7 +49,8 @@ def reshaped(raw: RawTable, shape: Shape) -> RawTable:
 
 def _with_units(raw: RawTable, units: int, speeds: frozenset[int]) -> RawTable:
     """Put the unit that a column states into the cells of the speeds."""
-    suffix = as_names(raw.load([units], [units])[0]).fill_null("")
+    suffix = raw.load([units], [units])[0].cast(pl.String)
+    suffix = suffix.fill_null("") if suffix.has_nulls() else suffix
 
     def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
         loaded = zip(positions, raw.load(positions, textual), strict=True)
@@ -84,6 +85,7 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
     frame = pl.DataFrame({str(at): cells.cast(pl.String) for at, cells in enumerate(names)})
     channels = frame.with_row_index().group_by(frame.columns, maintain_order=True).agg("index")
     channels = channels.drop_nulls("0").head(MAX_COLUMNS + 1)
+    blank = pl.Series([None], dtype=values.dtype)
     kept = [at for at in range(len(raw.headers)) if at not in (*keys, value)]
 
     def load(positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
@@ -93,8 +95,9 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
         return [next(loaded) if at < len(kept) else channel(at - len(kept)) for at in positions]
 
     def channel(number: int) -> pl.Series:
-        rows = channels["index"][number]
-        return values.clear(len(values)).scatter(rows, values.gather(rows))
+        own = np.zeros(len(values), dtype=bool)
+        own[channels["index"][number].to_numpy()] = True
+        return values.zip_with(pl.Series(own), blank)
 
     added = [
         with_unit(row[0], row[1] if keys[1:] else None) for row in channels.drop("index").rows()

@@ -1,9 +1,7 @@
 """NMEA 0183 sentences, among whatever else a logger printed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -18,48 +16,45 @@ WHOLE = re.compile(rb"..(?:RMC(?:,[^,]*){8},(?:\d{6}|\d*,)|GGA(?:,[^,]*){5},.|VT
 """A sentence up to the end of the last field that is needed."""
 
 
-class Sentence(NamedTuple):
-    """A sentence between its "$" and its "*", and whether its checksum holds, if it has one."""
-
-    body: bytes
-    checks: bool | None
+Sentence = tuple[bytes, bool | None]
+"""A sentence between its "$" and its "*", and whether its checksum holds, if it has one."""
 
 
 class Receiver:
     """What the sentences so far show of a receiver: which give its fixes, and which are sound."""
 
     def __init__(self) -> None:
-        self._seen: Counter[tuple[bytes, bool | None]] = Counter()
-        self.sends_rmc, self.sums_hold = False, True
+        self._rmc = self._gga = self.right = self.wrong = 0
 
-    def see(self, sentences: Iterable[Sentence]) -> None:
+    def see(self, sentences: Sequence[Sentence]) -> None:
         """Take more sentences into account."""
-        self._seen.update((body[2:5], checks) for body, checks in sentences)
+        kinds, checks = [body[2:5] for body, _ in sentences], [own for _, own in sentences]
+        self._rmc, self._gga = self._rmc + kinds.count(b"RMC"), self._gga + kinds.count(b"GGA")
+        self.right, self.wrong = self.right + checks.count(True), self.wrong + checks.count(False)
 
-        def count(wanted: bytes | bool) -> int:
-            return sum(number for key, number in self._seen.items() if wanted in key)
-
-        # A receiver may be switched to GGA after its first few sentences.
-        self.sends_rmc = 20 * count(b"RMC") > count(b"GGA")
-        self.sums_hold = count(True) >= count(False)
+    @property
+    def sends_rmc(self) -> bool:
+        """Whether its fixes come as RMC. It may be switched to GGA after its first few."""
+        return 20 * self._rmc > self._gga
 
     def is_sound(self, sentence: Sentence) -> bool:
         """A sentence with no checksum must be whole. Where most are wrong, they tell nothing."""
         body, checks = sentence
         if checks is None:
             return bool(WHOLE.match(body))
-        return checks or not self.sums_hold
+        return checks or self.wrong > self.right
 
 
 def sentences_in(text: bytes) -> list[Sentence]:
     """The sentences that tell of fixes and speeds."""
     if not (found := SENTENCE.findall(text)):
         return []
-    sizes = np.array([len(body) for body, _ in found])
-    joined = np.frombuffer(b"".join([body for body, _ in found]), np.uint8)
+    bodies = [body for body, _ in found]
+    sizes = np.array(list(map(len, bodies)))
+    joined = np.frombuffer(b"".join(bodies), np.uint8)
     sums = np.bitwise_xor.reduceat(joined, np.cumsum(sizes) - sizes).tolist()
     return [
-        Sentence(body, int(stated, 16) == own if stated else None)
+        (body, int(stated, 16) == own if stated else None)
         for (body, stated), own in zip(found, sums, strict=True)
     ]
 
@@ -68,8 +63,8 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     """The fixes of a receiver's log."""
     receiver, record = Receiver(), Provenance()
     receiver.see(sentences := sentences_in(text))
-    sound = [one.body for one in sentences if one.checks or receiver.is_sound(one)]
-    if sentences and not (receiver.sums_hold and any(one.checks for one in sentences)):
+    sound = [one[0] for one in sentences if one[1] or receiver.is_sound(one)]
+    if sentences and (not receiver.right or receiver.wrong > receiver.right):
         record.repairs.append("checksums are missing or wrong throughout, and were not checked")
     record.repaired(len(sentences) - len(sound), "sentences with a wrong checksum left out")
     frame = fixes(sound, receiver.sends_rmc, record)
@@ -82,7 +77,7 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
 
 def fixes(bodies: list[bytes], from_rmc: bool, record: Provenance) -> pl.DataFrame:
     """Fixes from RMC sentences, or from GGA with the speed of the VTG that follows."""
-    sentences = pl.DataFrame({"text": [body.decode() for body in bodies]}, {"text": pl.String})
+    sentences = pl.DataFrame({"text": pl.Series(bodies, dtype=pl.Binary).cast(pl.String)})
     fields = sentences.select(kind=pl.col("text").str.slice(2, 3), at=pl.col("text").str.split(","))
 
     def field(number: int) -> pl.Expr:
