@@ -42,6 +42,27 @@ def test_a_window_gets_what_analyze_says_of_the_trailing_rows(make, model):
         assert verdict.score == pytest.approx(last["score"], abs=0.051)
 
 
+@pytest.mark.parametrize("model", [None, MODEL], ids=["built-in", "model"])
+def test_the_score_so_far_is_what_analyze_gives_the_trip_up_to_there(model):
+    log = with_positions(cycle("us06")[:400], 300)
+    verdicts = fed(log, model=model)
+    assert verdicts[3].trip_score is None
+    for verdict in verdicts[14::17]:
+        so_far = analyze(log.filter(pl.col("time_s") <= verdict.end_s), model=model, report=False)
+        assert verdict.trip_score == pytest.approx(so_far.trips["score"][0], abs=0.051)
+
+
+def test_the_score_so_far_keeps_driving_that_has_left_the_buffer():
+    brisk, calm = (stop_and_go(mps2, 400, top_kmh=80) for mps2 in (3.0, 0.6))
+    log = log_of(np.concatenate([brisk, np.linspace(brisk[-1], 0, 40), calm, np.zeros(200)]))
+    verdicts = fed(log, context_s=180)
+    expected = analyze(log, report=False).trips["score"][0]
+    assert verdicts[-1].trip_score == pytest.approx(expected, abs=1)
+    assert (verdicts[-1].score, verdicts[125].score < expected - 20) == (None, True)
+    after_a_pause = fed(pl.concat([log[:400], log[:30].with_columns(pl.col("time_s") + 900)]))
+    assert (after_a_pause[-1].trip, after_a_pause[-1].trip_score) == ("live#2", None)
+
+
 @pytest.mark.parametrize("step_s", [0.1, 1])
 def test_a_window_is_answered_by_the_sample_that_ends_it(step_s):
     watcher = Watcher()

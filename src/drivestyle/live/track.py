@@ -14,6 +14,7 @@ from drivestyle.live.buffer import Buffer
 from drivestyle.live.clock import Pacer
 from drivestyle.live.events import Sightings
 from drivestyle.live.samples import Row
+from drivestyle.live.trip_score import TripScore
 from drivestyle.live.verdict import LiveEvent, Verdict, findings
 from drivestyle.logs.clean.timeline import JITTER_S, MIN_READINGS
 from drivestyle.logs.clean.trips import later_name
@@ -64,7 +65,7 @@ class Track:
     ) -> None:
         self._name, self._driver, self._vehicle, self._settings = name, driver, vehicle, settings
         self._pacer, self._buffer = Pacer(), Buffer(first.reader)
-        self._sightings = Sightings()
+        self._sightings, self._trip_score = Sightings(), TripScore()
         self._next_s, self._due_s = 0.0, float(WINDOW_S)
         self.number, self.driven_s = 1, 0.0
 
@@ -94,7 +95,7 @@ class Track:
 
     def _begin_anew(self, *, counts: bool) -> None:
         self.number += counts
-        self._sightings = Sightings()
+        self._sightings, self._trip_score = Sightings(), TripScore()
         self._next_s, self._due_s = 0.0, float(WINDOW_S)
 
     def _look(self, *, final: bool) -> list[Verdict]:
@@ -125,6 +126,7 @@ class Track:
         windows, now_s = judged.windows, self._buffer.end_s
         if not self._buffer.reader.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
+        self._trip_score.update(judged, offset_s)
         known = np.flatnonzero(np.isfinite(trip.speed_mps))
         known_s = offset_s + int(known[-1]) / trip.rate_hz if len(known) else -math.inf
         if final or now_s - known_s > PATIENCE_S:
@@ -158,6 +160,7 @@ class Track:
     def _verdict(self, **found: Any) -> Verdict:
         start_s, self._next_s = self._next_s, self._next_s + WINDOW_S
         name = later_name(self._name, self.number)
+        found["trip_score"] = self._trip_score.score
         return Verdict(name, self._driver, self._vehicle, start_s, self._next_s, **found)
 
 

@@ -44,6 +44,8 @@ class Verdict:
         ``unknown`` where the data cannot tell.
     score : float or None
         From 0 (gentlest) to 100.
+    trip_score : float or None
+        The score of the whole trip so far, as ``analyze`` would give it.
     note : str or None
         Why the style is unknown, or a caveat.
     events : tuple of LiveEvent
@@ -59,6 +61,7 @@ class Verdict:
     speed_kmh: float | None = None
     style: str = UNKNOWN
     score: float | None = None
+    trip_score: float | None = None
     note: str | None = None
     events: tuple[LiveEvent, ...] = ()
     extras: Mapping[str, float | str | None] = field(default_factory=dict)

@@ -1,0 +1,60 @@
+"""A trip's score so far, although only its last minutes are kept."""
+
+import numpy as np
+
+from drivestyle.features.windows import WINDOW_S
+from drivestyle.live.verdict import rounded
+from drivestyle.style.builtin import score_of
+from drivestyle.style.judging import Judged
+from drivestyle.trip import Floats
+
+MEAN_SCORE = "score"
+"""A model with ordered styles has this one term, in place of the built-in scorer's causes."""
+
+
+class TripScore:
+    """Keeps the weighted sums over windows of which a trip's score is a function.
+
+    Every look judges the buffer's windows again. A window's terms are final once it lies in the
+    older half of a full buffer, where it has been judged with driving on both sides of it.
+    """
+
+    def __init__(self) -> None:
+        self.score: float | None = None
+        self._final: dict[str, Floats] = {}
+        self._open: dict[str, Floats] = {}
+        self._first = 0
+        self._has_style = False
+
+    def update(self, judged: Judged, offset_s: float) -> None:
+        """Take the latest judgement of the buffer, which begins so far into the trip."""
+        offset = round(offset_s / WINDOW_S)
+        self._has_style = judged.cause is None or (self._has_style and offset > 0)
+        if judged.estimate:
+            first = max(self._first, offset and offset + len(judged.windows) // 2)
+            for name, terms in self._open.items():
+                done = terms[:, : first - self._first].sum(axis=1)
+                self._final[name] = self._final.get(name, 0) + done
+            self._open = {
+                name: terms[:, first - offset :] for name, terms in _terms(judged).items()
+            }
+            self._first = first
+        self.score = self._total() if self._has_style else None
+
+    def _total(self) -> float | None:
+        sums = dict(self._final)
+        for name, terms in self._open.items():
+            sums[name] = sums.get(name, 0) + terms.sum(axis=1)
+        means = {name: total / weight for name, (total, weight) in sums.items() if weight}
+        if not means:
+            return None
+        return rounded(means[MEAN_SCORE] if MEAN_SCORE in means else score_of(means), 1)
+
+
+def _terms(judged: Judged) -> dict[str, Floats]:
+    """For each term of the trip's score, every window's weighted value and its weight."""
+    if judged.built_in and not judged.judgement.ordered:
+        causes = judged.built_in.by_cause.items()
+        return {name: np.array([value * weight, weight]) for name, (value, weight) in causes}
+    score = judged.judgement.score
+    return {MEAN_SCORE: np.array([np.nan_to_num(score), np.isfinite(score)])}
