@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drivestyle.features.events import MOST_NOISE_MPS, Event
-from drivestyle.features.noise import excess_noise_mps
+from drivestyle.features.events import MAX_NOISE_MPS, Event
 from drivestyle.features.windows import MOVING_MPS
 from drivestyle.live.verdict import LiveEvent, rounded
 from drivestyle.logs.clean.speed import MAX_SPIKE_S
@@ -21,7 +20,7 @@ HOLD_SHOWN_AFTER_S = 90
 FLAT_S = 3
 NOISE_SPANS_S = (15, 45)
 """Noise that has only just set in does not show in a whole trip's, so it is sought this near."""
-MAX_NEARBY_NOISE_MPS = MOST_NOISE_MPS / 2
+MAX_NEARBY_NOISE_MPS = MAX_NOISE_MPS / 2
 NOISE_OVER_AFTER_S = 60
 MIN_DRIVEN_S = 30
 """Less driving than this cannot show whether the speed is noisy."""
@@ -42,7 +41,7 @@ class Sightings:
 
         ``offset_s`` is when the buffer begins, from which the events' own times count.
         """
-        if excess_noise_mps(trip) > MOST_NOISE_MPS and _has_driven(trip):
+        if trip.excess_noise_mps > MAX_NOISE_MPS and _has_driven(trip):
             # What is rejected now must not come back when the noise has left the buffer.
             self._until_s |= dict.fromkeys(FROM_SPEED, known_s)
             self._in_doubt = []
@@ -85,7 +84,7 @@ def _may_be_noise(event: Event, trip: Trip) -> bool:
     """Whether the trip may yet turn out too noisy for events: the speed has jittered ever since."""
 
     def jitters(start_s: float, end_s: float) -> bool:
-        return excess_noise_mps(trip.part(max(start_s, 0), end_s)) > MAX_NEARBY_NOISE_MPS
+        return trip.part(max(start_s, 0), end_s).excess_noise_mps > MAX_NEARBY_NOISE_MPS
 
     if not _has_driven(trip):
         return True
