@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,6 +52,16 @@ DbcOption = Annotated[
     Path | None,
     typer.Option("--dbc", metavar="FILE", help="The DBC file that describes a CAN log's frames."),
 ]
+MapOption = Annotated[
+    str | None,
+    typer.Option("--map", metavar="FILE", help="Take speed limits from an OpenStreetMap extract."),
+]
+ReferenceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--reference", metavar="FILE", help="Compare with your own driving, from `reference`."
+    ),
+]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
@@ -65,9 +76,16 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
 
 
 def read_options(
-    column: list[str] | None, unit: list[str] | None, rate: float | None, dbc: Path | None = None
+    column: list[str] | None,
+    unit: list[str] | None,
+    rate: float | None,
+    dbc: Path | None = None,
+    map_file: str | None = None,
+    reference: str | None = None,
 ) -> "ReadOptions":
     """The options of every command that reads logs."""
     from drivestyle.logs import ReadOptions
+    from drivestyle.roads import open_roads
 
-    return ReadOptions(pairs("--column", column), pairs("--unit", unit), rate, dbc)
+    options = ReadOptions(pairs("--column", column), pairs("--unit", unit), rate, dbc)
+    return replace(options, roads=open_roads(map_file, reference))

@@ -11,8 +11,10 @@ from drivestyle.cli._options import (
     DbcOption,
     JobsOption,
     LogsArgument,
+    MapOption,
     OutFolder,
     RateOption,
+    ReferenceOption,
     SchedulerOption,
     ThresholdOption,
     UnitOption,
@@ -37,6 +39,8 @@ def run(
     ] = False,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -50,6 +54,7 @@ def run(
     from drivestyle.features.events import ThresholdRules
     from drivestyle.fleet import AnalysisSettings, analysis_in
     from drivestyle.fleet.roster import Roster, read_roster
+    from drivestyle.roads import open_roads
     from drivestyle.style.model import load_model
     from drivestyle.workers import Workers
 
@@ -60,6 +65,7 @@ def run(
         read_roster(roster) if roster else Roster(),
         not no_report,
         show_locations,
+        roads=open_roads(map_file, reference),
     )
     with (
         progress_bar("Reading logs") as progress,

@@ -11,8 +11,10 @@ from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
     LogsArgument,
+    MapOption,
     OutFolder,
     RateOption,
+    ReferenceOption,
     UnitOption,
     read_options,
 )
@@ -43,6 +45,8 @@ def run(
     ] = 2,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the folds and draws.")] = 0,
     order: OrderOption = None,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -65,7 +69,10 @@ def run(
         find_behaviour_learner(name)
     for name in set(learner or ()) - BEHAVIOUR_LEARNERS.keys():
         find_learner(name, LEARNERS)
-    corpus = corpus_of(logs, replace(read_options(column, unit, rate, dbc), speed_optional=True))
+    corpus = corpus_of(
+        logs,
+        replace(read_options(column, unit, rate, dbc, map_file, reference), speed_optional=True),
+    )
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)

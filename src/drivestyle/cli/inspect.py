@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from drivestyle.cli._options import ColumnOption, DbcOption, RateOption, UnitOption, read_options
+from drivestyle.cli._options import (
+    ColumnOption,
+    DbcOption,
+    MapOption,
+    RateOption,
+    ReferenceOption,
+    UnitOption,
+    read_options,
+)
 
 if TYPE_CHECKING:
     from drivestyle.trip import Trip
@@ -13,6 +21,8 @@ if TYPE_CHECKING:
 def run(
     log: Annotated[str, typer.Argument(metavar="LOG", help="A file, folder or glob.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -26,7 +36,9 @@ def run(
     from drivestyle.errors import LogError
     from drivestyle.workers import map_trips
 
-    batch = map_trips(_described, log, read_options(column, unit, rate, dbc), whole=True)
+    batch = map_trips(
+        _described, log, read_options(column, unit, rate, dbc, map_file, reference), whole=True
+    )
     if not batch.results:
         raise LogError(batch.why_incomplete())
     name_unread(batch.skipped, batch.failed)

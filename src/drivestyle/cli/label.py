@@ -11,7 +11,9 @@ from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
     LogsArgument,
+    MapOption,
     RateOption,
+    ReferenceOption,
     UnitOption,
     out_option,
     read_options,
@@ -50,6 +52,8 @@ def run(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the page's address without opening it.")
     ] = False,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -63,7 +67,9 @@ def run(
     from drivestyle.cli._terminal import progress_bar
     from drivestyle.labelling.session import Session
 
-    options = replace(read_options(column, unit, rate, dbc), speed_optional=True)
+    options = replace(
+        read_options(column, unit, rate, dbc, map_file, reference), speed_optional=True
+    )
     if count:
         session = Session(corpus_of(logs, options), labels, listed(order))
         _write_rows(session, count)

@@ -12,7 +12,9 @@ from drivestyle.cli._options import (
     DbcOption,
     JobsOption,
     LogsArgument,
+    MapOption,
     RateOption,
+    ReferenceOption,
     SchedulerOption,
     UnitOption,
     out_option,
@@ -46,6 +48,8 @@ def run(
     ] = 0,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -64,7 +68,7 @@ def run(
     check_replaceable(out)
     if out.is_remote:
         check_writable(out.parent)
-    options = read_options(column, unit, rate, dbc)
+    options = read_options(column, unit, rate, dbc, map_file, reference)
     with progress_bar("Reading logs") as progress:
         corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed, progress)
     name_unread(corpus.skipped, corpus.failed)

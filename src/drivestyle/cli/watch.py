@@ -13,7 +13,9 @@ import typer
 from drivestyle.cli._options import (
     ColumnOption,
     DbcOption,
+    MapOption,
     RateOption,
+    ReferenceOption,
     ThresholdOption,
     UnitOption,
     pairs,
@@ -43,6 +45,8 @@ def run(
         float | None,
         typer.Option(metavar="SECONDS", help="How much of the past a window is judged by."),
     ] = None,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -65,6 +69,8 @@ def run(
         raise UsageError(f"{log} is a folder. watch follows one file.")
     watcher = Watcher(
         model,
+        map=map_file,
+        reference=reference,
         columns=pairs("--column", column),
         units=pairs("--unit", unit),
         rate_hz=rate,

@@ -112,6 +112,9 @@ class Event(NamedTuple):
 
     ``origin`` is "measured" for an event found in the signals, and "tracker" for one that only
     the tracker reported. Its ``peak`` is NaN if the tracker gave none.
+
+    Speeding has the ``limit_kmh`` at the moment when it was furthest above it, by how much, and
+    the distance that it covered.
     """
 
     kind: str
@@ -119,6 +122,9 @@ class Event(NamedTuple):
     end_s: float
     peak: float
     origin: str = "measured"
+    limit_kmh: float | None = None
+    over_limit_kmh: float | None = None
+    distance_km: float | None = None
 
 
 class Sighting(NamedTuple):
@@ -256,7 +262,41 @@ def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
     peaks = reduce_runs(np.fmax, speed, starts, stops) / KMH
     real = (lasted > 0) & (lasted >= thresholds.speeding_duration)
     spans = np.column_stack([starts, stops, peaks])[real]
-    return _sighting("speeding", spans, _View(over, coarse, cause), speed)
+    found = _sighting("speeding", spans, _View(over, coarse, cause), speed)
+    if not found.events:
+        return found
+    stretches = zip(found.events, map(slice, starts[real], stops[real]), strict=True)
+    return found._replace(events=[_with_extent(e, speed[at], limit[at]) for e, at in stretches])
+
+
+def _with_extent(event: Event, speed: Floats, limit: Floats) -> Event:
+    worst = np.argmax(speed - limit)
+    return event._replace(
+        limit_kmh=round(float(limit[worst]) / KMH, 1),
+        over_limit_kmh=round(float(speed[worst] - limit[worst]) / KMH, 1),
+        distance_km=round(float(speed.sum()) / RATE_HZ / 1000, 3),
+    )
+
+
+def speeding_figures(trip: Trip, thresholds: Thresholds) -> dict[str, float]:
+    """The share of the distance that has a limit, and the driving beyond the speeding threshold.
+
+    Spells too short for an event count too. A log that cannot show speeding has only the share.
+    """
+    if thresholds.speed_limit is None and "speed_limit_mps" not in trip.signals:
+        return {"limit_share": 0.0}
+    speed = np.nan_to_num(at_common_rate(trip.speed_mps, trip))
+    over = speed - speed_limits(trip, thresholds)
+    share = {"limit_share": float(speed[np.isfinite(over)].sum() / (speed.sum() + 1e-9))}
+    seen = np.isfinite(over) & (sampled(trip.logged_step_s, trip) <= COARSEST_SPEEDING_STEP_S)
+    if not speed[seen].any():
+        return share
+    beyond = seen & (over > thresholds.speeding * KMH)
+    return share | {
+        "over_limit_s": float(beyond.sum()) / RATE_HZ,
+        "over_limit_km": float(speed[beyond].sum()) / RATE_HZ / 1000,
+        "max_over_limit_kmh": round(float(over[seen].max(initial=0)) / KMH, 1),
+    }
 
 
 def _raised_early(limit: Floats, step_s: Floats) -> Floats:

@@ -15,6 +15,7 @@ from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.logs import Logs, Progress, ReadOptions, find_sources
+from drivestyle.roads import File, open_roads
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.workers import Workers
 
@@ -63,6 +64,8 @@ def analyze(
     out: str | os.PathLike[str] | None = None,
     *,
     model: StyleModel | str | os.PathLike[str] | None = None,
+    map: File | None = None,
+    reference: File | None = None,
     roster: Any = None,
     thresholds: Mapping[str, float] | None = None,
     report: bool = True,
@@ -84,6 +87,10 @@ def analyze(
         done, and that have not changed, are not done again.
     model : StyleModel or path, optional
         A trained model, in place of the built-in scorer.
+    map : path or address, optional
+        An OpenStreetMap extract to take speed limits from.
+    reference : path or address, optional
+        Your own ordinary driving to compare with, as ``drivestyle reference`` wrote it.
     roster : path or frame, optional
         Vehicle types, and who drove what when.
     thresholds : mapping, optional
@@ -119,6 +126,7 @@ def analyze(
         Roster() if roster is None else read_roster(roster),
         report,
         show_locations,
+        roads=open_roads(map, reference),
     )
     if out is None:
         result = run_analysis(logs, options, settings, workers)

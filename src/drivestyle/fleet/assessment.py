@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivestyle.features.events import Sighting, find_events
+from drivestyle.features.events import Sighting, find_events, speeding_figures
 from drivestyle.features.rde import trip_dynamics
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.fleet.overlaps import identifying_marks
@@ -78,6 +78,7 @@ def _assess(
         vehicle=turn.vehicle,
         vehicle_type=turn.vehicle_type,
     )
+    trip = settings.roads(trip) if settings.roads else trip
     thresholds = settings.thresholds.for_type(trip.vehicle_type)
     judged = judge_trip(trip, settings.model, thresholds, settings.reference)
     judgement, scored = judged.judgement, scored_windows(judged)
@@ -101,6 +102,7 @@ def _assess(
         **_scores(judged),
         **_tag_shares(tags),
         **_events(find_events(trip, thresholds)),
+        **speeding_figures(trip, thresholds),
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},
     }

@@ -12,6 +12,7 @@ from drivestyle.features.events import ThresholdRules
 from drivestyle.fingerprint import code_digest
 from drivestyle.fleet.roster import Roster
 from drivestyle.logs import ReadOptions
+from drivestyle.roads import Roads
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel
 from drivestyle.style.model_file import to_plain
@@ -29,6 +30,8 @@ class AnalysisSettings:
     show_locations: bool = False
     reference: Reference | None = None
     """The ordinary driving of the built-in scorer, in place of the shipped one."""
+    roads: Roads | None = None
+    """Applied once the roster has said what type of vehicle drove."""
 
     @property
     def styles(self) -> tuple[str, ...]:
@@ -61,6 +64,7 @@ class AnalysisSettings:
             [np.__version__, pl.__version__],
             [repr(self.thresholds), self.report, self.show_locations],
             {kind: own.as_data() for kind, own in (self.reference or {}).items()},
+            repr(self.roads),
             self.model and to_plain(vars(self.model)),
             [repr(options), options.dbc and digest_of(Path(options.dbc).read_bytes())],
         )

@@ -30,6 +30,7 @@ POINTS = numbers(*(f"{cause}_points" for cause in CAUSES))
 EXCESS = numbers(*(f"{cause}_excess" for cause in CAUSES))
 REASONS = texts("why", "advice") | POINTS
 EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
+EVENT |= numbers("limit_kmh", "over_limit_kmh", "distance_km")
 TRIPS: Schema = {
     **texts("trip", "driver", "vehicle", "source", "start_time"),
     **numbers("duration_s", "distance_km", "max_speed_kmh"),
@@ -48,6 +49,7 @@ TRIPS: Schema = {
     **texts("vehicle_type", "counted_for"),
     **numbers("scored_km", "logged_step_s"),
     "week": pl.Date,
+    **numbers("limit_share", "over_limit_s", "over_limit_km", "max_over_limit_kmh"),
 }
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
 DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")

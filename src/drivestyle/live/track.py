@@ -121,6 +121,7 @@ class Track:
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
         trip = replace(trip, vehicle_type=self._settings.vehicle_type or trip.vehicle_type)
+        trip = roads(trip) if (roads := self._settings.options.roads) else trip
         thresholds = self._settings.thresholds.for_type(trip.vehicle_type)
         judged = judge_trip(trip, self._settings.model, thresholds)
         windows, now_s = judged.windows, self._buffer.end_s

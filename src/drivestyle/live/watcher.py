@@ -18,6 +18,7 @@ from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
 from drivestyle.logs.columns.identity import Identity, qualified
 from drivestyle.logs.options import ReadOptions
+from drivestyle.roads import File, open_roads
 from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.tables.grid import TextFormat
@@ -47,6 +48,8 @@ class Watcher:
     ----------
     model : StyleModel or path, optional
         A trained model, in place of the built-in scorer.
+    map, reference
+        As for :func:`drivestyle.analyze`.
     columns, units, rate_hz, dbc
         As for :func:`drivestyle.read_trips`.
     thresholds : mapping, optional
@@ -79,6 +82,8 @@ class Watcher:
         self,
         model: StyleModel | str | os.PathLike[str] | None = None,
         *,
+        map: File | None = None,
+        reference: File | None = None,
         columns: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
         rate_hz: float | None = None,
@@ -93,7 +98,9 @@ class Watcher:
             raise UsageError(
                 f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
             )
-        options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
+        options = ReadOptions(
+            columns or {}, units or {}, rate_hz, dbc, roads=open_roads(map, reference)
+        )
         limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         self.options = model.read_options(options) if model else options

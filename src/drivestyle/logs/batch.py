@@ -31,7 +31,10 @@ def outcomes(
     with nullcontext([source]) if is_part else in_parts(source, options) as parts:
         for part in parts:
             for one in source_trips(part, options):
-                yield one.name, work(one) if isinstance(one, Trip) else one.cause
+                if isinstance(one, Trip):
+                    yield one.name, work(options.roads(one) if options.roads else one)
+                else:
+                    yield one.name, one.cause
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from drivestyle.errors import UsageError
 from drivestyle.logs.vocabulary import SIGNALS, Unit, unit_named, units_of
+from drivestyle.trip import Trip
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class ReadOptions:
         Read logs that have motion sensors and no speed, as trips whose speed is all NaN.
     other_signals : bool, default=False
         Put every other measured column into :attr:`Trip.others <drivestyle.trip.Trip>`.
+    roads : callable, optional
+        Adds what a map or a reference knows to each trip, before any work is done on it.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -36,6 +39,7 @@ class ReadOptions:
     dbc: str | os.PathLike[str] | None = None
     speed_optional: bool = False
     other_signals: bool = False
+    roads: Callable[[Trip], Trip] | None = None
 
     def __post_init__(self) -> None:
         for signal in (*self.columns, *self.units):

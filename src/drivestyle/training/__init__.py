@@ -9,6 +9,7 @@ from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import needs_other_signals
 from drivestyle.files import Place
 from drivestyle.logs import Logs, Progress, ReadOptions
+from drivestyle.roads import File, open_roads
 from drivestyle.style.model import StyleModel
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.training.corpus import Corpus, read_sample
@@ -45,6 +46,8 @@ def train(
     features: FeaturesInput | None = None,
     order: Sequence[str] | None = None,
     seed: int = 0,
+    map: File | None = None,
+    reference: File | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -74,7 +77,7 @@ def train(
         Your own style names, from gentlest to most aggressive.
     seed : int, default=0
         Draws the unlabelled trips, if there are more than 250 hours of them.
-    jobs, scheduler
+    map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc
         As in :func:`~drivestyle.read_trips`.
@@ -87,7 +90,9 @@ def train(
     trainer = Trainer(labels, order, recipe, learner, behaviour_learner, read_chosen(features))
     if out is not None:
         check_replaceable(Place(out))
-    options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
+    options = ReadOptions(
+        columns or {}, units or {}, rate_hz, dbc, roads=open_roads(map, reference)
+    )
     corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed)
     for label, cause in corpus.failed.items():
         warnings.warn(f"{label}: {cause}", stacklevel=2)

@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import Batch, Logs, ReadOptions
+from drivestyle.roads import File, open_roads
 from drivestyle.style.builtin import score_windows
 from drivestyle.style.model import why_not_judged
 from drivestyle.trip import Floats, Trip
@@ -58,6 +60,8 @@ def window_table(
     logs: Logs,
     *,
     other_signals: bool = False,
+    map: File | None = None,
+    reference: File | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -74,7 +78,7 @@ def window_table(
         warning.
     other_signals : bool, default=False
         Whether numeric columns that are no known signal get features too.
-    jobs, scheduler
+    map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc
         As in :func:`~drivestyle.read_trips`.
@@ -100,6 +104,7 @@ def window_table(
     options = ReadOptions(
         columns or {}, units or {}, rate_hz, dbc, speed_optional=True, other_signals=other_signals
     )
+    options = replace(options, roads=open_roads(map, reference))
     batch = map_trips(describe, logs, options, workers=Workers(jobs, scheduler))
     trips, windows = join_windows(batch)
     causes = {trip.name: trip.cause for trip in trips if trip.cause}
