@@ -9,7 +9,7 @@ the development drivers, on whom the scorer is designed. All the others are held
 import argparse
 from pathlib import Path
 
-from benchmarks.scoreboard import hops, levels, loggers, repeatability, trackers, vans
+from benchmarks.scoreboard import headway, hops, levels, loggers, repeatability, trackers, vans
 from benchmarks.scoreboard.board import SPLITS, Board
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "loggers": loggers.report,
     "trackers": trackers.report,
     "hops": hops.report,
+    "headway": headway.report,
     "vans": vans.report,
 }
 

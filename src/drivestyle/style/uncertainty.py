@@ -18,8 +18,11 @@ TEN_MINUTES_SD = 5.0
 """Of the score of ten minutes of driving. It falls with the root of the time."""
 SAMPLING_SD_PER_STEP_S = 0.5
 """What a coarse log adds to that, for each second between its readings beyond the first."""
-BIAS_PER_STEP_S = 0.3
-"""What it adds however long the log is: some drivers do more between the readings than others."""
+BIAS_AT_2_S = 1.2
+"""What it adds however long it is, since some drivers do more between the readings than others.
+
+It grows with the root of the step beyond the first second.
+"""
 Z_95 = 1.96
 
 
@@ -39,7 +42,7 @@ class Estimate(NamedTuple):
         coarseness = max(step_s - 1, 0)
         ten_minutes = TEN_MINUTES_SD**2 + (SAMPLING_SD_PER_STEP_S * coarseness) ** 2
         variance = DAY_SD**2 + ten_minutes * 600 / max(evidence_s, 1)
-        return cls(score, variance**0.5, BIAS_PER_STEP_S * coarseness)
+        return cls(score, variance**0.5, BIAS_AT_2_S * coarseness**0.5)
 
     def shrunk(self) -> "Estimate":
         """The posterior for a driver: the less is known of them, the nearer to ordinary.

@@ -246,4 +246,7 @@ def _roughness(jerk: Floats, step_s: Floats) -> Floats:
     # The first and the last reading show no bend, so the half steps beside them say nothing.
     edges = np.where(np.minimum(edges, len(jerk) - edges) >= width / 2, edges, np.nan)
     steps = np.diff(np.interp(edges, at, total), axis=0) / width
-    return np.nan_to_num(_means(np.fmin.reduce(steps)))
+    least = _means(steps.min(axis=0))
+    known = np.isfinite(least)
+    nearby = _in_context(np.nan_to_num(least), known.astype(float), SETTINGS.context_s)
+    return np.where(known, least, nearby)
