@@ -37,6 +37,7 @@ class SetAside(Enum):
     """Why a stretch of a log is not driving, with the words for it."""
 
     STUCK = "a stuck speed"
+    INVALID = "readings marked as invalid"
     TRANSIT = "a train or a plane"
     WALK = "walking pace"
 

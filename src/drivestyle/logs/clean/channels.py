@@ -15,10 +15,13 @@ from drivestyle.logs.clean.timeline import Segment, taken
 from drivestyle.logs.clean.tracker_events import TrackerEvents
 from drivestyle.logs.columns.numbers import numbers_in
 from drivestyle.logs.columns.table import Column, Table
-from drivestyle.logs.vocabulary import Unit
+from drivestyle.logs.vocabulary import SECOND_HAND_RANK, Unit, listed, meaning
+from drivestyle.tables.words import plain, words_of
 from drivestyle.trip import Flags, Floats
 
 MAX_POSITION_ERROR_M = 50
+MAX_MARKS = 100
+MAX_FLAGGED_SHARE = 0.98
 
 
 class Axes(NamedTuple):
@@ -37,6 +40,7 @@ class Channels:
         self._table = table
         self._sources: dict[Column, bool] = {}
         self._fixes: tuple[Floats, Fixes | None] | None = None
+        self._disowned: dict[Column, Flags] = {}
         self.unreadable: dict[str, str] = {}
         for column in table.filled("lane"):
             if (cells := table.cells[column.position]).dtype == pl.String:
@@ -98,15 +102,33 @@ class Channels:
     @cached_property
     def no_fix(self) -> Flags:
         """The rows in which the receiver says that it has no fix, or a very poor one."""
-        lost = np.zeros(self._table.height, dtype=bool)
-        for signal in "fix", "valid", "accuracy":
-            if column := self.first(signal):
-                values = self.numbers(column) * (column.unit.size if column.unit else 1)
-                flagged = values > MAX_POSITION_ERROR_M if signal == "accuracy" else values <= 0
-                # A column that flags nearly every row means something else.
-                if flagged.sum() < 0.9 * np.isfinite(values).sum():
-                    lost |= flagged
+        lost = self._marked("fix", "invalid") | self._marked("fix_source", "from_network")
+        if self.first("latitude"):
+            lost |= self._marked("valid", "invalid")
+        if column := self.first("accuracy"):
+            metres = self.numbers(column) * (column.unit.size if column.unit else 1)
+            lost |= _if_telling(metres > MAX_POSITION_ERROR_M, np.isfinite(metres).sum())
         return lost
+
+    def disowned(self, speed: Column) -> Flags:
+        """The rows whose speed the logger marks as invalid, or took from a receiver with no fix."""
+        if speed not in self._disowned:
+            by_gps = [c for c in self.sources("speed") if _names_the_receiver(c)]
+            on_board = listed("on_board").intersection(words_of(speed.header))
+            needs_fix = speed in by_gps or not (by_gps or on_board)
+            self._disowned[speed] = self._marked("speed_valid", "invalid") | self.no_fix & needs_fix
+        return self._disowned[speed]
+
+    def _marked(self, signal: str, words: str) -> Flags:
+        """The rows in which a column of marks holds one of the vocabulary's lists of words."""
+        for column in self._table.filled(signal)[:1]:
+            cells = self._table.cells[column.position]
+            marks = cells.drop_nulls().unique().head(MAX_MARKS)
+            spelt = ("0" if (text := str(mark)) in ("0.0", "-1") else plain(text) for mark in marks)
+            marks = marks.gather([at for at, text in enumerate(spelt) if text in listed(words)])
+            flagged = cells.is_in(marks.implode()).fill_null(False).to_numpy()
+            return _if_telling(flagged, cells.count())
+        return np.zeros(self._table.height, dtype=bool)
 
     def fixes(self, trip: Segment) -> Fixes | None:
         """One trip's GPS positions, if it has any."""
@@ -138,3 +160,13 @@ class Channels:
     def _scaled(self, column: Column, trip: Segment) -> Floats:
         values = taken(self.numbers(column), trip.rows)
         return values * column.unit.size if column.unit and column.unit.size != 1 else values
+
+
+def _if_telling(flagged: Flags, filled: int) -> Flags:
+    """A column that flags nearly every row means something else, or is never set."""
+    return flagged & (flagged.sum() < MAX_FLAGGED_SHARE * filled)
+
+
+def _names_the_receiver(speed: Column) -> bool:
+    named = meaning(speed.header)
+    return bool(named and named.rank >= SECOND_HAND_RANK)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from drivestyle.filters import bridged, runs, within
-from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, SetAside, Trip
+from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, Floats, SetAside, Trip
 
 MIN_STUCK_S = 600
 """Cruise control on a real road does not keep one reading for so long."""
@@ -16,9 +16,16 @@ MAX_CAR_MPS, MIN_TRANSIT_S = 250 * KMH, 120
 STANDING_MPS = 1.0
 
 
-def without_non_driving(trip: Trip) -> Trip:
-    """The trip with no speed in those stretches, and with a record of them."""
-    found = {SetAside.STUCK: _stuck(trip), SetAside.TRANSIT: _transit(trip)}
+def without_non_driving(trip: Trip, marked_s: Floats) -> Trip:
+    """The trip with no speed in those stretches, and with a record of them.
+
+    ``marked_s`` has the times of the speeds that the logger itself marks as invalid.
+    """
+    found = {
+        SetAside.STUCK: _stuck(trip),
+        SetAside.INVALID: _marked_ends(trip, marked_s),
+        SetAside.TRANSIT: _transit(trip),
+    }
     aside = {cause: flags for cause, flags in found.items() if flags is not None and flags.any()}
     if not aside:
         return trip
@@ -26,6 +33,14 @@ def without_non_driving(trip: Trip) -> Trip:
         trip.provenance.repaired(flags.sum() // trip.rate_hz, f"seconds set aside as {cause.value}")
     speed = np.where(np.any(list(aside.values()), axis=0), np.nan, trip.speed_mps)
     return replace(trip, speed_mps=speed, set_aside=aside)
+
+
+def _marked_ends(trip: Trip, marked_s: Floats) -> Flags | None:
+    """Invalid rows before the first speed or after the last, as when the ignition is off."""
+    if not len(marked_s) or not len(known := np.flatnonzero(np.isfinite(trip.speed_mps))):
+        return None
+    time, (first_s, last_s) = trip.time_s, known[[0, -1]] / trip.rate_hz
+    return (time < first_s) & (marked_s[0] < first_s) | (time > last_s) & (marked_s[-1] > last_s)
 
 
 def _stuck(trip: Trip) -> Flags | None:

@@ -13,7 +13,7 @@ from drivestyle.logs.clean.speed import EvenSpeed, clean_speed, mixed_vehicles, 
 from drivestyle.logs.clean.speed_unit import settle_speed_unit
 from drivestyle.logs.clean.timeline import Segment, taken
 from drivestyle.logs.columns.table import Column
-from drivestyle.logs.vocabulary import SECOND_HAND_RANK, Unit, meaning
+from drivestyle.logs.vocabulary import Unit
 from drivestyle.trip import METRES_PER_DEGREE
 
 METRES_A_SECOND = Unit("m/s", 1.0)
@@ -90,10 +90,9 @@ class SpeedChooser:
         trip = replace(trip, provenance=trip.provenance.copy())
         trip.provenance.read_from("speed", column.header, unit.name, f"in {unit.name}{how}")
         values = taken(channels.numbers(column), trip.rows)
-        named = meaning(column.header)
-        if named and named.rank >= SECOND_HAND_RANK and channels.no_fix.any():
-            lost = channels.no_fix[trip.rows] & np.isfinite(values)
-            trip.provenance.repaired(lost.sum(), "GPS speeds with no fix treated as missing")
+        if (marked := channels.disowned(column)).any():
+            lost = marked[trip.rows] & np.isfinite(values)
+            trip.provenance.repaired(lost.sum(), "speeds marked as invalid or without a fix")
             values = np.where(lost, np.nan, values)
         some = slice(max(len(values) // 2 - SAMPLE_ROWS, 0), len(values) // 2 + SAMPLE_ROWS)
         if takes_turns(trip.time_s[some], values[some] * unit.size):

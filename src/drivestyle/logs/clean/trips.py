@@ -175,7 +175,8 @@ class _Builder:
             speed_from_positions=chosen.from_positions,
             curve_error_mps=speed.curve_error_mps,
         )
-        return without_non_driving(trip)
+        marked = chosen.column is not None and self._channels.disowned(chosen.column)[part.rows]
+        return without_non_driving(trip, part.time_s[np.flatnonzero(marked)])
 
     def _settings_at(self, part: Segment, grid_s: Floats) -> dict[str, np.ndarray]:
         latest = part.rows[np.searchsorted(part.time_s, grid_s + 1e-6) - 1]

@@ -51,14 +51,15 @@ class Frames:
     length: Indices
     data: Bytes
 
+    def senders(self, rows: Indices) -> Indices:
+        """Number the buses and senders of some frames. A signal is read from only one of them."""
+        sender = self.bus[rows].astype(np.int64) << 32 | self.identifier[rows]
+        return np.unique(sender, return_inverse=True)[1]
+
     def sent_by(self, candidates: Flags) -> Indices:
         """The rows of the one bus and sender that most candidates have: two would interleave."""
-        rows = np.flatnonzero(candidates)
-        if not len(rows):
-            return rows
-        sender = self.bus[rows].astype(np.int64) << 32 | self.identifier[rows]
-        senders, counts = np.unique(sender, return_counts=True)
-        return rows[sender == senders[counts.argmax()]]
+        senders = self.senders(rows := np.flatnonzero(candidates))
+        return rows[senders == np.bincount(senders, minlength=1).argmax()]
 
 
 def decode(frames: Frames, options: ReadOptions) -> list[Stream]:
@@ -152,9 +153,10 @@ def _described(frames: Frames, database: Any, options: ReadOptions) -> Iterator[
         ]
         if not (len(identifiers) and wanted):
             continue
-        rows = frames.sent_by(np.isin(frames.identifier, identifiers))
-        data, length = frames.data[rows], frames.length[rows]
-        channels = {}
+        sent = np.flatnonzero(np.isin(frames.identifier, identifiers))
+        data, length = frames.data[sent], frames.length[sent]
+        senders = frames.senders(sent)
+        streams: dict[int, dict[str, Floats]] = {}
         for name in wanted:
             signal = message.get_signal_by_name(name)
             values = _readings(signal, message, data, length) * signal.scale + signal.offset
@@ -164,8 +166,10 @@ def _described(frames: Frames, database: Any, options: ReadOptions) -> Iterator[
                     of_position and words_of(flag.name)[-1:] == ["valid"]
                 ):
                     values[_raw(flag, data, length) == 0] = np.nan
-            channels[headers[name]] = values
-        yield Stream(frames.time_s[rows], channels)
+            sender = int(np.bincount(senders, np.isfinite(values)).argmax())
+            streams.setdefault(sender, {})[headers[name]] = values[senders == sender]
+        for sender, channels in streams.items():
+            yield Stream(frames.time_s[sent[senders == sender]], channels)
 
 
 def _pgn(identifier: Any) -> Any:
@@ -179,6 +183,8 @@ def _readings(signal: Any, message: Any, data: Bytes, length: Indices) -> Floats
     values = _raw(signal, data, length)
     if signal.length > 8 and not signal.is_signed:
         values[values == 2.0**signal.length - 1] = np.nan
+    if message.protocol == "j1939" and not (signal.is_signed or signal.is_float):
+        values[values >= _first_j1939_code(signal.length)] = np.nan
     for code, text in (signal.choices or {}).items():
         if NOT_A_READING & set(words_of(str(text))) and signal.length >= 8 and code:
             values[values == code] = np.nan
@@ -191,6 +197,11 @@ def _readings(signal: Any, message: Any, data: Bytes, length: Indices) -> Floats
         )
         values[~np.isin(_raw(signal, data, length), selectors)] = np.nan
     return values
+
+
+def _first_j1939_code(bits: int) -> float:
+    """J1939-71 keeps a parameter's highest values for "error" and "not available"."""
+    return 0xFB * 2.0 ** (bits - 8) if bits >= 8 else max(2**bits - 2, 2)
 
 
 def _raw(signal: Any, data: Bytes, length: Indices) -> Floats:

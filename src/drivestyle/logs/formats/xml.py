@@ -88,6 +88,7 @@ def _gpx(elements: Elements) -> pl.DataFrame:
                     point.get("speed"),
                     heading,
                     point.get("fix"),
+                    point.get("src"),
                     str(track),
                 )
             )
@@ -95,13 +96,12 @@ def _gpx(elements: Elements) -> pl.DataFrame:
         elif name == "trk":
             track += 1
     frame = _frame(
-        rows, "time", "latitude", "longitude", "speed [m/s]", "course [deg]", "fix", "run"
+        rows, "time", "latitude", "longitude", "speed [m/s]", "course [deg]", "fix", "src", "run"
     )
     if not frame["time"].count():
         raise LogError("its GPX has no track points with times, so it is a route and not a drive.")
     # Tracks that follow each other are one log; those that overlap in time are not.
     overlap = any(a[-1] != b[-1] and (b[0] or "") < (a[0] or "") for a, b in pairwise(rows))
-    frame = frame.with_columns(fix=pl.col("fix") != "none")
     return frame if overlap else frame.drop("run")
 
 
