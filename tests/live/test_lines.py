@@ -92,6 +92,12 @@ def test_a_later_header_brings_its_own_unit():
     assert [v.speed_kmh for v in verdicts[9:]] == [window[1] for window in expected()[9:]]
 
 
+def test_rows_with_no_name_go_on_under_a_new_header():
+    first = written("time_s,speed_kmh,vehicle\n0,0,Van 1\n", "{t},{v},\n", ROWS[1:50])
+    verdicts = read(first + written("vehicle,time_s,speed_kmh\n", ",{t},{v}\n", ROWS[50:]))
+    assert [(v.vehicle, v.start_s) for v in verdicts] == [("Van 1", w[0]) for w in expected()]
+
+
 def test_a_title_that_names_another_vehicle_begins_its_trip():
     verdicts = read(f"Vehicle: Van 1\n{CLEAN}\nVehicle: Van 2\n{CLEAN}")
     for name in "live", "Van 2":

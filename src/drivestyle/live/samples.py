@@ -103,8 +103,9 @@ class SampleReader:
         self._dialect = self._needed(dialect)
 
     def inherit(self, earlier: "SampleReader") -> None:
-        """Keep what is settled about the columns that a log still has under a new header."""
+        """Under a new header, keep the units and the owner that the columns above it gave."""
         self._held = {h: unit for h, unit in earlier._held.items() if h in self._dialect.headers}
+        self._owner = earlier._owner if self._names else self._owner
         if self.clock.column is earlier.clock.column is None:
             self._ticker = earlier._ticker
 
