@@ -1,7 +1,7 @@
 """A trip: SI units, one even clock, and what was repaired on the way."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,6 +24,11 @@ USUAL_NOISE_MPS = 0.2
 MIN_NOISE_SAMPLES = 12
 SETTINGS = ("condition", "scene")
 """What a study says of where and how a run was driven."""
+
+
+def unix_s(moment: datetime) -> float:
+    """Seconds from 1970. A moment with no zone counts as UTC, wherever this runs."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 class Origin(NamedTuple):
@@ -119,6 +124,9 @@ class Trip:
         How far the true speed may stray from this one, if the log kept only its corners.
     set_aside : dict of ndarray
         The samples that have no speed because they are provably not driving, by cause.
+    possible_starts : dict of datetime
+        Where a log's dates can be spelt in several orders, such as ``dmy`` and ``mdy``: the start
+        under each order that this log alone leaves likely.
     speed_from_positions : bool
         Whether the speed is distance over time between positions, and so a mean over each step.
     """
@@ -140,6 +148,7 @@ class Trip:
     speed_from_positions: bool = False
     curve_error_mps: float = 0.0
     set_aside: dict[SetAside, Flags] = field(default_factory=dict, repr=False)
+    possible_starts: dict[str, datetime] = field(default_factory=dict, repr=False)
 
     def part(self, start_s: float, end_s: float) -> "Trip":
         """The stretch between two times, as a trip of its own."""
@@ -148,6 +157,10 @@ class Trip:
         return replace(
             self,
             start_time=self.start_time and self.start_time + timedelta(seconds=start_s),
+            possible_starts={
+                order: start + timedelta(seconds=start_s)
+                for order, start in self.possible_starts.items()
+            },
             duration_s=min(end_s, self.duration_s) - start_s,
             speed_mps=self.speed_mps[at],
             logged_step_s=self.logged_step_s[at],
@@ -156,6 +169,11 @@ class Trip:
             settings={name: values[at] for name, values in self.settings.items()},
             set_aside={cause: flags[at] for cause, flags in self.set_aside.items()},
         )
+
+    @property
+    def possible_starts_s(self) -> dict[str, float]:
+        """``possible_starts`` in seconds from 1970."""
+        return {order: unix_s(start) for order, start in self.possible_starts.items()}
 
     @property
     def time_s(self) -> Floats:

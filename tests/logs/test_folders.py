@@ -125,7 +125,7 @@ def test_linked_folders_are_followed_once(tmp_path):
     ("name", "content", "cause"),
     [
         ("a.csv", lambda: "time_s,speed_kmh\n" + "1" * 2_000_000, "a line of over"),
-        ("a.csv.gz", lambda: gzip.compress(b"0" * 60_000_000), "expands to over"),
+        ("a.csv.gz", lambda: gzip.compress(b"0\n" * 30_000_000), "expands to over"),
         ("a.gpx", lambda: '<!DOCTYPE gpx [<!ENTITY a "b">]><gpx>&a;</gpx>', "DOCTYPE"),
         ("a.jsonl", lambda: ('{"a":' + "[" * 99_999 + "]" * 99_999 + "}\n") * 2, "recursion"),
         (

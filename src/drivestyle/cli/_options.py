@@ -62,6 +62,12 @@ ReferenceOption = Annotated[
         "--reference", metavar="FILE", help="Compare with your own driving, from `reference`."
     ),
 ]
+DateOrderOption = Annotated[
+    str | None,
+    typer.Option(
+        "--date-order", metavar="ORDER", help="dmy, mdy or ymd, for dates such as 04/07/2026."
+    ),
+]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
@@ -80,6 +86,7 @@ def read_options(
     unit: list[str] | None,
     rate: float | None,
     dbc: Path | None = None,
+    date_order: str | None = None,
     map_file: str | None = None,
     reference: str | None = None,
 ) -> "ReadOptions":
@@ -87,5 +94,5 @@ def read_options(
     from drivestyle.logs import ReadOptions
     from drivestyle.roads import open_roads
 
-    options = ReadOptions(pairs("--column", column), pairs("--unit", unit), rate, dbc)
+    options = ReadOptions(pairs("--column", column), pairs("--unit", unit), rate, dbc, date_order)
     return replace(options, roads=open_roads(map_file, reference))

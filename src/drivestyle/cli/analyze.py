@@ -8,6 +8,7 @@ import typer
 
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     JobsOption,
     LogsArgument,
@@ -45,6 +46,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Score trips and drivers, and write tables and a report."""
     # The cores go to logs. Idle BLAS threads would spin on them.
@@ -58,7 +60,7 @@ def run(
     from drivestyle.style.model import load_model
     from drivestyle.workers import Workers
 
-    options, workers = read_options(column, unit, rate, dbc), Workers(jobs, scheduler)
+    options, workers = read_options(column, unit, rate, dbc, date_order), Workers(jobs, scheduler)
     settings = AnalysisSettings(
         ThresholdRules.of(pairs("--threshold", threshold)),
         load_model(model) if model else None,

@@ -9,6 +9,7 @@ import typer
 from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     LogsArgument,
     MapOption,
@@ -51,6 +52,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Measure how well your labels are learnt, on held-out drivers."""
     from drivestyle.cli._terminal import progress_bar, show_table, warn
@@ -71,7 +73,10 @@ def run(
         find_learner(name, LEARNERS)
     corpus = corpus_of(
         logs,
-        replace(read_options(column, unit, rate, dbc, map_file, reference), speed_optional=True),
+        replace(
+            read_options(column, unit, rate, dbc, date_order, map_file, reference),
+            speed_optional=True,
+        ),
     )
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:

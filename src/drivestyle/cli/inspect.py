@@ -1,11 +1,12 @@
 """``drivestyle inspect``."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     MapOption,
     RateOption,
@@ -27,6 +28,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Show what was read from a log, and what was repaired."""
     import json
@@ -34,15 +36,23 @@ def run(
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import printable
     from drivestyle.errors import LogError
+    from drivestyle.tables.dates import shared_order
     from drivestyle.workers import map_trips
 
     batch = map_trips(
-        _described, log, read_options(column, unit, rate, dbc, map_file, reference), whole=True
+        _described,
+        log,
+        read_options(column, unit, rate, dbc, date_order, map_file, reference),
+        whole=True,
     )
     if not batch.results:
         raise LogError(batch.why_incomplete())
     name_unread(batch.skipped, batch.failed)
-    trips = [facts | {"trip": name} for name, facts in batch.results.items()]
+    order = shared_order(trip.starts_s for trip in batch.results.values())
+    trips = [
+        facts | {"trip": name, "start_time": facts["start_time"] or starts.get(order or "")}
+        for name, (facts, starts, _) in batch.results.items()
+    ]
     if as_json:
         print(
             json.dumps({"trips": trips, "failed": batch.failed, "skipped": batch.skipped}, indent=2)
@@ -52,12 +62,21 @@ def run(
     raise typer.Exit(1 if batch.failed else 0)
 
 
-def _described(trip: "Trip") -> dict[str, Any]:
+class _Described(NamedTuple):
+    """A trip's facts, and its possible starts as text and in seconds."""
+
+    facts: dict[str, Any]
+    starts: dict[str, str]
+    starts_s: dict[str, float]
+
+
+def _described(trip: "Trip") -> _Described:
     from drivestyle.features.events import Thresholds, find_events
 
     sightings = find_events(trip, Thresholds())
     unseen = {kind: seen.cause for kind, seen in sightings.items() if seen.cause}
-    return trip.describe() | {"unseen_events": unseen}
+    starts = {order: at.isoformat(timespec="seconds") for order, at in trip.possible_starts.items()}
+    return _Described(trip.describe() | {"unseen_events": unseen}, starts, trip.possible_starts_s)
 
 
 def _as_text(trip: dict[str, Any]) -> str:

@@ -9,6 +9,7 @@ import typer
 from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     LogsArgument,
     MapOption,
@@ -58,6 +59,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Label the stretches that teach the most, on a local page or in a spreadsheet."""
     import webbrowser
@@ -68,7 +70,7 @@ def run(
     from drivestyle.labelling.session import Session
 
     options = replace(
-        read_options(column, unit, rate, dbc, map_file, reference), speed_optional=True
+        read_options(column, unit, rate, dbc, date_order, map_file, reference), speed_optional=True
     )
     if count:
         session = Session(corpus_of(logs, options), labels, listed(order))

@@ -9,6 +9,7 @@ import typer
 from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     OutFolder,
     RateOption,
@@ -57,6 +58,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Find which features and sensors are worth having for your labels."""
     from drivestyle.cli._terminal import printable, progress_bar, show_table, warn
@@ -75,7 +77,7 @@ def run(
     if labels:
         if group or include:
             raise UsageError("--group and --include are for a plain table, without --labels.")
-        options = read_options(column, unit, rate, dbc)
+        options = read_options(column, unit, rate, dbc, date_order)
         corpus = corpus_of(logs, replace(options, speed_optional=True, other_signals=True))
         targets, failed = find_targets(corpus, labels, listed(order)), bool(corpus.failed)
         for warning in targets.warnings:

@@ -9,6 +9,7 @@ import typer
 from drivestyle.cli._labels import LABELS, OrderOption, listed
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     JobsOption,
     LogsArgument,
@@ -54,6 +55,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Learn your own styles and behaviours from a few labels."""
     from drivestyle.cli._summary import name_unread
@@ -68,7 +70,7 @@ def run(
     check_replaceable(out)
     if out.is_remote:
         check_writable(out.parent)
-    options = read_options(column, unit, rate, dbc, map_file, reference)
+    options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
     with progress_bar("Reading logs") as progress:
         corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed, progress)
     name_unread(corpus.skipped, corpus.failed)

@@ -12,6 +12,7 @@ import typer
 
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     MapOption,
     RateOption,
@@ -51,6 +52,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Print a line of JSON for every 6 s of a drive, as it goes on.
 
@@ -75,6 +77,7 @@ def run(
         units=pairs("--unit", unit),
         rate_hz=rate,
         dbc=dbc,
+        date_order=date_order,
         thresholds=pairs("--threshold", threshold),
         vehicle_type=vehicle_type,
         context_s=context,

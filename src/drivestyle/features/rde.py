@@ -8,7 +8,8 @@ from drivestyle.trip import KMH, Trip
 
 BINS_KMH = {"urban": (-np.inf, 60), "rural": (60, 90), "motorway": (90, np.inf)}
 MIN_ACCELERATION_MPS2 = 0.1
-MIN_SAMPLES = 150
+MIN_SAMPLES = 100
+"""Of acceleration in each bin. Regulation 2018/1832 lowered it from 150."""
 
 
 def trip_dynamics(trip: Trip) -> dict[str, float | str | None]:

@@ -76,6 +76,7 @@ def analyze(
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
     dbc: str | os.PathLike[str] | None = None,
+    date_order: str | None = None,
 ) -> Analysis:
     """Tell how each trip and driver drove, and why.
 
@@ -103,7 +104,7 @@ def analyze(
         How many processes work on the logs. By default one a core, up to four.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do that work.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
 
     Returns
@@ -117,7 +118,7 @@ def analyze(
         If no log can be read.
     """
     options, workers = (
-        ReadOptions(columns or {}, units or {}, rate_hz, dbc),
+        ReadOptions(columns or {}, units or {}, rate_hz, dbc, date_order),
         Workers(jobs, scheduler),
     )
     settings = AnalysisSettings(

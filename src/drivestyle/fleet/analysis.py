@@ -17,7 +17,13 @@ from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
 from drivestyle.fleet.output import RECORD
 from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
-from drivestyle.fleet.tables import event_table, trip_table, with_quiet_trips, without_heartbeats
+from drivestyle.fleet.tables import (
+    POSSIBLE_STARTS,
+    event_table,
+    trip_table,
+    with_quiet_trips,
+    without_heartbeats,
+)
 from drivestyle.fleet.windows import window_table
 from drivestyle.trip import SETTINGS
 
@@ -141,6 +147,13 @@ def run_notes(
         yield (
             f"Exports overlap: {collected.repeated_km:,.1f} km in "
             f"{_count(collected.repeated_trips, 'trip')} were logged again, and count once."
+        )
+    has_readings = pl.any_horizontal(pl.col(POSSIBLE_STARTS.values()).is_not_null())
+    if len(undated := ledger.filter(has_readings, pl.col("start_time").is_null())["trip"]):
+        yield (
+            f"The logs leave the order of day and month open, so no date is given for "
+            f"{_some(undated)}. "
+            "Give it with --date-order dmy or mdy."
         )
     if len(copies := ledger.filter(pl.col("counted_for").is_null())["trip"]):
         yield f"Copies of other logs are listed, and count for nobody: {_some(copies)}."

@@ -110,6 +110,12 @@ class Store:
     def _forget(self, logs: set[int]) -> None:
         self._db.executemany("DELETE FROM logs WHERE id = ?", ([log] for log in logs))
 
+    def reopen(self, logs: Iterable[int]) -> None:
+        """Forget the results of some logs, which are to be assessed again."""
+        for log in logs:
+            self._db.execute("DELETE FROM trips WHERE log = ?", [log])
+            self._db.execute("UPDATE logs SET omissions = NULL WHERE id = ?", [log])
+
     def names(self, log: int) -> frozenset[str]:
         """The trips of an unfinished log that are done."""
         rows = self._db.execute("SELECT name FROM trips WHERE log = ?", [log])

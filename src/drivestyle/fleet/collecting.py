@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import uuid4
 
@@ -16,8 +16,9 @@ from drivestyle.fleet.cache import Store
 from drivestyle.fleet.overlaps import Overlaps, find_overlaps
 from drivestyle.fleet.roster.attribution import Claim, turns
 from drivestyle.fleet.settings import AnalysisSettings, digest_of
-from drivestyle.fleet.tables import ledger_schema
+from drivestyle.fleet.tables import POSSIBLE_STARTS, ledger_schema
 from drivestyle.logs import Batch, Progress, ReadOptions, Source, omissions, unique_names
+from drivestyle.tables.dates import shared_order
 from drivestyle.trip import Trip
 from drivestyle.workers import Workers, run_tasks
 
@@ -78,6 +79,9 @@ class Collector:
             raise LogError(batch.why_incomplete())
         # Only now, so that a mistyped folder does not cost the work of earlier runs.
         self.store.keep_only(self._sources)
+        if misdated := self._settle_date_order(whole):
+            self._assess(misdated)
+            whole = self._ledger(rests=False)
         overlaps = find_overlaps(whole, self.store.marks)
         ledger = self._named(self._counted_once(whole, overlaps))
         self.store.commit()
@@ -92,6 +96,25 @@ class Collector:
                 [keys, batch.failed, ledger["id"].to_list()],
             ),
         )
+
+    def _settle_date_order(self, ledger: pl.DataFrame) -> list[int]:
+        """Keep the order of day and month that the logs share, and reopen those that it redates.
+
+        A date decides the driver and the overlaps, so it cannot be put right afterwards.
+        """
+        starts = pl.concat_list(POSSIBLE_STARTS.values()).list.drop_nulls()
+        spelt = ledger.filter(starts.list.len() > 0)
+        order = shared_order(
+            {order: own for order, own in zip(POSSIBLE_STARTS, row, strict=True) if own is not None}
+            for row in spelt.select(POSSIBLE_STARTS.values()).iter_rows()
+        )
+        if self.options.date_order or order == self.store.fact("date_order"):
+            return []
+        depends = (starts.list.n_unique() > 1) | (starts.list.first() != pl.col("start_epoch_s"))
+        logs = spelt.filter(depends)["log"].unique(maintain_order=True).to_list()
+        self.store.reopen(logs)
+        self.store.remember("date_order", order)
+        return logs
 
     def _forget_outdated(self) -> None:
         if self.store.fact("settings") != (settings := self.settings.digest(self.options)):
@@ -132,7 +155,9 @@ class Collector:
         errors: dict[int, Errors] = defaultdict(list)
         trips: dict[int, int] = defaultdict(int)
         jobs = [(self._sources[log], work) for log, work in tasks.items()]
-        with closing(run_tasks(jobs, self.options, self.workers)) as pieces:
+        order = self.options.date_order or self.store.fact("date_order")
+        options = replace(self.options, date_order=order)
+        with closing(run_tasks(jobs, options, self.workers)) as pieces:
             for piece in pieces:
                 log = logs[piece.at]
                 for name, found in piece.found:

@@ -1,9 +1,10 @@
 """Finding the driving that several exports hold, so that it counts once."""
 
+import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from drivestyle.fleet.settings import digest_of
-from drivestyle.fleet.tables import ZONED
+from drivestyle.fleet.tables import POSSIBLE_STARTS, ZONED
+from drivestyle.tables.dates import DAY_S
 from drivestyle.tables.names import match_key, name_key
-from drivestyle.trip import KMH, Floats, Trip
+from drivestyle.trip import KMH, Floats, Trip, unix_s
 
 MARK_S = 10
 SLACK_S = 1.0
@@ -24,6 +26,8 @@ SAME_LOGGER_KMH = 0.5
 OTHER_LOGGER_KMH, OTHER_LOGGER_SHARE = 3, 0.1
 FINER, FULLER = 0.6, 1.02
 MAX_LOST_SHARE = 0.02
+MAX_SHIFTED_MISFIT = 0.3
+"""Of two loggers' speeds, as a share of how much they change from one mark to the next."""
 ZONE_STEP_S, FURTHEST_ZONE_S = 900, 14 * 3600
 
 
@@ -70,9 +74,12 @@ def identifying_marks(trip: Trip) -> tuple[bytes, dict[str, Any]]:
     """The speed at each whole 10 s of the calendar, and the ledger's columns on identity."""
     moves = bool((trip.speed_mps > 0).any())
     identity: dict[str, Any] = {"samples": digest_of(trip.speed_mps.tobytes()) if moves else None}
-    if not trip.start_time:
+    possible = trip.possible_starts_s
+    identity |= {POSSIBLE_STARTS[order]: seconds for order, seconds in possible.items()}
+    if not (trip.start_time or possible):
         return b"", identity
-    start = trip.start_time.replace(tzinfo=trip.start_time.tzinfo or UTC).timestamp()
+    # Exports whose day is in the same doubt meet on the same one of its readings.
+    start = unix_s(trip.start_time) if trip.start_time else possible[min(possible)]
     time_s = np.arange(-start % MARK_S, trip.duration_s, MARK_S)
     marks = np.interp(time_s, trip.time_s, trip.speed_mps) / KMH
     return marks.astype("<f2").tobytes(), identity | {"start_epoch_s": start}
@@ -86,10 +93,12 @@ def find_overlaps(ledger: pl.DataFrame, marks_of: Callable[[int], bytes]) -> Ove
     marks = lru_cache(4 * MAX_RIVALS)(
         lambda trip: np.frombuffer(marks_of(trip), "<f2").astype(float)
     )
-    found = Overlaps(_in_another_zone(ledger))
-    dated = ledger.drop_nulls("start_epoch_s").filter(~pl.col("id").is_in(list(found.repeats)))
+    found = Overlaps()
+    dated = ledger.drop_nulls("start_epoch_s").with_columns(ZONED.fill_null(False))
+    dated = _on_one_clock(dated, marks)
     dated = dated.sort(
         "start_epoch_s", -pl.col("duration_s"), "logged_step_s", pl.col("driver").is_null(),
+        pl.col("start_time").is_null(), "zoned",
         maintain_order=True, nulls_last=True,
     )  # fmt: skip
     under_way: dict[tuple[str, str], list[_Span]] = defaultdict(list)
@@ -132,15 +141,91 @@ def find_copies(ledger: pl.DataFrame) -> dict[int, str]:
     return copies
 
 
-def _in_another_zone(ledger: pl.DataFrame) -> dict[int, int]:
-    """The trips with a time zone that another export has, sample for sample, on a local clock."""
-    trips = ledger.drop_nulls(["start_epoch_s", "samples"]).select(
-        "id", "samples", "start_epoch_s", ZONED, owner=pl.coalesce("vehicle", "driver")
-    )
-    pairs = trips.filter("zoned").join(trips.filter(~pl.col("zoned")), on=["owner", "samples"])
-    offset_s = (pl.col("start_epoch_s") - pl.col("start_epoch_s_right")).round().abs()
-    twins = pairs.filter(offset_s % ZONE_STEP_S == 0, offset_s.is_between(1, FURTHEST_ZONE_S))
-    return dict(twins.select("id", "id_right").rows())
+class _Dated(NamedTuple):
+    """A trip, and what its clock leaves open. ``starts_s`` is by order of day and month."""
+
+    span: _Span
+    samples: str | None
+    zoned: bool
+    starts_s: tuple[float | None, ...]
+
+    @property
+    def in_doubt(self) -> bool:
+        return len(self.starts_s) > 1
+
+
+def _on_one_clock(dated: pl.DataFrame, marks: Callable[[int], Floats]) -> pl.DataFrame:
+    """Move trips with no zone, or with a day in doubt, to the clock of their owner's other logs.
+
+    A drive that both hold shows the shift, and the trips nearest to it in time move with it.
+    """
+    zoned, doubtful = dated["zoned"], dated["start_time"].is_null()
+    if zoned.n_unique() < 2 and doubtful.n_unique() < 2:
+        return dated
+    trips, firm = [], defaultdict(list)
+    for row in dated.sort("start_epoch_s").iter_rows(named=True):
+        span = _Span(*(row[name] for name in _Span._fields))
+        names = ["start_epoch_s"] if row["start_time"] else POSSIBLE_STARTS.values()
+        trips.append(trip := _Dated(span, row["samples"], row["zoned"], tuple(map(row.get, names))))
+        for key in () if trip.in_doubt else _owners(span)[0]:
+            firm[key, trip.zoned].append(trip)
+    shown: dict[object, list[tuple[float, int, int]]] = defaultdict(list)
+    loose = [trip for trip in trips if not trip.zoned]
+    for trip in loose:
+        listed, sought = _owners(trip.span)
+        kinds = (True, False) if trip.in_doubt else (True,)
+        rivals = [firm[key, kind] for key in sought for kind in kinds]
+        if shift := next((one for own in rivals for one in _shifts(trip, own, marks)), None):
+            shown[listed[0], trip.in_doubt].append((trip.span.start_epoch_s, *shift))
+    moved = {}
+    for trip in loose:
+        if known := shown[_owners(trip.span)[0][0], trip.in_doubt]:
+            at = bisect_left(known, (start_s := trip.span.start_epoch_s,))
+            near = known[max(at - 1, 0) : at + 1]
+            _, reading, zone_s = min(near, key=lambda one: abs(one[0] - start_s))
+            moved[trip.span.id] = (trip.starts_s[reading] or start_s) + zone_s
+    own = pl.col("start_epoch_s")
+    starts = pl.col("id").replace_strict(moved, default=own, return_dtype=pl.Float64)
+    return dated.with_columns(start_epoch_s=starts) if moved else dated
+
+
+def _shifts(
+    trip: _Dated, rivals: list[_Dated], marks: Callable[[int], Floats]
+) -> Iterator[tuple[int, int]]:
+    """Each reading of a trip's day and offset of its zone under which a rival holds its driving."""
+    for reading, start_s in enumerate(trip.starts_s):
+        if start_s is None:
+            continue
+        first, last = (
+            bisect_left(rivals, edge_s, key=lambda rival: rival.span.start_epoch_s)
+            for edge_s in (start_s - DAY_S, start_s + DAY_S)
+        )
+        for rival in rivals[first:last][: 4 * MAX_RIVALS]:
+            reach_s = FURTHEST_ZONE_S * rival.zoned
+            low_s = max(rival.span.start_epoch_s - start_s - trip.span.duration_s, -reach_s)
+            high_s = min(rival.span.end_s - start_s, reach_s)
+            steps = range(math.ceil(low_s / ZONE_STEP_S), math.floor(high_s / ZONE_STEP_S) + 1)
+            for zone_s in (step * ZONE_STEP_S for step in steps if rival.span.log != trip.span.log):
+                span = trip.span._replace(start_epoch_s=start_s + zone_s)
+                is_copy = trip.samples and trip.samples == rival.samples
+                if is_copy and abs(span.start_epoch_s - rival.span.start_epoch_s) <= SLACK_S:
+                    yield reading, zone_s
+                    continue
+                earlier, later = sorted((span, rival.span), key=lambda one: one.start_epoch_s)
+                other = marks(earlier.id)[_marks_between(earlier, later) :]
+                if _rise_and_fall_together(*_side_by_side(marks(later.id), other)):
+                    yield reading, zone_s
+
+
+def _rise_and_fall_together(own: Floats, other: Floats) -> bool:
+    """Many shifts are tried, so speeds that are merely near each other prove nothing."""
+    change, apart = np.abs(np.diff(own)), np.abs(own - other)[1:]
+    telling = (change > 4 * SAME_LOGGER_KMH) & np.isfinite(apart)
+    if (count := np.count_nonzero(telling)) < MIN_MARKS:
+        return False
+    is_ample = count >= 3 * MIN_MARKS
+    allowed = MAX_SHIFTED_MISFIT * change[telling].mean() if is_ample else SAME_LOGGER_KMH
+    return bool(apart[telling].mean() <= allowed)
 
 
 def _owners(trip: _Span) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

@@ -10,6 +10,7 @@ from drivestyle.features.windows import MOVING_MPS
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import UNKNOWN
+from drivestyle.tables.dates import ORDERS
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, SETTINGS
 
 Schema = dict[str, Any]
@@ -54,6 +55,8 @@ TRIPS: Schema = {
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
 DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
 """By the log's own clock."""
+POSSIBLE_STARTS = {order: f"start_{order}_s" for order in ORDERS}
+"""The ledger's columns for ``Trip.possible_starts_s``."""
 ZONED = pl.col("start_time").str.contains(r"[-+]\d\d:\d\d$").alias("zoned")
 
 
@@ -79,6 +82,7 @@ def ledger_schema(settings: AnalysisSettings) -> Schema:
         **texts(*SETTINGS, "samples"),
         **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
         **numbers("evidence_s", "aggressive_share", *EXCESS),
+        **numbers(*POSSIBLE_STARTS.values()),
         **numbers("start_epoch_s", *(f"{kind}_km" for kind in KINDS)),
         **texts(*(f"{kind}_cause" for kind in KINDS)),
         **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),

@@ -15,7 +15,7 @@ from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher, next_attempt
 from drivestyle.logs.columns.match import assign_columns, require_log
 from drivestyle.logs.formats import NMEA, csv, nmea
-from drivestyle.logs.formats.json import cells_of
+from drivestyle.logs.formats.json_tracks import cells_of
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, distinct
 from drivestyle.tables.grid import TextFormat, TextGrid, find_headers
@@ -85,14 +85,16 @@ class _Sentences:
             self._receiver.see([sentence])
             self._count += 1
             self._waiting.append(sentence)
-            # A GGA waits for the VTG that may follow it.
-            is_open = not self._receiver.sends_rmc and sentence[0][2:5] == b"GGA"
+            # The first of a fix's GGA and VTG waits for the other.
+            first = b"VTG" if self._receiver.speed_first else b"GGA"
+            is_open = not self._receiver.sends_rmc and sentence[0][2:5] == first
             if self._count >= OPENING_SENTENCES:
                 ready += self._release(len(self._waiting) - is_open)
         ready += self._release(len(self._waiting) if last else 0)
         for from_rmc, group in groupby(ready, lambda pair: pair[0]):
             with damage_explained():
-                fixes = nmea.fixes([body for _, body in group], from_rmc, Provenance())
+                bodies = [body for _, body in group]
+                fixes = nmea.fixes(bodies, from_rmc, self._receiver.speed_first, Provenance())
             yield from fixes.iter_rows(named=True)
 
     def _release(self, count: int) -> Iterator[tuple[bool, bytes]]:

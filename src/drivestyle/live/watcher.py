@@ -50,7 +50,7 @@ class Watcher:
         A trained model, in place of the built-in scorer.
     map, reference
         As for :func:`drivestyle.analyze`.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As for :func:`drivestyle.read_trips`.
     thresholds : mapping, optional
         Event thresholds, such as ``{"harsh_braking": 3.5}``.
@@ -88,6 +88,7 @@ class Watcher:
         units: Mapping[str, str] | None = None,
         rate_hz: float | None = None,
         dbc: str | os.PathLike[str] | None = None,
+        date_order: str | None = None,
         thresholds: Mapping[str, float | str] | None = None,
         vehicle_type: str | None = None,
         context_s: float | None = None,
@@ -99,7 +100,7 @@ class Watcher:
                 f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
             )
         options = ReadOptions(
-            columns or {}, units or {}, rate_hz, dbc, roads=open_roads(map, reference)
+            columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
         )
         limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)

@@ -33,6 +33,7 @@ def read_trips(
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
     dbc: str | os.PathLike[str] | None = None,
+    date_order: str | None = None,
 ) -> list[Trip]:
     """Read and clean logs.
 
@@ -49,6 +50,8 @@ def read_trips(
         Rows a second, for logs with no clock.
     dbc : path, optional
         A DBC file that describes the frames of CAN logs. OBD-II replies need none.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, where the logs together do not settle it.
 
     Raises
     ------
@@ -62,7 +65,7 @@ def read_trips(
     >>> trip.duration_s, round(trip.distance_km, 2)
     (60.0, 1.0)
     """
-    batch = load_trips(logs, ReadOptions(columns or {}, units or {}, rate_hz, dbc))
+    batch = load_trips(logs, ReadOptions(columns or {}, units or {}, rate_hz, dbc, date_order))
     if batch.failed or not batch.results:
         raise LogError(batch.why_incomplete())
     for label, cause in batch.skipped.items():

@@ -13,6 +13,7 @@ from drivestyle.logs.raw_table import NotALogError
 from drivestyle.logs.read import source_trips
 from drivestyle.logs.sources.download import downloaded
 from drivestyle.logs.sources.find import Logs, Source, find_sources, unique_names
+from drivestyle.tables.dates import shared_order
 from drivestyle.trip import Trip
 
 Work = Callable[[Trip], Any]
@@ -125,5 +126,11 @@ def load_trips(logs: Logs, options: ReadOptions) -> Batch[Trip]:
     """Read the logs and keep their trips."""
     sources = list(map(whole_if_it_fits, find_sources(logs)))
     batch = gathered(run_here([(one, lambda trip: trip) for one in sources], options), sources)
-    batch.results = {name: replace(trip, name=name) for name, trip in batch.results.items()}
+    order = shared_order(trip.possible_starts_s for trip in batch.results.values())
+    batch.results = {
+        name: replace(
+            trip, name=name, start_time=trip.start_time or trip.possible_starts.get(order or "")
+        )
+        for name, trip in batch.results.items()
+    }
     return batch

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from drivestyle.errors import UsageError
 from drivestyle.logs.vocabulary import SIGNALS, Unit, unit_named, units_of
+from drivestyle.tables.dates import ORDERS
 from drivestyle.trip import Trip
 
 
@@ -25,6 +26,8 @@ class ReadOptions:
         Rows a second, for logs with no clock.
     dbc : path, optional
         A DBC file that describes the frames of CAN logs.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in dates that can be read in more than one.
     speed_optional : bool, default=False
         Read logs that have motion sensors and no speed, as trips whose speed is all NaN.
     other_signals : bool, default=False
@@ -37,6 +40,7 @@ class ReadOptions:
     units: Mapping[str, str] = field(default_factory=dict)
     rate_hz: float | None = None
     dbc: str | os.PathLike[str] | None = None
+    date_order: str | None = None
     speed_optional: bool = False
     other_signals: bool = False
     roads: Callable[[Trip], Trip] | None = None
@@ -54,6 +58,8 @@ class ReadOptions:
             raise UsageError(
                 f"--rate must be a number of rows a second above 0; got {self.rate_hz}."
             )
+        if self.date_order not in (None, *ORDERS):
+            raise UsageError(f'--date-order must be dmy, mdy or ymd; got "{self.date_order}".')
         if self.dbc is not None and not Path(self.dbc).is_file():
             raise UsageError(f"--dbc {os.fspath(self.dbc)}: no such file.")
 

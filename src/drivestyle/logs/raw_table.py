@@ -32,6 +32,12 @@ class RawTable:
     start: datetime | None = None
     provenance: Provenance = field(default_factory=Provenance)
     text: TextFormat | None = None
+    fault: LogError | None = None
+
+    @classmethod
+    def failed(cls, name: str | None, fault: LogError) -> "RawTable":
+        """A track that a file holds beside others, and that cannot be read."""
+        return cls([], lambda *_: [], name, fault=fault)
 
     @classmethod
     def of(cls, frame: Any) -> "RawTable":

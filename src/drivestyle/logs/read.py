@@ -4,18 +4,27 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import IO
 
 from drivestyle.errors import LogError
 from drivestyle.logs.clean.trips import Omission, Owned, assemble_trips
 from drivestyle.logs.columns.dialect import Dialect
 from drivestyle.logs.columns.match import tabulate
-from drivestyle.logs.formats import UNREAD_SUFFIXES, phone, read_tables, suffix_of
+from drivestyle.logs.formats import (
+    DELIMITED,
+    UNREAD_SUFFIXES,
+    format_of_rows,
+    phone,
+    read_tables,
+    suffix_of,
+)
 from drivestyle.logs.large.spill import Part
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
 from drivestyle.logs.sources.file import File
 from drivestyle.logs.sources.find import Source
-from drivestyle.tables.text import damage_explained, read_whole
+from drivestyle.tables.limits import MAX_BYTES, MAX_LINE_BYTES
+from drivestyle.tables.text import blocks, damage_explained, read_whole
 from drivestyle.trip import Trip
 
 
@@ -96,8 +105,27 @@ def _refuse_by_name(file: File, asked_for: bool) -> None:
 def _file_tables(file: File, options: ReadOptions) -> list[RawTable]:
     with damage_explained():
         with file.open() as stream:
+            if file.stored_bytes() > MAX_LINE_BYTES or file.name.suffix.lower() == ".gz":
+                _refuse_endless_line(stream, file.stored_bytes())
             content = read_whole(stream, file.stored_bytes())
+        if content.startswith(b"SQLite") and File(f"{file.address}-wal").stored_bytes():
+            raise LogError(
+                f"its newest rows are still in {file.name}-wal. Close the program that writes "
+                "it, or copy it with sqlite3's .backup."
+            )
         return read_tables(content, file.name, options)
+
+
+def _refuse_endless_line(stream: IO[bytes], size: int) -> None:
+    """The start of a table shows this, so the rest need not be loaded."""
+    start = next(blocks(stream, size, 2 * MAX_LINE_BYTES, MAX_BYTES), b"").rstrip(b"\0")
+    stream.seek(0)
+    if len(start) - max(start.rfind(b"\n"), start.rfind(b"\r")) <= MAX_LINE_BYTES:
+        return
+    # Binary formats are told by their bytes, and text formats also in UTF-16.
+    narrowed = start.replace(b"\0", b"").lstrip(b"\xff\xfe")
+    if format_of_rows(start) is format_of_rows(narrowed) is DELIMITED:
+        raise LogError(f"it has a line of over {MAX_LINE_BYTES:,} bytes.")
 
 
 def _first_table(file: File, options: ReadOptions) -> RawTable:

@@ -145,14 +145,23 @@ def meaning(header: str) -> Meaning | None:
     return min(fits)[-1] if fits else None
 
 
+@cache
+def _loggers() -> list[tuple[set[str], dict[str, str]]]:
+    return [
+        (
+            set(map(squash, entries(logger["headers"]))),
+            {squash(terse): full for terse, full in logger["means"].items()},
+        )
+        for logger in TABLE["loggers"].values()
+    ]
+
+
 def meanings(headers: Sequence[str]) -> list[Meaning | None]:
     """Recognise a table's headers, with the quirks of the logger that they point to."""
     squashed = [squash(header) for header in headers]
+    present = set(squashed)
     means = {
-        squash(terse): full
-        for logger in TABLE["loggers"].values()
-        if has_all(squashed, logger["headers"])
-        for terse, full in logger["means"].items()
+        key: full for own, terse in _loggers() if own <= present for key, full in terse.items()
     }
     return [meaning(means.get(key, header)) for key, header in zip(squashed, headers, strict=True)]
 

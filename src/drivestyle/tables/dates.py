@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -19,7 +19,7 @@ COMPACT = r"^\s*(\d{8}[T _-]?)(\d\d)(\d\d)(\d\d(?:[.,]\d+)?(?:Z|[-+][\d:]+)?)\s*
 HOUR = re.compile(r"(?s)(?P<day>(?:.*\D)?)(?P<hour>\d{1,3})\|(?P<rest>.*)")
 HALF = re.compile(r"(?i)(?<![a-z])([ap])\.?\s?m\b|([上下])午")
 ZONE = re.compile(r"(?i)(?:([-+])(\d\d?):?(\d\d)?\b|\bZ\b|\bUTC\b(?![-+])|\bGMT\b(?![-+]))")
-NO_DAY = re.compile(r"\W*(1899-12-3[01]|1900-01-0[01]|00?[/.]01[/.]1900)?[\WT]*")
+NO_DAY = re.compile(r"\W*(1899-12-3[01]|1904-01-01|1900-01-0[01]|00?[/.]01[/.]1900)?[\WT]*")
 
 SHEET_EPOCH = datetime(1899, 12, 30)
 SHEET_DAYS = (20_000, 80_000)
@@ -28,6 +28,12 @@ WITH_COLONS = re.compile(r"([^:]*\d):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:
 WITHOUT_COLONS = re.compile(
     r"(?i)(.*\d{4}.*[\sT]|.*[/.-]\d\d\s+)?(\d\d?)(?:[.h]?([0-5]\d))?\s*(?:h|hrs|uhr)?\s*([ap]\.?m\.?)?"
 )
+DAYS_IN_NAMES = (
+    r"(?<!\d)(?:199|20\d)\d([-_.]?)\d\d\1\d\d(?=(?:\d{4}|\d{6})?(?!\d))",
+    r"(?<!\d)20\d\d[-_ ][^\W\d_]{3,9}[-_ ]\d\d?(?!\d)",
+    r"(?<!\d)\d\d?(?:([-_.])\d\d?\1|[-_ ]?[^\W\d_]{3,9}[-_ ]?)20\d\d(?!\d)",
+)
+MAX_RUN_DAYS = 45
 NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
 
 
@@ -72,6 +78,20 @@ def _span_s(days: Collection[str], order: str) -> float:
 @lru_cache(maxsize=16_384)
 def midnight(text: str, order: str) -> float:
     """Seconds from 1970 to a day, or NaN. ``order`` counts only if the spelling is unclear."""
+    digits, orders = _day_fields(text)
+    if len(digits) != 3:
+        return np.nan
+    order = order if order in orders else orders[0]
+    part = {letter: int(number) for letter, number in zip(order, digits, strict=True)}
+    year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 80 else 1900)
+    try:
+        return float((date(year, part["m"], part["d"]) - date(1970, 1, 1)).days * DAY_S)
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def _day_fields(text: str) -> tuple[list[str], tuple[str, ...]]:
+    """The numbers in a day, and the orders that its spelling allows."""
     digits = re.findall(r"\d+", text[:100])
     month = _month(text[:100])
     if marked := re.search(r"(\d+)\s*[月월]", text[:100]):
@@ -79,21 +99,83 @@ def midnight(text: str, order: str) -> float:
         digits.remove(marked[1])
     if len(digits) == 1 and len(digits[0]) == 8:
         digits = [digits[0][:4], digits[0][4:6], digits[0][6:]]
-    if len(digits) == 2 and month:
+    if is_named := len(digits) == 2 and bool(month):
         digits.insert(1, str(month))
-        order = "dmy"
-    if len(digits) != 3:
-        return np.nan
-    if len(digits[0]) == 4:
-        order = "ymd"
-    elif "." in text or (order == "ymd" and ("/" in text or len(digits[2]) == 4)):
-        order = "dmy"
-    part = {letter: int(number) for letter, number in zip(order, digits, strict=True)}
-    year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 80 else 1900)
+    if len(digits) != 3 or len(digits[0]) == 4:
+        return digits, ("ymd",)
+    if is_named or "." in text:
+        return digits, ("dmy",)
+    return digits, ORDERS[:2] if "/" in text or len(digits[2]) == 4 else ORDERS
+
+
+class DateOrders(NamedTuple):
+    """What some days show of the order of day, month and year.
+
+    ``possible`` has the orders that can read them all, the likeliest first; none if their spelling
+    leaves no choice. They are ``certain`` if no other reading is likely.
+    """
+
+    possible: tuple[str, ...] = ()
+    certain: bool = True
+
+    @classmethod
+    def of(cls, days: Sequence[str]) -> "DateOrders":
+        """The orders of some days as they are spelt."""
+        ranked = ranked_orders(days)
+        read = (day for day in days if ranked and math.isfinite(midnight(day, ranked[0])))
+        allowed = _day_fields(next(read, ""))[1]
+        possible = tuple(order for order in ranked if order in allowed and len(allowed) > 1)
+        return cls(possible, len(likely_orders(days)) == 1)
+
+
+NO_CHOICE = DateOrders()
+
+
+def reordered(moment: datetime, read_as: str, meant_as: str) -> datetime | None:
+    """The moment that the same numbers mean in another order, if they mean one.
+
+    >>> reordered(datetime(2026, 7, 4, 9), "dmy", "mdy")
+    datetime.datetime(2026, 4, 7, 9, 0)
+    """
+    numbers = {"d": moment.day, "m": moment.month, "y": moment.year % 100}
+    new = {letter: numbers[old] for letter, old in zip(meant_as, read_as, strict=True)}
     try:
-        return float((date(year, part["m"], part["d"]) - date(1970, 1, 1)).days * DAY_S)
-    except (ValueError, OverflowError):
-        return np.nan
+        year = moment.year - numbers["y"] + new["y"]
+        return moment.replace(year=year, month=new["m"], day=new["d"])
+    except ValueError:
+        return None
+
+
+def shared_order(starts: Iterable[Mapping[str, float]]) -> str | None:
+    """The order that the logs of a run share, from each trip's seconds under its possible ones.
+
+    Logs that show an order settle it, unless they disagree. So do three or more days that lie
+    within some weeks under one order alone. It is None where nothing is in doubt.
+    """
+    known = [own for own in starts if own]
+    readings = {
+        tuple(own[order] // DAY_S for own in known): order
+        for order in ORDERS[::-1]
+        if all(order in own for own in known)
+    }
+    if not (readings and any(len(set(own.values())) > 1 for own in known)):
+        return None
+    closest, *rivals = sorted(readings, key=np.ptp)
+    is_close = not rivals or np.ptp(closest) < min(np.ptp(rivals[0]), MAX_RUN_DAYS)
+    return readings[closest] if is_close and (len(set(closest)) > 2 or not rivals) else None
+
+
+def day_in_name(name: str) -> str | None:
+    """The one day that a file's name holds, as it is spelt.
+
+    >>> day_in_name("van7_20260325-0930.csv"), day_in_name("2026-03-01 to 2026-03-31.csv")
+    ('20260325', None)
+    """
+    for pattern in DAYS_IN_NAMES:
+        days = {found[0] for found in re.finditer(pattern, name[:300]) if day_readings(found[0])}
+        if days:
+            return days.pop() if len(days) == 1 else None
+    return None
 
 
 @cache

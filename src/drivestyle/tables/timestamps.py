@@ -20,8 +20,9 @@ from drivestyle.tables.cells import Floats, sample_of
 from drivestyle.tables.dates import (
     COMPACT,
     DAY_S,
+    NO_CHOICE,
     ORDERS,
-    likely_orders,
+    DateOrders,
     midnight,
     ranked_orders,
     read_hour,
@@ -29,9 +30,10 @@ from drivestyle.tables.dates import (
 
 WITHOUT_COLONS = r"(^|[T _])(\d\d?)[.\-_h](\d\d)[.\-_m](\d\d(?:[.,]\d+)?)s?(\s*[APap][Mm])?\s*$"
 TIME_AFTER_DAY = re.compile(r"[\sT]+\d\d?:.*")
-SHEET_DAY_ZERO = re.compile(r"^1899-12-3[01] ")
+SHEET_DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1904-01-01) ")
 STAMP = re.compile(r"([^:]*\d):(\d\d?)(?::(\d\d?(?:[.,:]\d+)?)|(?![:\d]))(.*)", re.ASCII)
 MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}):(\d\d?(?:[.,]\d+)?)", re.ASCII)
+DAY_BEFORE_MINUTES = r"^[^:]*\d[-/. ]\w+[-/., ]+\d+[\sT,]+"
 
 Respelling = tuple[str, str]
 """A pattern, and what takes its place, with ``${1}`` for a group."""
@@ -51,8 +53,8 @@ class StampFormat:
     orders : tuple of str
         The orders of day, month and year that can read its days, the likeliest first. A time of
         day has none.
-    certain : bool
-        Whether no other order is likely, so that the dates can be given out.
+    dates : DateOrders
+        What the column shows of that order, and so whether its dates can be given out.
     zone : tzinfo or None
     unknown_day : str or None
         What stands where a day would, and is none.
@@ -62,7 +64,7 @@ class StampFormat:
     has_hours: bool = True
     takes_days: bool = False
     orders: tuple[str, ...] = ()
-    certain: bool = False
+    dates: DateOrders = NO_CHOICE
     zone: tzinfo | None = None
     unknown_day: str | None = None
 
@@ -73,7 +75,8 @@ class StampFormat:
 
     def __str__(self) -> str:
         if self.orders:
-            return "dates" if self.certain else "dates (day and month could be either way round)"
+            doubt = " (the log leaves the order of day and month open; see --date-order)"
+            return "dates" if self.dates.certain else f"dates{doubt}"
         if self.unknown_day:
             return f'time of day ("{self.unknown_day[:40]}" is no date that drivestyle knows)'
         return "time of day" if self.has_hours else "minutes and seconds"
@@ -167,6 +170,10 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
     elif mostly(r"\d:\d\d?:\d\d?:\d{1,3}\s*$") and text.str.contains(r":\d{3}\s*$").any():
         # Milliseconds in a field of their own are a whole number: ":50" is 0.05 s.
         text = respell((r"(:\d+:\d+):(\d{1,2})\s*$", "${1}:00${2}"), (r":0(\d{3})$", ":${1}"))
+    if mostly(DAY_BEFORE_MINUTES + r"\d\d:\d\d[.,]\d+\s*$"):
+        # A spreadsheet's "mm:ss.0" has lost the hour, so the day before it dates nothing.
+        text = respell((DAY_BEFORE_MINUTES, ""))
+        sample = sample_of(text, 20).to_list()
     if mostly(r"^\s*\d+:\d\d[.,]\d+\s*$"):
         spelling = StampFormat(tuple(respellings), has_hours=False)
         return spelling, _seconds(spelling, _cut(spelling, text, None))
@@ -176,7 +183,7 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
         if not mostly(WITHOUT_COLONS):
             return None
         text = respell((WITHOUT_COLONS, "${1}${2}:${3}:${4}${5}"))
-    lacks_days = mostly(r"^\s*(1899-12-3[01] )?\D{0,3}\d\d?[:.]")
+    lacks_days = mostly(r"^\s*(1899-12-3[01] |1904-01-01 )?\D{0,3}\d\d?[:.]")
     takes_days = days is not None and lacks_days and _are_days(days)
     spelling = StampFormat(tuple(respellings), takes_days=takes_days)
     spelling = _with_days(spelling, cut := _cut(spelling, text, days))
@@ -291,13 +298,15 @@ def _with_days(spelling: StampFormat, cut: _Cut) -> StampFormat:
         return replace(spelling, unknown_day=spelt.pop())
     offset = next((offset for offset in offsets if offset is not None), None)
     zone = None if offset is None else timezone(timedelta(seconds=offset))
-    spelling = replace(spelling, orders=tuple(orders or ORDERS), zone=zone)
-    if len(likely_orders(days, spelling.orders)) == 1:
-        return replace(spelling, certain=True)
+    dates = DateOrders.of(days)
+    spelling = replace(spelling, orders=tuple(orders or ORDERS), dates=dates, zone=zone)
+    if len(dates.possible) < 2:
+        return spelling
     midnights = {day: spelling.midnight(day) for day in set(days)}
     midnight_s = np.array([midnights[day] for day in days])
     through_midnight = (np.diff(midnight_s) == DAY_S) & (np.diff(midnight_s + hour_s) <= 3600)
-    return replace(spelling, certain=bool(through_midnight.any()))
+    proven = DateOrders(dates.possible[:1])
+    return replace(spelling, dates=proven) if through_midnight.any() else spelling
 
 
 def _seconds(spelling: StampFormat, cut: _Cut) -> Floats:

@@ -54,6 +54,7 @@ def train(
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
     dbc: str | PathLike[str] | None = None,
+    date_order: str | None = None,
 ) -> StyleModel:
     """Learn your own styles and behaviours from a few labels. Other windows are unlabelled data.
 
@@ -79,7 +80,7 @@ def train(
         Draws the unlabelled trips, if there are more than 250 hours of them.
     map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
 
     Raises
@@ -91,7 +92,7 @@ def train(
     if out is not None:
         check_replaceable(Place(out))
     options = ReadOptions(
-        columns or {}, units or {}, rate_hz, dbc, roads=open_roads(map, reference)
+        columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
     )
     corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed)
     for label, cause in corpus.failed.items():

@@ -32,7 +32,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
     per : {"log", "window"}, default="log"
         ``"log"`` gives a row for each log, the mean of its windows, so that rows match ``y``.
         ``"window"`` gives a row for each window, for steps that take no ``y``.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
 
     Attributes
@@ -56,6 +56,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
         units: Mapping[str, str] | None = None,
         rate_hz: float | None = None,
         dbc: str | PathLike[str] | None = None,
+        date_order: str | None = None,
     ) -> None:
         self.features = features
         self.per = per
@@ -63,6 +64,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
         self.units = units
         self.rate_hz = rate_hz
         self.dbc = dbc
+        self.date_order = date_order
 
     def fit(self, X: Iterable[Logs], y: Any = None) -> Self:
         """Settle which features are given. ``y`` is ignored."""
@@ -118,6 +120,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
             self.units or {},
             self.rate_hz,
             self.dbc,
+            self.date_order,
             speed_optional=True,
             other_signals=needs_other_signals(names),
         )

@@ -68,6 +68,7 @@ def window_table(
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
     dbc: str | PathLike[str] | None = None,
+    date_order: str | None = None,
 ) -> pl.DataFrame:
     """The features that :func:`~drivestyle.train` learns from, with a row for each 6 s of driving.
 
@@ -80,7 +81,7 @@ def window_table(
         Whether numeric columns that are no known signal get features too.
     map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
 
     Returns
@@ -102,7 +103,13 @@ def window_table(
     (20, 6.0)
     """
     options = ReadOptions(
-        columns or {}, units or {}, rate_hz, dbc, speed_optional=True, other_signals=other_signals
+        columns or {},
+        units or {},
+        rate_hz,
+        dbc,
+        date_order,
+        speed_optional=True,
+        other_signals=other_signals,
     )
     options = replace(options, roads=open_roads(map, reference))
     batch = map_trips(describe, logs, options, workers=Workers(jobs, scheduler))

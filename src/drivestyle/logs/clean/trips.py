@@ -19,6 +19,7 @@ from drivestyle.logs.clean.timeline import Segment, segments
 from drivestyle.logs.columns.clock import ClockFormat
 from drivestyle.logs.columns.identity import Identity, group_rows, read_settings, trip_names
 from drivestyle.logs.columns.match import has_motion_sensors
+from drivestyle.logs.columns.starts import Start, trip_starts
 from drivestyle.logs.columns.table import Table
 from drivestyle.logs.limits import MAX_FILE_S, MAX_TRIP_S, MAX_TRIPS
 from drivestyle.logs.options import ReadOptions
@@ -78,12 +79,16 @@ def assemble_trips(
     for name, who, parts in builder.logs:
         whole_run = np.concatenate([part.rows for part in parts]) if who.run or who.trip else None
         kind, drivers = stated_type(table, parts), drivers_of(table, who, parts)
+        firsts = [part.rows[0] for part in parts]
+        starts = trip_starts(builder.clock, firsts, source.label, options.date_order)
         for number, (part, driver) in enumerate(zip(parts, drivers, strict=True), start=1):
             own_name = later_name(name, number)
             try:
                 if cause := builder.void.cause(part.rows if whole_run is None else whole_run):
                     raise NotALogError(cause)
-                yield builder.trip(own_name, who._replace(driver=driver), part, kind)
+                yield builder.trip(
+                    own_name, who._replace(driver=driver), part, kind, starts[number - 1]
+                )
             except LogError as error:
                 yield Omission(own_name, error.with_traceback(None))
 
@@ -138,7 +143,9 @@ class _Builder:
         if parts or owned is None:
             self._chooser = SpeedChooser(channels, parts)
 
-    def trip(self, name: str, who: Identity, part: Segment, vehicle_type: str | None) -> Trip:
+    def trip(
+        self, name: str, who: Identity, part: Segment, vehicle_type: str | None, start: Start
+    ) -> Trip:
         """Clean one segment of rows."""
         if part.time_s[-1] > MAX_TRIP_S:
             raise LogError("a trip runs for over 7 days with no pause. Check --unit time=UNIT.")
@@ -162,7 +169,8 @@ class _Builder:
             source=self._source.label,
             driver=who.driver or self._source.driver,
             vehicle=who.vehicle,
-            start_time=self.clock.moment(float(self.clock.seconds[part.rows[0]])),
+            start_time=start.time,
+            possible_starts=start.possible,
             duration_s=float(part.time_s[-1]),
             rate_hz=speed.rate_hz,
             speed_mps=speed.mps,

@@ -16,8 +16,9 @@ from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.vocabulary import Unit, units_of
 from drivestyle.tables.cells import as_text
-from drivestyle.tables.dates import DAY_S, SHEET_EPOCH, is_sheet_day
+from drivestyle.tables.dates import DAY_S, NO_CHOICE, SHEET_EPOCH, DateOrders, is_sheet_day
 from drivestyle.tables.timestamps import StampFormat, StampReader, infer_stamps
+from drivestyle.tables.words import words_of
 from drivestyle.trip import Floats
 
 EPOCH = datetime(1970, 1, 1)
@@ -54,13 +55,14 @@ class Clock:
 
     ``zero`` is the moment at which it read 0, where that is known. It starts again after
     ``period_s``, as a time of day does, if that is not 0. One that is ``on_wall`` tells the time
-    of day, with or without a date.
+    of day, with or without a date. Its dates are those under the first of its ``orders``.
     """
 
     seconds: Floats
     zero: datetime | None = None
     period_s: int = 0
     on_wall: bool = False
+    orders: DateOrders = NO_CHOICE
 
     def moment(self, seconds: float) -> datetime | None:
         """The date and time of a reading, where the clock has dates."""
@@ -89,6 +91,8 @@ class ClockFormat:
         A column of dates beside it.
     zero : datetime or None
         The moment at which it read 0, where that is known.
+    orders : DateOrders
+        The orders of day and month that its dates may be in. ``zero`` goes by the first.
     """
 
     kind: ClockKind
@@ -99,6 +103,7 @@ class ClockFormat:
     days: Column | None = None
     zero: datetime | None = None
     rate_hz: float = math.nan
+    orders: DateOrders = NO_CHOICE
 
     def __str__(self) -> str:
         if self.kind is ClockKind.COUNTED:
@@ -118,7 +123,7 @@ class ClockFormat:
         period_s = self.stamps.period_s if self.stamps else DAY_S * (self.kind is ClockKind.HHMMSS)
         if self.kind is ClockKind.NUMBERS and DAY_S - 300 < np.fmax.reduce(seconds) <= DAY_S + 1:
             period_s = DAY_S
-        return Clock(seconds, self.zero, period_s, self.has_days or period_s == DAY_S)
+        return Clock(seconds, self.zero, period_s, self.has_days or period_s == DAY_S, self.orders)
 
     def read(self, table: Table) -> Clock:
         """The times of any rows of the log."""
@@ -199,7 +204,7 @@ def infer_clock(table: Table, options: ReadOptions, speed: Floats | None = None)
             merit = min(ticks / table.height, 0.8)
             merits[own] = merit / 2 if len(times) > 1 and _in_bursts(steps) else merit
             found[own] = own.clock(seconds)
-            if merits[own] == 0.8 and own.zero:
+            if merits[own] == 0.8 and own.zero and own.orders.certain:
                 break
     if found:
         best = next(own for own, merit in merits.items() if merit >= 0.9 * max(merits.values()))
@@ -228,19 +233,20 @@ def _in_bursts(steps: Floats) -> bool:
 def _dated(
     best: ClockFormat, found: Mapping[ClockFormat, Clock], start: datetime | None
 ) -> ClockFormat:
-    if best.zero:
+    if best.zero and best.orders.certain:
         return best
     clock = found[best]
-    for its_format, other in found.items():
-        apart = other.seconds - clock.seconds if other.zero else np.empty(0)
+    for its_format, other in sorted(found.items(), key=lambda pair: not pair[1].orders.certain):
+        tells_more = other.zero and (other.orders.certain or not best.zero)
+        apart = other.seconds - clock.seconds if tells_more else np.empty(0)
         apart = apart[np.isfinite(apart)]
         # One that restarts has no single zero, so the dated clock is the better one after all.
         if len(apart) and np.ptp(np.quantile(apart, [0.05, 0.95])) > 5:
             steps = np.diff(clock.seconds)
             return its_format if (steps < -5).any() and not clock.period_s else best
         if len(apart):
-            return replace(best, zero=other.moment(float(apart[0])))
-    return replace(best, zero=start)
+            return replace(best, zero=other.moment(float(apart[0])), orders=other.orders)
+    return best if best.zero else replace(best, zero=start)
 
 
 def _by_day(clock: Clock, days: pl.Series) -> Clock:
@@ -266,9 +272,11 @@ def _infer(
         own = ClockFormat(ClockKind.DURATIONS, column)
     elif found := _infer_stamps(table, column, days if column.signal == "time" else None):
         stamps, seconds = found
-        zero = EPOCH.replace(tzinfo=UTC).astimezone(stamps.zone) if stamps.zone else EPOCH
+        # A header such as "Time (UTC)" states the zone of dates that state none.
+        zone = stamps.zone or (UTC if {"utc", "gmt"} & set(words_of(column.header)) else None)
+        zero = EPOCH.replace(tzinfo=UTC).astimezone(zone) if zone else EPOCH
         own = ClockFormat(ClockKind.STAMPS, column, stamps=stamps, days=days)
-        return replace(own, zero=zero if stamps.certain else None), seconds
+        return replace(own, zero=zero if stamps.orders else None, orders=stamps.dates), seconds
     else:
         own = _from_numbers(numbers_in(table, column), column, speed)
     return replace(own, days=days), own._seconds(table, column)

@@ -9,10 +9,11 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.logs.columns.clock import ClockFormat, infer_clock
+from drivestyle.logs.columns.coordinates import plain_coordinates
 from drivestyle.logs.columns.identity import find_owners
 from drivestyle.logs.columns.match import LONG_TABLE, assign_columns, load_columns, other_columns
 from drivestyle.logs.columns.numbers import numbers_in
-from drivestyle.logs.columns.reshape import reshaped, sign_positions
+from drivestyle.logs.columns.reshape import reshaped
 from drivestyle.logs.columns.table import Column, Shape, Table
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, distinct
@@ -78,7 +79,7 @@ class Dialect:
         columns = {signal: list(found) for signal, found in own.columns.items()}
         table = load_columns(raw, columns, own.others, keep_units=True)
         table.shape, table.owners = self.shape, dict(self.owners)
-        sign_positions(raw, table)
+        plain_coordinates(raw, table)
         return table
 
     def after(self, table: Table) -> "Dialect":

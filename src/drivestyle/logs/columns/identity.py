@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.logs.columns.numbers import column_numbers
 from drivestyle.logs.columns.table import Column, Table
 from drivestyle.logs.limits import MAX_TRIPS
 from drivestyle.tables.cells import as_names
@@ -17,6 +19,8 @@ from drivestyle.trip import SETTINGS, Floats, Indices
 
 KEYS = ("vehicle", "driver", "run", "trip")
 VAGUE = {"id", "unit", "device", "car"}
+MOTION = ("speed", "latitude", "longitude", "x", "y")
+SAMPLE_ROWS = 20_000
 
 
 class Identity(NamedTuple):
@@ -77,7 +81,10 @@ def naming_column(table: Table, signal: str) -> Column | None:
     """The best of a signal's columns that names things."""
     alone = len(table.columns.keys() & set(Identity._fields)) == 1
     for column in table.filled(signal):
-        if column.chosen or _tells_apart(names_in(table, column), column, signal, alone):
+        if column.chosen or (
+            _tells_apart(names_in(table, column), column, signal, alone)
+            and not _only_cycles(table, column)
+        ):
             table.provenance.read_from(signal, column.header)
             return column
         table.provenance.unused.setdefault(signal, f"{column} holds readings or row numbers")
@@ -99,6 +106,31 @@ def _tells_apart(names: pl.Series, column: Column, signal: str, alone: bool) -> 
     ):
         return False
     return len(distinct) * (3 if plain(column.header) in VAGUE else 1.1) <= len(names)
+
+
+def _only_cycles(table: Table, column: Column) -> bool:
+    """Whether an "id" goes round on the rows of one vehicle, as a message counter does.
+
+    Each row then has its own time, and is nearer to the row above than to the last with its id.
+    """
+    if plain(column.header) not in VAGUE:
+        return False
+    codes = names_in(table, column).head(SAMPLE_ROWS).rank("dense").fill_null(0).to_numpy()
+    if len(codes) < 2 or not (changes := np.diff(codes) != 0).mean() > 0.5:
+        return False
+    clocks = [table.cells[own.position].head(SAMPLE_ROWS) for own in table.filled("time")]
+    if clocks and max(len(clock.rle()) for clock in clocks) < 0.9 * len(codes):
+        return False
+    order, verdicts = np.argsort(codes, kind="stable"), []
+    for own in (own for signal in MOTION for own in table.filled(signal)[:1]):
+        with suppress(LogError):
+            values = column_numbers(table.cells[own.position].head(SAMPLE_ROWS), own)
+            across = np.abs(np.diff(values))[changes]
+            within = np.abs(np.diff(values[order]))[np.diff(codes[order]) == 0]
+            across, within = across[np.isfinite(across)], within[np.isfinite(within)]
+            if len(across) and within.any():
+                verdicts.append(across.mean() < within.mean())
+    return bool(verdicts) and all(verdicts)
 
 
 def _grouped(keys: dict[str, pl.Series], height: int) -> dict[Identity, Indices]:

@@ -8,13 +8,9 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.logs.columns.coordinates import plain_coordinates, with_geographic_axes
 from drivestyle.logs.columns.numbers import without_units
-from drivestyle.logs.columns.reshape import (
-    find_shape,
-    keep_one_clock,
-    reshaped,
-    sign_positions,
-)
+from drivestyle.logs.columns.reshape import find_shape, keep_one_clock, reshaped
 from drivestyle.logs.columns.table import CLOCKS, Column, Columns, Table
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
@@ -41,18 +37,21 @@ MIN_TICKS = 20
 
 def tabulate(raw: RawTable, options: ReadOptions) -> Table:
     """Load the columns of a log that hold signals."""
+    if raw.fault:
+        raise raw.fault
     columns = assign_columns(raw.headers, options)
     raw = reshaped(raw, shape := find_shape(raw, columns))
     if shape.channel is not None:
         columns = assign_columns(raw.headers, options)
     elif shape.units is not None:
         columns["vehicle"] = [c for c in columns.get("vehicle", []) if c.position != shape.units]
+    columns = with_geographic_axes(raw, columns)
     require_log(raw, columns, options)
     table = load_columns(raw, columns, other_columns(raw.headers, columns, options))
     if not table.height:
         raise LogError("it has a header but no rows.")
     table.shape = shape
-    sign_positions(raw, table)
+    plain_coordinates(raw, table)
     keep_one_clock(table)
     return table
 
@@ -256,7 +255,10 @@ def _why_no_speed(headers: Sequence[str], columns: Columns) -> str:
             "phone recording, give the whole folder, with its Location file."
         )
     if {"x", "y"} <= columns.keys():
-        return "no speed column. If x and y are positions, say so with --unit x=m --unit y=m."
+        return (
+            "no speed column. If x and y are positions, say so with --unit x=m --unit y=m, or "
+            "with --unit x=deg --unit y=deg if they are longitude and latitude."
+        )
     likely = _like_speeds(headers) or [h for h in headers if "speed" in words_of(h)]
     hint = f' Is it "{likely[0][:60]}"?' if likely else ""
     return f"no speed column.{hint} Name it with --column speed=NAME. {_listed(headers)}"

@@ -1,6 +1,5 @@
 """Tables that are not one column a signal on one clock, brought to that shape."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -57,24 +56,6 @@ def _with_units(raw: RawTable, units: int, speeds: frozenset[int]) -> RawTable:
         return [cells.cast(pl.String) + suffix if at in speeds else cells for at, cells in loaded]
 
     return replace(raw, load=load)
-
-
-def sign_positions(raw: RawTable, table: Table) -> None:
-    """Make south and west negative, where a letter in the cell or in a column beside it says so."""
-    for signal, letters in ("latitude", "NS"), ("longitude", "EW"):
-        for column in table.filled(signal):
-            cells, beside = table.cells[column.position], column.position + 1
-            marks = cells
-            if "".join(map(squash, raw.headers[beside : beside + 1])) == letters.lower():
-                (marks,) = raw.load([beside], [beside])
-            pattern = rf"^\s*[{letters}]([\s\d]|$)|[\d\s°][{letters}]\s*$"
-            some = sample_of(marks, 20).to_list() if marks.dtype == pl.String else []
-            if any(re.search(pattern, mark[:100]) for mark in some):
-                bare = cells.cast(pl.String).str.strip_chars(f"{letters}° ")
-                negative = marks.str.contains(letters[1]).fill_null(False)
-                table.cells[column.position] = ("-" + bare.str.strip_prefix("-")).zip_with(
-                    negative, bare
-                )
 
 
 def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:

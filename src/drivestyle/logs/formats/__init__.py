@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats import csv, phone
+from drivestyle.logs.formats import csv, home_assistant, phone
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
 from drivestyle.logs.vocabulary import signals_in
@@ -56,29 +56,48 @@ DELIMITED = Format("csv.read", table_suffixes=".csv .tsv .tab", shared_suffixes=
 WORKBOOK = _binary("csv.read", shared_suffixes=".xlsx .xlsm .xls .ods")
 JSON = Format(
     "json.read",
-    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\]])""",
+    rb"""\A\s*(?:(?://|```).*\s+)?(?:\{\s*["}]|\[\s*[{\[\]])""",
     table_suffixes=".jsonl .ndjson",
     shared_suffixes=".json .geojson",
 )
 # Receivers mix their binary messages with NMEA, so that is looked for in bytes as well as in text.
 NMEA = Format("nmea.read", rb"\$[A-Z]{2}(?:RMC|GGA|GSV|GSA),", binary=True, own_suffixes=".nmea")
+KMZ = _binary("xml.read_kmz", shared_suffixes=".kmz")
+FREEMATICS = Format(
+    "freematics.read",
+    rb"""\A(?:.*+\n){0,40}?"?(?:(?:#?\d++"?[,;\t|] ?"?)?"""
+    rb"""(?:10[CD]|ACC|LAT|SPD|A(?=.-?\d+\.?\d{5}))"?[,;\t|] ?"?-?\d"""
+    rb"""|(?:\w*+#)?0[:=]\d++[, ][0-9A-F]{1,3}[:=]-?\d)""",
+)
 FORMATS = (
     _binary("parquet.read", rb"\APAR1", table_suffixes=".parquet .pq"),
     _binary("can.read_blf", rb"\ALOGG.\0", own_suffixes=".blf"),
+    _binary("fit.read", rb"(?s)\A[\x0c\x0e].{7}\.FIT", own_suffixes=".fit"),
+    _binary("sqlite.read", rb"\ASQLite format 3\0", shared_suffixes=".db .db3 .sqlite .sqlite3"),
     _binary("mdf.read", rb"\A(?:MDF {5}|UnFinMF )", own_suffixes=".mf4 .mdf"),
     Format(
-        "xml.read", rb"\A\s*<[?!\w]", own_suffixes=".gpx .hlptr .hlptrl", shared_suffixes=".xml"
+        "xml.read",
+        rb"\A\s*<[?!\w]",
+        own_suffixes=".gpx .tcx .hlptr .hlptrl",
+        shared_suffixes=".xml .kml",
     ),
     JSON,
+    Format("json.read_recorder", rb"\A\s*\d{4}-\S++\t.*\t\{", shared_suffixes=".rec"),
     NMEA,
-    Format("can.read_candump", rb"\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]{3,8}(?:#|\s+\[)"),
+    Format(
+        "can.read_candump",
+        rb"\([\d :-]+\.\d+\)\s+\S+\s+(?:[RT]X \S \S\s+)?[0-9A-Fa-f]{3,8}(?:#|\s+\[)",
+    ),
+    Format("can.read_candump", rb"\A\s*\w+ +(?:[RT]X \S \S +)?[0-9A-F]{3,8} +\[\d+\]"),
     Format(
         "can.read_asc",
         rb"\A\s*(?:(?:date|//).*+\s++)*+base\s+(?:hex|dec)",
         shared_suffixes=".asc",
     ),
     Format("can.read_trc", rb"\A\s*;(?:\$FILEVERSION|#{10})", own_suffixes=".trc"),
+    FREEMATICS,
     WORKBOOK,
+    KMZ,
     DELIMITED,
 )
 """The first whose sign fits reads a file. Text with no sign is delimited."""
@@ -86,7 +105,7 @@ HEAD_BYTES = 16_384
 
 LOGGER_SUFFIXES = " ".join(row.own_suffixes for row in FORMATS)
 LOG_SUFFIXES = " ".join([LOGGER_SUFFIXES, *(row.table_suffixes for row in FORMATS)])
-UNREAD_SUFFIXES = ".vbo .fit .tcx .rcz .xrk .xrz .drk .hpl .fsl .ibt"
+UNREAD_SUFFIXES = ".vbo .rcz .xrk .xrz .drk .hpl .fsl .ibt"
 """Loggers' own formats that are not read. Their drives must not go missing with no failure."""
 _SUFFIXES = frozenset(
     " ".join([LOG_SUFFIXES, ".zip", *(row.shared_suffixes for row in FORMATS)]).split()
@@ -110,7 +129,12 @@ def suffix_of(path: PurePath | str) -> str | None:
 def read_tables(content: bytes, path: PurePath, options: ReadOptions) -> list[RawTable]:
     """Read a file by what it holds, whatever its name."""
     try:
-        return _tables(content, options)
+        if content.startswith(WORKBOOK_MAGIC) and suffix_of(path) == ".kmz":
+            return KMZ.read(content, options)
+        tables = _tables(content, options)
+        if tables and home_assistant.is_history(tables[0]):
+            return home_assistant.vehicles(tables[0], options)
+        return tables
     except (BlankError, NotALogError) as error:
         if (suffix_of(path) or "").removesuffix(".gz") in LOG_SUFFIXES.split():
             raise LogError(str(error)) from error
@@ -147,7 +171,14 @@ def format_of_rows(start: bytes) -> Format | None:
 def _format_of(content: bytes, *, binary: bool) -> Format | None:
     head = content[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
     signed = (row for row in FORMATS if row.sign and (row.binary if binary else row.text))
-    return next((row for row in signed if re.search(row.sign, head)), None)
+    found = next((row for row in signed if re.search(row.sign, head)), None)
+    if found is FREEMATICS:
+        # It has no header, whereas a table may have channels that are named alike.
+        lines = head.decode(errors="replace").splitlines()[:40]
+        rows = (re.split(r"[,;\t|]", line) for line in lines if not line.startswith("#"))
+        if any("time" in signals_in(cells) for cells in rows if len(cells) > 2):
+            return None
+    return found
 
 
 def _begins_with_header(content: bytes) -> bool:

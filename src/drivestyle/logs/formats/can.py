@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -26,11 +27,14 @@ from drivestyle.trip import Flags, Floats, Indices
 Bytes = NDArray[np.uint8]
 NOT_A_READING = {"sna", "invalid", "error", "fault", "unavailable", "init", "not", "fehler"}
 
-# As `candump -l` writes a frame, and as `candump -ta` prints one.
+# As `candump -l` writes a frame, and as it prints one with -ta, -tA, -tz or -td, and with -x.
 CANDUMP = (
-    r"^\s*\((?<time>\d+\.\d+)\)\s+(?<bus>\S+)\s+(?<id>[0-9A-Fa-f]{3,8})"
+    r"^\s*\((?<time>[\d :-]+\.\d+)\)\s+(?<bus>\S+)\s+(?:[RT]X \S \S\s+)?(?<id>[0-9A-Fa-f]{3,8})"
     r"(?:##[0-9A-Fa-f]|#|\s+\[\d+\]\s+)(?<data>(?:[0-9A-Fa-f]{2} ?)+)"
 )
+MAX_PIDS = 6
+"""A request may ask for so many at once."""
+MAX_REPLY_FRAMES = 5
 
 
 def library(name: str) -> Any:
@@ -99,30 +103,55 @@ def _is_speed_like(header: str) -> bool:
 
 
 def _obd_replies(frames: Frames) -> Iterator[Stream]:
-    """Single-frame replies to service 01, with one PID or several, and to 22 F4xx (WWH-OBD)."""
+    """Replies to service 01, with one PID or several, and to 22 F4xx (WWH-OBD)."""
     identifier = frames.identifier
-    replies = (identifier >> 3 == 0x7E8 >> 3) | (identifier >> 8 == 0x18DAF1)
-    data = np.pad(frames.data[replies, :8], [(0, 0), (0, 8)]).astype(np.intp)
-    end = np.where(data[:, 0] < np.minimum(frames.length[replies], 8), data[:, 0], 0)
-    worldwide = (data[:, 1] == 0x62) & (data[:, 2] == 0xF4)
-    at = np.select([data[:, 1] == 0x41, worldwide], [2, 3], 8)
+    replies = np.flatnonzero((identifier >> 3 == 0x7E8 >> 3) | (identifier >> 8 == 0x18DAF1))
+    replies = replies[np.lexsort((identifier[replies], frames.bus[replies]))]
+    data, end = _messages(frames, replies)
+    worldwide = data[:, 0] == 0x62
+    at = np.where(worldwide | (data[:, 0] == 0x41), 1, end)
     pids = {int(code, 16): entry for code, entry in TABLE["obd"].items()}
-    sizes = np.array([pids[code][1] if code in pids else 8 for code in range(256)])
-    every = np.arange(len(data))
-    raw = {code: np.full(len(data), np.nan) for code in pids}
-    for _ in range(3):
-        pid, high, low = (data[every, at + ahead] for ahead in range(3))
-        whole = at + sizes[pid] <= end
-        for code, values in raw.items():
-            own = whole & (pid == code)
-            values[own] = high[own] if sizes[code] == 1 else high[own] * 256 + low[own]
-        at = np.where(whole & ~worldwide, at + sizes[pid] + 1, 8)
-    for code, (header, _, scale, offset) in pids.items():
-        if np.isfinite(raw[code]).any():
-            values = np.full(len(identifier), np.nan)
-            values[replies] = raw[code]
-            rows = frames.sent_by(np.isfinite(values))
-            yield Stream(frames.time_s[rows], {header: values[rows] * scale + offset})
+    sizes = np.full(256, data.shape[1])
+    for size, codes in TABLE["obd_sizes"].items():
+        sizes[list(bytes.fromhex(codes))] = int(size)
+    raw: dict[int, Floats] = {}
+    going = np.arange(len(data))
+    for _ in range(MAX_PIDS):
+        going = going[at[going] < end[going]]
+        going = going[~worldwide[going] | (data[going, at[going]] == 0xF4)]
+        at[going] += worldwide[going]
+        pid, high, low = (data[going, at[going] + ahead].astype(np.intp) for ahead in range(3))
+        at[going] += sizes[pid] + 1
+        for code in pids.keys() & set(np.unique(pid).tolist()):
+            own = (at[going] <= end[going]) & (pid == code)
+            values = raw.setdefault(code, np.full(len(identifier), np.nan))
+            values[replies[going[own]]] = (
+                high[own] if sizes[code] == 1 else high[own] * 256 + low[own]
+            )
+    for code, (header, scale, offset) in pids.items():
+        if code in raw and len(rows := frames.sent_by(np.isfinite(raw[code]))):
+            yield Stream(frames.time_s[rows], {header: raw[code][rows] * scale + offset})
+
+
+def _messages(frames: Frames, rows: Indices) -> tuple[Bytes, Indices]:
+    """The message that each frame begins (ISO 15765-2), and how many of its bytes arrived.
+
+    ``rows`` has each sender's frames together, in order.
+    """
+    data, length = frames.data[rows, :8], np.minimum(frames.length[rows], 8)
+    messages = np.zeros((len(rows), 7 * MAX_REPLY_FRAMES + 4), np.uint8)
+    messages[:, :7] = data[:, 1:]
+    end = np.where(data[:, 0] < length, data[:, 0], 0).astype(np.intp)
+    going = firsts = np.flatnonzero((data[:, 0] == 0x10) & (length == 8))
+    messages[firsts, :6], end[firsts] = data[firsts, 2:], 6
+    for number in range(1, MAX_REPLY_FRAMES):
+        going = going[going + number < len(rows)]
+        same = frames.identifier[rows[going + number]] == frames.identifier[rows[going]]
+        going = going[same & (data[going + number, 0] == 0x20 + number)]
+        messages[going, 7 * number - 1 : 7 * number + 6] = data[going + number, 1:]
+        end[going] += length[going + number] - 1
+    end[firsts] = np.minimum(end[firsts], data[firsts, 1])
+    return messages, end
 
 
 @lru_cache(maxsize=2)
@@ -235,14 +264,30 @@ def read_candump(text: bytes, options: ReadOptions) -> list[RawTable]:
     """The signals in a candump log."""
     lines = pl.Series(text.decode(errors="replace").split("\n"))
     parts = lines.str.extract_groups(CANDUMP).struct.unnest().drop_nulls()
+    if parts.is_empty() and b"(" not in text[:100]:
+        raise LogError("its frames have no times. Record them with candump -l.")
+    time_s, start = _candump_times(parts["time"])
     payloads = parts["data"].str.replace_all(" ", "", literal=True).str.decode("hex")
     frames = _frames(
-        parts["time"].cast(pl.Float64).to_numpy(),
+        time_s,
         parts["bus"].rank("dense").to_numpy(),
         parts["id"].str.to_integer(base=16).to_numpy(),
         payloads.to_list(),
     )
-    return _table(frames, options)
+    return [replace(table, start=start) for table in _table(frames, options)]
+
+
+def _candump_times(text: pl.Series) -> tuple[Floats, datetime | None]:
+    """Seconds, and the local time at which they were 0 if they are written as dates."""
+    if ":" in str(text.first()):
+        moments = text.str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+        if not isinstance(start := moments.first(ignore_nulls=True), datetime):
+            raise LogError(f'cannot read "{text[0][:40]}" as a time.')
+        return (moments - start).dt.total_microseconds().to_numpy() / 1e6, start
+    time_s = text.cast(pl.Float64, strict=False).to_numpy()
+    # With -td each is the wait since the frame before, so they stay small and often fall.
+    are_waits = len(time_s) > 1 and (np.diff(time_s) <= 0).mean() > 0.02 and np.median(time_s) < 10
+    return np.nancumsum(time_s) if are_waits else time_s, None
 
 
 def read_asc(text: bytes, options: ReadOptions) -> list[RawTable]:

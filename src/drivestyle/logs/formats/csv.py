@@ -14,7 +14,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.columns.match import tabulate
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, with_unit
-from drivestyle.logs.vocabulary import meaning, signals_in, unit_named
+from drivestyle.logs.vocabulary import meaning, meanings, signals_in, unit_named
 from drivestyle.tables.cells import PLACEHOLDERS, shows_decimal_comma
 from drivestyle.tables.grid import (
     WORD,
@@ -279,15 +279,15 @@ def header_judge(options: ReadOptions) -> Judge:
     named = {squash(name) for name in options.columns.values()}
 
     def judge(cells: Sequence[str]) -> int:
-        known = {
-            cell: found.signal for cell in filter(WORD.search, cells) if (found := meaning(cell))
-        }
+        words, holds_value = list(filter(WORD.search, cells)), any(map(HAS_VALUE.match, cells[:2]))
+        meant = map(meaning, words) if holds_value else meanings(words)
+        known = {cell: found.signal for cell, found in zip(words, meant, strict=True) if found}
         # A row of units names nothing, though "mph" among names does.
         signals = set() if all(unit_named(*pair) for pair in known.items()) else set(known.values())
         chosen = len(named & set(map(squash, cells))) if named else 0
         merit = sum(WEIGHTS.get(signal, 1) for signal in signals) + 4 * chosen
         # "Speed,km/h" or "Time,10:15" in a preamble is a remark, and holds a value.
-        return merit if not any(map(HAS_VALUE.match, cells[:2])) or merit > 4 else min(merit, 1)
+        return merit if not holds_value or merit > 4 else min(merit, 1)
 
     return judge
 

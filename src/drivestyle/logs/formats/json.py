@@ -1,20 +1,18 @@
-"""JSON: one record a line, an array of records, or GeoJSON points as enviroCar writes them."""
+"""JSON: one record a line, lists of records, GeoJSON, and the OwnTracks Recorder's files."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.logs.formats.json_tracks import Record, Track, cells_of, find_tracks
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw_table import NotALogError, RawTable, with_unit
+from drivestyle.logs.raw_table import RawTable
 from drivestyle.logs.vocabulary import signals_in
 from drivestyle.tables.limits import MAX_COLUMNS
 from drivestyle.tables.text import damage_explained
@@ -22,7 +20,8 @@ from drivestyle.tables.text import damage_explained
 TWO_LINES = re.compile(rb"(?:[^\r\n{\[]*+[\r\n]++)?\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 SAMPLE_BYTES = 4096
 MAX_POLARS_DEPTH = 50
-Records = list[dict[str, Any]]
+OWNTRACKS_TYPE = "_type"
+"""Only a record of the type "location" is a fix. A region has a place and a time too."""
 
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
@@ -33,8 +32,26 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
             return _tables(json.loads(text))
         with suppress(pl.exceptions.PolarsError):
             if _depth(text) <= MAX_POLARS_DEPTH:
-                return [RawTable.of(pl.read_ndjson(text, schema=_fields(text)))]
+                fields = _fields(text)
+                if not any(map(_holds_rows, fields.values())):
+                    rows = pl.read_ndjson(text, schema=fields)
+                    if OWNTRACKS_TYPE in fields and "tst" in fields:
+                        rows = rows.filter(pl.col(OWNTRACKS_TYPE) == "location")
+                    return [RawTable.of(rows)]
         return _line_by_line(text)
+
+
+def read_recorder(text: bytes, options: ReadOptions) -> list[RawTable]:
+    """The fixes in a file of the OwnTracks Recorder, whose lines end with a record."""
+    return read(re.sub(rb"(?m)^[^{\n]*", b"", text), options)
+
+
+def _holds_rows(kind: Any) -> bool:
+    """Whether each line may hold a track or a GeoJSON geometry, which Polars would pass over."""
+    if isinstance(kind, pl.Struct):
+        return any(f.name == "coordinates" or _holds_rows(f.dtype) for f in kind.fields)
+    inner = kind.inner if isinstance(kind, pl.List) else None
+    return isinstance(inner, pl.Struct) and "time" in signals_in(f.name for f in inner.fields)
 
 
 def _depth(text: bytes) -> int:
@@ -81,71 +98,33 @@ def _line_by_line(text: bytes) -> list[RawTable]:
 
 
 def _tables(document: Any) -> list[RawTable]:
-    """The longest list of records in a document, and any others with the same fields."""
-    lists = dict(_lists(document, ()))
-    if not lists:
-        raise NotALogError("it is not a log: its JSON holds no list of records")
-    fields = max(lists.values(), key=len)[0].keys()
-    alike = {path: records for path, records in lists.items() if records[0].keys() == fields}
-    telling = [len(set(keys)) > 1 for keys in zip_longest(*alike)]
     return [
-        replace(_from_records(records), name="/".join(compress(path, telling)) or None)
-        for path, records in alike.items()
+        RawTable.failed(name, track.fault)
+        if track.fault
+        else _with_owners(_from_records(track.records), name, track)
+        for name, track in find_tracks(document)
     ]
 
 
-def _lists(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Records]]:
-    """Each list of records, with the keys that lead to it."""
-    match node:
-        case dict():
-            columns = {k: v for k, v in node.items() if type(v) is list and _are_cells(v)}
-            if _is_log(columns) and len(set(map(len, columns.values()))) == 1:
-                rows = zip(*columns.values(), strict=True)
-                yield path, [dict(zip(columns, row, strict=True)) for row in rows]
-            for key, value in node.items():
-                yield from _lists(value, (*path, key))
-        case list() if records := [item for item in node if type(item) is dict]:
-            if not any(_is_log(rows[0]) for _, rows in _lists(records[0], ())):
-                yield path, records
-                return
-            # Each record is a vehicle or a trip, and holds its own rows.
-            for number, record in enumerate(records, start=1):
-                yield from _lists(record, (*path, str(number)))
+def _with_owners(table: RawTable, name: str | None, track: Track) -> RawTable:
+    """What the records around a track say of its owners, as further columns."""
+    named = signals_in(header for header in table.headers if header != "id")
+    added = {signal: owner for signal, owner in track.owners.items() if signal not in named}
+    own, owners = len(table.headers), list(added.values())
+
+    def column(at: int) -> pl.Series:
+        if at < own:
+            return table.load([at], ())[0]
+        return pl.repeat(owners[at - own], len(track.records), eager=True)
+
+    return RawTable([*table.headers, *added], lambda wanted, _: list(map(column, wanted)), name)
 
 
-def _is_log(names: Iterable[str]) -> bool:
-    signals = signals_in(names)
-    return "time" in signals and bool(signals & {"speed", "latitude"})
-
-
-def _are_cells(values: list[Any]) -> bool:
-    return bool(values) and not isinstance(values[0], dict | list)
-
-
-def cells_of(record: dict[str, Any]) -> dict[str, Any]:
-    """One record's values by their headers. Nested ones are named ``outer.inner``."""
-    cells = {}
-
-    def add(prefix: str, fields: dict[str, Any]) -> None:
-        for name, value in fields.items():
-            if type(value) is dict:
-                if "value" not in value:
-                    add(prefix if name == "phenomenons" else f"{prefix}{name}.", value)
-                    continue
-                name, value = with_unit(name, str(value.get("unit") or "")), value["value"]
-            cells[prefix + name] = value
-
-    match record:
-        case {"geometry": {"coordinates": [east, north, *_]}, "properties": dict(fields)}:
-            add("", {"longitude": east, "latitude": north, **fields})
-        case _:
-            add("", record)
-    return cells
-
-
-def _from_records(records: Records) -> RawTable:
+def _from_records(records: list[Record]) -> RawTable:
     columns: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
     for row, record in enumerate(records):
+        if "tst" in record and record.get(OWNTRACKS_TYPE, "location") != "location":
+            continue
         for header, value in cells_of(record).items():
             rows, values = columns[header]
             rows.append(row)

@@ -1,7 +1,9 @@
-"""XML logs: GPX, Harry's LapTimer and SUMO's floating car data. No entity is ever expanded."""
+"""XML logs: GPX, KML, TCX, LapTimer and SUMO's floating car data. No entity is ever expanded."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
+from lzma import LZMAError
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 from xml.parsers import expat
 
@@ -9,9 +11,10 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.files.xml import DoctypeError, start_tags
+from drivestyle.logs.formats import kml
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
-from drivestyle.tables.text import damage_explained
+from drivestyle.tables.text import as_utf8, damage_explained, open_zip
 from drivestyle.trip import Provenance
 
 CHUNK_BYTES = 1 << 16
@@ -29,23 +32,38 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     record = Provenance()
     with damage_explained(ParseError, expat.ExpatError):
         root = _root_name(text)
+        if root == "kml":
+            tables = kml.tables(_closed_elements(text, record))
+            return [replace(table, provenance=record.copy()) for table in tables]
         if root not in DIALECTS:
             raise NotALogError(
-                f"it is XML with the root <{root[:40]}>; logs are GPX, LapTimer or SUMO FCD"
+                f"it is XML with the root <{root[:40]}>; logs are GPX, KML, TCX, LapTimer or FCD"
             )
         frame = DIALECTS[root](_closed_elements(text, record))
     if b'<fcd-output.geo value="true"' in text[:CHUNK_BYTES]:
         frame = frame.rename({"x [m]": "longitude", "y [m]": "latitude"}, strict=False)
     table = RawTable.of(frame)
     table.provenance = record
+    if root == "gpx" and frame["time"].has_nulls():
+        return [table, *_untimed_tracks(_closed_elements(text, Provenance()))]
     return [table]
+
+
+def read_kmz(content: bytes, options: ReadOptions) -> list[RawTable]:
+    """The tracks of a zipped KML file."""
+    with damage_explained(RuntimeError, ValueError, LZMAError), open_zip(content) as archive:
+        names = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+        texts = [as_utf8(archive.read(name)) for name in names]
+    if not texts:
+        raise NotALogError("it holds no KML file")
+    return [table for text in texts for table in read(text, options)]
 
 
 def _root_name(text: bytes) -> str:
     try:
         return next(start_tags(text))[0]
     except DoctypeError as error:
-        kind = LogError if error.root in DIALECTS else NotALogError
+        kind = LogError if error.root in (*DIALECTS, "kml") else NotALogError
         raise kind(
             "its XML has a DOCTYPE, which no logger writes. Remove that declaration."
         ) from None
@@ -105,6 +123,27 @@ def _gpx(elements: Elements) -> pl.DataFrame:
     return frame if overlap else frame.drop("run")
 
 
+def _untimed_tracks(elements: Elements) -> Iterator[RawTable]:
+    cause = LogError("its points have no times, so it is a route and not a drive.")
+    tracks = (element for element in elements if element.tag.rpartition("}")[2] == "trk")
+    for number, track in enumerate(tracks, start=1):
+        if track.find(".//{*}trkpt") is not None and track.find(".//{*}trkpt/{*}time") is None:
+            yield RawTable.failed(track.findtext("{*}name") or f"track {number}", cause)
+        track.clear()
+
+
+def _tcx(elements: Elements) -> pl.DataFrame:
+    rows: Rows = []
+    for element in elements:
+        if element.tag.endswith("Trackpoint"):
+            point = {child.tag.rpartition("}")[2]: child.text for child in element.iter()}
+            rows.append(
+                (*map(point.get, ("Time", "LatitudeDegrees", "LongitudeDegrees", "Speed")),)
+            )
+            element.clear()
+    return _frame(rows, "time", "latitude", "longitude", "speed [m/s]")
+
+
 def _laptimer(elements: Elements) -> pl.DataFrame:
     rows: Rows = []
     for fix in elements:
@@ -151,6 +190,7 @@ def _fcd(elements: Elements) -> pl.DataFrame:
 
 DIALECTS: dict[str, Callable[[Elements], pl.DataFrame]] = {
     "gpx": _gpx,
+    "TrainingCenterDatabase": _tcx,
     "LapTimerDB": _laptimer,
     "fcd-export": _fcd,
 }

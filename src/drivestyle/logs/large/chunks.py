@@ -3,7 +3,7 @@
 import codecs
 import shutil
 from collections.abc import Generator, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -51,8 +51,11 @@ def read_chunks(file: File, options: ReadOptions, scratch: Path) -> Generator[Ra
 
 
 def _from_text(content: Iterator[bytes], file: File, options: ReadOptions) -> Iterator[RawTable]:
-    start = [block for _, block in zip(range(MIN_CHUNKS), content, strict=False)]
-    if len(start) < MIN_CHUNKS or not format_of_rows(start[0]):
+    start = [next(content, b"")]
+    if start[0].count(b"\n") < 2 or not format_of_rows(start[0]):
+        raise NotInChunks
+    start += islice(content, MIN_CHUNKS - 1)
+    if len(start) < MIN_CHUNKS:
         raise NotInChunks
     encoding = encoding_of(start[0])
     content = chain((start.pop(0) for _ in range(MIN_CHUNKS)), content)
