@@ -86,6 +86,6 @@ def distinct(headers: Iterable[str]) -> list[str]:
     return list(seen)
 
 
-def with_unit(name: str, unit: str | None) -> str:
+def with_unit(name: str, unit: str | None = None) -> str:
     """The header of a channel whose unit is stated apart from its name."""
     return f"{name} [{unit.strip()}]" if unit and unit.strip() else name

@@ -64,8 +64,8 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
     if values.is_empty():
         raise LogError("it has a header but no rows.")
     frame = pl.DataFrame({str(at): cells.cast(pl.String) for at, cells in enumerate(names)})
-    channels = frame.with_row_index().group_by(frame.columns, maintain_order=True).agg("index")
-    channels = channels.drop_nulls("0").head(MAX_COLUMNS + 1)
+    groups = frame.lazy().with_row_index().group_by(frame.columns, maintain_order=True)
+    *labels, rows = groups.agg("index").drop_nulls("0").head(MAX_COLUMNS + 1).collect()
     blank = pl.Series([None], dtype=values.dtype)
     kept = [at for at in range(len(raw.headers)) if at not in (*keys, value)]
 
@@ -77,12 +77,10 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
 
     def channel(number: int) -> pl.Series:
         own = np.zeros(len(values), dtype=bool)
-        own[channels["index"][number].to_numpy()] = True
+        own[rows[number].to_numpy()] = True
         return values.zip_with(pl.Series(own), blank)
 
-    added = [
-        with_unit(row[0], row[1] if keys[1:] else None) for row in channels.drop("index").rows()
-    ]
+    added = [with_unit(*label) for label in zip(*(own.to_list() for own in labels), strict=True)]
     return replace(raw, headers=[*(raw.headers[at] for at in kept), *added], load=load)
 
 

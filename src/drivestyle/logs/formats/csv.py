@@ -235,10 +235,8 @@ def read_stretch(text: bytes, before: TextFormat | str, options: ReadOptions) ->
     else:
         grid, first = TextGrid(before.header + text, before.separator), 0
         encoding, decimal = before.encoding, before.decimal
-    if any(owner_above(grid, at) for at in _later_headers(grid, first, len(grid.content))):
-        return None
-    table, *others = _from_text(grid, first, encoding, decimal)
-    return None if others else table
+    tables = _from_text(grid, first, encoding, decimal, titles=False)
+    return tables[0] if len(tables) == 1 else None
 
 
 class Opening(NamedTuple):
@@ -298,10 +296,15 @@ def _from_sheet(found: HeaderMatch, grid: SheetGrid) -> RawTable:
     return RawTable(headers, lambda wanted, _: [rows.to_series(at) for at in wanted], grid.name)
 
 
-def _from_text(grid: TextGrid, first: int, encoding: str, decimal: str | None) -> list[RawTable]:
+def _from_text(
+    grid: TextGrid, first: int, encoding: str, decimal: str | None, *, titles: bool = True
+) -> list[RawTable]:
+    """The tables from the header at a byte on; none if later ones have unwanted ``titles``."""
     record = Provenance()
     end = end_of_whole_rows(grid, first, record)
     starts = [first, *_later_headers(grid, first, end)]
+    if not titles and any(owner_above(grid, start) for start in starts[1:]):
+        return []
     sections = [_section(grid, *span, encoding, decimal) for span in pairwise([*starts, end])]
     decimal = next((section.text.decimal for section in sections if section.text.decimal), None)
     text = replace(sections[-1].text, decimal=decimal)

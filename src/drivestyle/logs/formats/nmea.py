@@ -59,11 +59,13 @@ def sentences_in(text: bytes) -> list[Sentence]:
     bodies = [body for body, _ in found]
     sizes = np.array(list(map(len, bodies)))
     joined = np.frombuffer(b"".join(bodies), np.uint8)
-    sums = np.bitwise_xor.reduceat(joined, np.cumsum(sizes) - sizes).tolist()
-    return [
-        (body, int(stated, 16) == own if stated else None)
-        for (body, stated), own in zip(found, sums, strict=True)
-    ]
+    sums = np.bitwise_xor.reduceat(joined, np.cumsum(sizes) - sizes)
+    stated = [checksum for _, checksum in found]
+    digits = b"".join([checksum or b"00" for checksum in stated]).decode()
+    holds = (sums == np.frombuffer(bytes.fromhex(digits), np.uint8)).tolist()
+    if not all(stated):
+        holds = [own if checksum else None for own, checksum in zip(holds, stated, strict=True)]
+    return list(zip(bodies, holds, strict=True))
 
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
