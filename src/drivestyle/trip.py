@@ -110,7 +110,8 @@ class Trip:
         How far apart the logger's real speed readings are around each sample.
     signals : dict of ndarray
         Those that the log has of :data:`drivestyle.signals.TRIP_SIGNALS`, such as ``pedal`` (0 at
-        rest to 1); ``latitude_deg`` and ``longitude_deg``, or a simulator's ``x_m`` and ``y_m``;
+        rest to 1); ``latitude_deg`` and ``longitude_deg``, or a simulator's ``x_m`` and ``y_m``,
+        with ``position_fix``, which is 1 where they were measured and 0 where interpolated;
         and, in a trip with no speed, ``accel_x`` to ``accel_z`` (m/s²) and ``gyro_x`` to
         ``gyro_z`` (rad/s) along the sensor's own axes.
     provenance : Provenance

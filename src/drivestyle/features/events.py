@@ -12,7 +12,7 @@ from drivestyle.errors import UsageError
 from drivestyle.features.vehicles import CAR, vehicle_type
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate, driven_speed, sampled
 from drivestyle.filters import bridged, reduce_runs, runs, slope, smooth
-from drivestyle.trip import KMH, Flags, Floats, Trip
+from drivestyle.trip import KMH, Flags, Floats, Indices, Trip
 
 HARSH_KINDS = ("harsh_braking", "harsh_acceleration", "harsh_cornering")
 KINDS = (*HARSH_KINDS, "speeding")
@@ -20,6 +20,10 @@ COARSEST_STEP_S = 1.7
 LONGEST_TURN_STEP_S = 2.5
 """A bend is still followed across one missed reading."""
 COARSEST_SPEEDING_STEP_S = 12.0
+COARSEST_MAPPED_STEP_S = 32.0
+"""A map shows every limit between two readings, so longer steps will do than with a column."""
+MAX_UNLIMITED_S = 15.0
+"""A spell of speeding goes on across so short a stretch for which the map has no sure limit."""
 MAX_NOISE_MPS = 0.35
 MIN_SEEN_SHARE = 0.5
 MIN_SEEN_KM = 1.0
@@ -243,21 +247,36 @@ def speed_limits(trip: Trip, thresholds: Thresholds) -> Floats:
     limit = np.full(len(step), (thresholds.speed_limit or np.nan) * KMH)
     if "speed_limit_mps" not in trip.signals:
         return limit
-    return np.fmin(limit, _raised_early(sampled(trip.signals["speed_limit_mps"], trip), step))
+    stated = sampled(trip.signals["speed_limit_mps"], trip)
+    return np.fmin(limit, np.where(_mapped(trip), stated, _raised_early(stated, step)))
+
+
+def _mapped(trip: Trip) -> Flags | bool:
+    """Where the limit is a map's, which has already allowed for the log's step."""
+    limit = trip.signals.get("map_limit_mps")
+    return limit is not None and np.isfinite(sampled(limit, trip))
+
+
+def _too_coarse_for_speeding(trip: Trip) -> Flags:
+    coarsest = (
+        COARSEST_MAPPED_STEP_S if "map_limit_mps" in trip.signals else COARSEST_SPEEDING_STEP_S
+    )
+    return sampled(trip.logged_step_s, trip) > coarsest
 
 
 def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
-    step, limit = sampled(trip.logged_step_s, trip), speed_limits(trip, thresholds)
+    limit = speed_limits(trip, thresholds)
     cause = "the log has no speed limit"
     if "speed_limit_mps" in trip.signals:
         cause = "the speed limit is mostly missing"
-    coarse = step > COARSEST_SPEEDING_STEP_S
+    coarse = _too_coarse_for_speeding(trip)
     over = np.where(coarse, np.nan, speed - limit)
     if np.isfinite(limit).mean() >= MIN_SEEN_SHARE:
         cause = TOO_FAR_APART
     margin = thresholds.speeding * KMH
     # One long step within a spell of speeding does not make it two.
-    starts, stops = runs(speed - limit > RELEASE * margin)
+    above = speed - limit > RELEASE * margin
+    starts, stops = _spells(above, limit) if "map_limit_mps" in trip.signals else runs(above)
     lasted = reduce_runs(np.add, (over > margin).astype(float), starts, stops) / RATE_HZ
     peaks = reduce_runs(np.fmax, speed, starts, stops) / KMH
     real = (lasted > 0) & (lasted >= thresholds.speeding_duration)
@@ -269,12 +288,19 @@ def _speeding(trip: Trip, speed: Floats, thresholds: Thresholds) -> Sighting:
     return found._replace(events=[_with_extent(e, speed[at], limit[at]) for e, at in stretches])
 
 
+def _spells(above: Flags, limit: Floats) -> tuple[Indices, Indices]:
+    starts, stops = runs(above)
+    limited = reduce_runs(np.add, np.isfinite(limit).astype(float), stops[:-1], starts[1:]) > 0
+    apart = np.flatnonzero(limited | (starts[1:] - stops[:-1] > MAX_UNLIMITED_S * RATE_HZ))
+    return np.append(starts[:1], starts[apart + 1]), np.append(stops[apart], stops[-1:])
+
+
 def _with_extent(event: Event, speed: Floats, limit: Floats) -> Event:
-    worst = np.argmax(speed - limit)
+    worst = np.nanargmax(speed - limit)
     return event._replace(
         limit_kmh=round(float(limit[worst]) / KMH, 1),
         over_limit_kmh=round(float(speed[worst] - limit[worst]) / KMH, 1),
-        distance_km=round(float(speed.sum()) / RATE_HZ / 1000, 3),
+        distance_km=round(float(np.nansum(speed)) / RATE_HZ / 1000, 3),
     )
 
 
@@ -288,7 +314,7 @@ def speeding_figures(trip: Trip, thresholds: Thresholds) -> dict[str, float]:
     speed = np.nan_to_num(at_common_rate(trip.speed_mps, trip))
     over = speed - speed_limits(trip, thresholds)
     share = {"limit_share": float(speed[np.isfinite(over)].sum() / (speed.sum() + 1e-9))}
-    seen = np.isfinite(over) & (sampled(trip.logged_step_s, trip) <= COARSEST_SPEEDING_STEP_S)
+    seen = np.isfinite(over) & ~_too_coarse_for_speeding(trip)
     if not speed[seen].any():
         return share
     beyond = seen & (over > thresholds.speeding * KMH)

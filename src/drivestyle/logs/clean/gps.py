@@ -104,6 +104,12 @@ class Fixes:
         extent = np.hypot(np.ptp(np.cumsum(east)), np.ptp(np.cumsum(north)))
         return bool(len(moved) > 20 and leaps.mean() > 0.4 and moved.sum() > 8 * extent)
 
+    def on_clock(self, speed: EvenSpeed) -> Floats:
+        """1 at the samples that are nearest to a fix, and 0 at those that lie between fixes."""
+        found = np.zeros(len(speed.grid_s))
+        found.put(np.rint(self.time_s * speed.rate_hz).astype(int), 1, mode="clip")
+        return found
+
     def jumps(self, speed: EvenSpeed) -> Flags:
         """Which moves are far longer than the speed allows."""
         pace = np.nan_to_num(np.interp(self.time_s[1:], speed.grid_s, speed.mps), nan=70)

@@ -193,6 +193,7 @@ class SignalReader:
                     degrees = np.unwrap(degrees, period=360)
                 track = Readings.of(fixes.time_s, degrees).resampled(speed.grid_s, jumps)
                 signals[name] = track * METRES_PER_DEGREE if fixes.planar else track
+            signals["position_fix"] = fixes.on_clock(speed)
             for signal in () if fixes.planar else ("latitude", "longitude"):
                 self._record.read_from(signal, next(self._channels.sources(signal)).header)
             headings.append(("the positions", headings_of(fixes, speed)))
