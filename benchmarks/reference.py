@@ -10,7 +10,6 @@ from drivestyle.features.events import Thresholds
 from drivestyle.features.windows import RATE_HZ, Windows
 from drivestyle.style.builtin.reference import SPEEDS_MPS, STEPS_S, Ordinary
 from drivestyle.style.builtin.scoring import WEIGHTS, interpolation_weights, measure, restored
-from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.style.builtin.trace import trace_of
 from drivestyle.trip import KMH
 
@@ -88,9 +87,7 @@ def _thinned(trace, step_s):
 
 def _joined(trips):
     def column(get, missing):
-        each = (
-            (get(trip), trip.driven & (trip.step_s <= SETTINGS.max_step_s * 1.5)) for trip in trips
-        )
+        each = ((get(trip), trip.driven & (trip.step_s <= STEPS_S[-1])) for trip in trips)
         return np.concatenate(
             [np.full(at.sum(), missing) if v is None else v[at] for v, at in each]
         )

@@ -74,7 +74,7 @@ def test_a_deeper_pedal_raises_the_score():
         (log_of([0] * 600), "standing"),
         (log_of([50] * 30), "too short"),
         (log_of([50]), "too short"),
-        (log_of([*[0] * 300, 5, *[10] * 20, 5, 0]), "too short"),
+        (log_of([*[0] * 300, 5, 10, *[15] * 20, 10, 5, 0]), "too short"),
         (log_of([50] * 100, step_s=60), "too coarsely sampled"),
     ],
 )
@@ -169,15 +169,20 @@ def test_the_pedal_counts_for_more_where_the_engine_is_the_limit():
     assert (row["style"], row["why"][:21]) == ("aggressive", "Deep use of the pedal")
 
 
-def test_a_quiet_hour_does_not_wash_out_the_rest():
+@pytest.mark.parametrize("range_kmh", [1, 3])
+def test_quiet_hours_do_not_wash_out_the_rest(range_kmh):
     harsh = np.tile(cycle("us06")["speed_kmh"].to_numpy(), 2)
-    cruise = 100 + np.sin(np.arange(3600) / 20) / 2
+    cruise = 100 + range_kmh * np.sin(np.arange(7200) / 9) / 2
     drive = [*harsh, *np.arange(0, 100, 3), *cruise, *np.arange(100, 0, -3)]
     assert verdict(log_of(drive))["style"] == "aggressive"
 
 
+def test_smoothness_does_not_cancel_speeding():
+    assert verdict(log_of([42] * 1800, speed_limit_kmh=30))["style"] == "aggressive"
+
+
 def test_a_walk_is_set_aside():
-    walk = 5.3 + np.sin(np.arange(600) / 3)
+    walk = 5.3 + np.sin(np.arange(600) / 3) + 5 * (np.arange(600) % 80 == 40)
     row = verdict(log_of([*cycle("us06")["speed_kmh"], *walk]))
     assert row["score"] == pytest.approx(verdict(cycle("us06"))["score"], abs=0.3)
     assert row["note"] == "set aside: walking pace"

@@ -10,7 +10,15 @@ from benchmarks.scoreboard.trackers import TRACKERS, interpolated, thinned
 from drivestyle import train
 from tests.drives import cycle, log_of, small_fleet, stop_and_go, trip_of, verdict, with_positions
 
-TOO_COARSE = ["20 s", "30 s", "1 to 30 s", "on a change of 10 km/h"]
+TOO_COARSE = [
+    "15 s",
+    "20 s",
+    "30 s",
+    "bursts in turns",
+    "spells of 1 and 30 s",
+    "1 to 30 s",
+    "on a change of 10 km/h",
+]
 
 
 def repeated(name, times):
@@ -46,6 +54,21 @@ def test_an_interpolated_log_is_judged_by_its_real_readings(name, tracker):
     assert filled["logged_step_s"] == pytest.approx(real["logged_step_s"], abs=1)
 
 
+@pytest.mark.parametrize(("fill_s", "offset_s", "digits"), [(1, 0, 0), (1, 0.4, 2), (0.1, 0, 1)])
+@pytest.mark.parametrize("step_s", [8, 15, 30])
+def test_the_true_step_is_found_however_it_was_filled_in(step_s, fill_s, offset_s, digits):
+    time, kmh = repeated("udds", 2)[::step_s].to_numpy().T
+    rows = np.arange(offset_s, time[-1], fill_s)
+    filled = log_of(np.interp(rows, time, kmh.round()).round(digits), fill_s)
+    assert verdict(filled)["logged_step_s"] == pytest.approx(step_s, abs=1)
+
+
+@given(st.integers(0, 10_000), st.floats(0.3, 3), st.sampled_from([0, 1, 6]))
+def test_drawn_ramps_are_not_taken_for_an_interpolated_log(seed, mps2, digits):
+    trip = trip_of(log_of(stop_and_go(mps2, 1500, seed=seed).round(digits)))
+    assert not any("interpolated" in repair for repair in trip.provenance.repairs)
+
+
 def test_interpolation_is_seen_through_whole_km_h():
     readings = thinned(repeated("us06", 3), "10 s")
     rounded = interpolated(readings).with_columns(pl.col("speed_kmh").round())
@@ -67,11 +90,11 @@ def test_a_timer_with_uneven_steps_is_not_taken_for_a_curve_logger(seed):
 
 
 def test_longer_steps_widen_the_interval():
-    rows = [verdict(repeated("udds", 3)[::step]) for step in (1, 5, 10, 15)]
+    rows = [verdict(repeated("udds", 3)[::step]) for step in (1, 5, 10)]
     assert (np.diff([row["score_high"] - row["score_low"] for row in rows]) > 0).all()
 
 
-@pytest.mark.parametrize("step_s", [20, 30, 60])
+@pytest.mark.parametrize("step_s", [15, 30, 60])
 def test_the_coarsest_trackers_are_unknown_with_the_cause(step_s):
     row = verdict(repeated("udds", 4)[::step_s])
     assert row["style"] == "unknown"

@@ -186,10 +186,12 @@ def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -
     notes = [f"{count} of {group['trips']} trips: {note}" for note, count in caveats]
     if _has_verdict(group):
         row |= verdict_columns(group, settings, shrink=True)
-        if not settings.learnt_styles and row["style"] != "normal" and group["scored_km"] < MIN_KM:
-            notes.insert(
-                0, f"too little driving to be called {row['style']}: that needs {MIN_KM} km"
-            )
+        if (
+            group["scored_km"] < MIN_KM
+            and not settings.learnt_styles
+            and (seen := verdict_columns(group, settings)["style"]) != "normal"
+        ):
+            notes.insert(0, f"too little driving to be called {seen}: that needs {MIN_KM} km")
             row["style"] = UNKNOWN
     else:
         row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in settings.learnt_styles)])

@@ -65,7 +65,7 @@ def explain(
 ) -> Reasons:
     """What moved the built-in score from 50, what its mean may hide, and the advice that follows.
 
-    The causes that point the same way as the score come first. Beside a model, it says so.
+    The largest causes come first. Beside a model, it says that they are not the model's.
 
     >>> explain({"braking": 6.2, "unsteadiness": -2.0, "speed": 0.3}, {}).why
     'Firm braking (+6), steady speed (-2).'
@@ -73,7 +73,7 @@ def explain(
     'Close to ordinary driving overall. Aggressive for 10% of the time. Top speed 184 km/h.'
     """
     total = sum(points.values())
-    in_order = sorted(points, key=lambda cause: (points[cause] * total < 0, -abs(points[cause])))
+    in_order = sorted(points, key=lambda cause: -abs(points[cause]))
     causes = ", ".join(
         f"{WORDS[cause][points[cause] < 0]} ({points[cause]:+.0f})"
         for cause in in_order

@@ -120,7 +120,7 @@ def _fault(
     too_coarse = too_few and (moving & windows.coarse & ~usable).sum() > windows.hidden.sum()
     if built_in:
         needs = SETTINGS.max_step_s
-        too_coarse |= np.minimum(step, SETTINGS.max_span_s).mean() > needs
+        too_coarse |= np.median(step) > needs
     if too_coarse:
         usual = np.median(step[step > needs] if step.max() > needs else step)
         return (

@@ -4,12 +4,19 @@ An export that is filled in with straight lines is coarser than its rows. One th
 corners of the speed's curve, as Geotab's do, is finer.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, MAX_HEARTBEAT_S, Readings
 from drivestyle.trip import KMH, Floats, Indices
 
 MIN_READINGS = 12
+MAX_TRACKER_STEP_S = 65
+MIN_CONTINUED = 0.12
+"""Of a tracker's changes of speed, so many go on into the next step. A drawn ramp never does."""
+MIN_PROMINENCE = 4
+"""How far above the median of a spectrum a line stands that chance hardly gives."""
 MAX_FINE_ROUNDING_MPS = 0.5 * KMH
 """Coarser rounding hides single corners, so that only an even step gives them away."""
 MAX_CURVE_ERROR_MPS = 8 * KMH
@@ -22,78 +29,95 @@ FLAT, FLAT_ON_A_TIMER = 0.25, 0.17
 def without_interpolation(speed: Readings, unit_mps: float) -> Readings:
     """Only the real readings, if the other rows lie on straight lines between them.
 
-    A drawn cycle is made of straight lines too, but they have uneven lengths or few slopes.
+    A drawn cycle is made of straight lines too, but of uneven lengths, or one to a manoeuvre.
     """
-    time, values = speed.time_s, speed.values
     if len(speed) < 3 * MIN_READINGS:
         return speed
-    bends, levels = np.abs(_off_the_chord(time, values)), np.diff(np.sort(values[:5000]))
-    rounding = 1.01 * max(float(np.min(levels[levels > 1e-9], initial=np.inf)), 1e-6)
-    corners = np.flatnonzero(bends > rounding) + 1
-    if len(corners) > len(speed) / 3 or not np.isfinite(rounding):
+    stride = max(int(1.01 / np.median(np.diff(speed.time_s[:200]))), 1)
+    time, values = speed.time_s[::stride], speed.values[::stride]
+    if len(time) < 3 * MIN_READINGS:
         return speed
-    found = _lattices(values)
-    if rounding * unit_mps <= MAX_FINE_ROUNDING_MPS:
-        found.append(_with_gentle_corners(speed, corners, rounding))
-    for rows in found:
-        if step_s := _tracker_step_s(speed, rows, rounding):
-            # A reading on a straight line leaves no corner. It is put back where it was due.
-            counts = np.append(
-                0, np.cumsum(np.maximum(np.rint(np.diff(time[rows]) / step_s - 0.2), 1))
-            )
-            rows = np.unique(np.interp(np.arange(counts[-1] + 1), counts, rows).round().astype(int))
-            return Readings(time[rows], values[rows], speed.refresh_s[rows], speed.bridge_s)
+    levels = np.diff(np.sort(values))
+    rounding = 1.01 * max(float(np.min(levels[levels > 1e-9], initial=np.inf)), 1e-6)
+    bends = np.abs(np.pad(_off_the_chord(time, values), 1))
+    corners = np.flatnonzero(bends > rounding)
+    if len(corners) > 0.55 * np.count_nonzero(values) or not np.isfinite(rounding):
+        return speed
+    fine = rounding * unit_mps <= MAX_FINE_ROUNDING_MPS
+    for inner in (
+        [_with_gentle_corners(time, values, corners, rounding)] if fine else _lattices(values)
+    ):
+        rows = _with_ends(inner, len(time))
+        astray = np.count_nonzero(_off_the_lines(time, values, rows) > 1.5 * rounding)
+        if astray <= 0.01 * np.count_nonzero(values):
+            rows = _sharpest_of_neighbours(rows, bends)
+            if step_s := _tracker_step_s(time[rows], values[rows], rounding):
+                # A reading on a straight line leaves no corner. It is put back where it was due.
+                missed = np.maximum(np.rint(np.diff(time[rows]) / step_s - 0.2), 1)
+                counts = np.append(0, np.cumsum(missed))
+                due = np.interp(np.arange(counts[-1] + 1), counts, rows).round().astype(int)
+                return speed.only(np.isin(np.arange(len(speed)), due * stride))
     return speed
 
 
-def _lattices(values: Floats) -> list[Indices]:
-    """Evenly spaced rows, at the period with which the bends recur most, and at twice that.
+def _lattices(values: Floats) -> Iterator[Indices]:
+    """Evenly spaced rows, at each period with which the bends may recur, longest first.
 
-    A bend is taken over two rows each way, where it stands out better from the rounding.
+    A bend is taken over two rows each way, where it stands out better from the rounding. The
+    strongest line of the bends' spectrum may be any harmonic of the tracker's step.
     """
     strength = np.abs(values[4:] - 2 * values[2:-2] + values[:-4])
-    periods = np.arange(4, MAX_HEARTBEAT_S + 1)
     size = 2 ** int(np.ceil(np.log2(4 * len(strength))))
-    spectrum = np.abs(np.fft.rfft(np.diff(strength), size))
-    period = int(periods[np.argmax(spectrum[np.rint(size / periods).astype(int)] * periods**0.5)])
-    found = []
-    for rows in 2 * period, period:
-        phase = int(np.argmax(np.bincount(np.arange(len(strength)) % rows, strength)))
-        found.append(
-            np.concatenate([[0], np.arange(phase + 2, len(values) - 1, rows), [len(values) - 1]])
-        )
-    return found
+    lowest = size // MAX_HEARTBEAT_S
+    spectrum = np.abs(np.fft.rfft(strength - strength.mean(), size))[lowest : size // 4 + 2]
+    if spectrum.max() <= MIN_PROMINENCE * np.median(spectrum):
+        return
+    harmonic = size / (lowest + np.argmax(spectrum))
+    for period in np.rint(harmonic * np.arange(MAX_TRACKER_STEP_S // harmonic, 0, -1)).astype(int):
+        phase = int(np.argmax(np.bincount(np.arange(len(strength)) % period, strength)))
+        yield np.arange(phase + 2, len(values), period)
 
 
-def _with_gentle_corners(speed: Readings, corners: Indices, rounding: float) -> Indices:
+def _with_gentle_corners(
+    time: Floats, values: Floats, corners: Indices, rounding: float
+) -> Indices:
     """Add the row that lies furthest from each line, until the lines give all the others."""
-    rows = np.concatenate([[0], corners, [len(speed) - 1]])
+    rows = _with_ends(corners, len(time))
     for _ in range(8):
-        off = _off_the_lines(speed, rows)[:-1]
+        off = _off_the_lines(time, values, rows)[:-1]
         worst = np.repeat(np.maximum.reduceat(off, rows[:-1]), np.diff(rows))
-        rows = np.union1d(rows, np.flatnonzero((off == worst) & (off > 1.5 * rounding)))
+        if not len(more := np.flatnonzero((off == worst) & (off > 1.5 * rounding))):
+            break
+        rows = np.union1d(rows, more)
     return rows
 
 
-def _off_the_lines(speed: Readings, rows: Indices) -> Floats:
-    return np.abs(np.interp(speed.time_s, speed.time_s[rows], speed.values[rows]) - speed.values)
+def _sharpest_of_neighbours(rows: Indices, bends: Floats) -> Indices:
+    """A reading that falls between two rows bends both. One of them stands for it."""
+    pair = np.flatnonzero(np.diff(rows) == 1)
+    return np.delete(rows, np.where(bends[rows[pair]] < bends[rows[pair + 1]], pair, pair + 1))
 
 
-def _tracker_step_s(speed: Readings, rows: Indices, rounding: float) -> float:
-    """The step of some rows, if they come as a tracker's do and their lines give the rest; or 0."""
-    time, values = speed.time_s[rows], speed.values[rows]
+def _with_ends(rows: Indices, count: int) -> Indices:
+    return np.union1d(rows, [0, count - 1])
+
+
+def _off_the_lines(time: Floats, values: Floats, rows: Indices) -> Floats:
+    return np.abs(np.interp(time, time[rows], values[rows]) - values)
+
+
+def _tracker_step_s(time: Floats, values: Floats, rounding: float) -> float:
+    """The usual step of some readings, if they come as a tracker's do; else 0."""
     steps, changes = np.diff(time), np.diff(values)
-    lively = np.abs(changes) > 3 * rounding
-    if lively.sum() < MIN_READINGS:
-        return 0.0
-    if np.count_nonzero(_off_the_lines(speed, rows) > 1.5 * rounding) > 0.01 * np.count_nonzero(
-        speed.values
-    ):
+    lively = np.abs(changes) > max(3 * rounding, np.abs(changes).mean() / 4)
+    signs = np.sign(changes) * lively
+    continued = np.count_nonzero(signs[1:] * signs[:-1] > 0) >= MIN_CONTINUED * lively.sum()
+    if not continued or len(np.unique(np.round(changes[lively], 2))) < MIN_READINGS:
         return 0.0
     short, usual, long = np.quantile(steps[lively], [0.25, 0.5, 0.75])
-    varied = len(np.unique(np.round(changes[lively], 2))) >= MIN_READINGS
-    steady = MAX_BRIDGE_S <= usual <= MAX_HEARTBEAT_S and long <= 1.6 * short
-    return float(usual) if varied and steady else 0.0
+    return (
+        float(usual) if MAX_BRIDGE_S <= usual <= MAX_TRACKER_STEP_S and long <= 1.6 * short else 0.0
+    )
 
 
 def curve_error_mps(speed: Readings) -> float:

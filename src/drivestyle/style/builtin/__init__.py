@@ -62,7 +62,10 @@ class Scores:
     def telling_s(self) -> float:
         """The same, but a quiet stretch that is too fast or too close counts in full."""
         beyond = sum(e.value * e.weight for c, e in self.by_cause.items() if c not in MOTION_CAUSES)
-        return float(np.clip(beyond, self.by_cause["braking"].weight, 1).sum()) * WINDOW_S
+        least = np.maximum(
+            self.by_cause["braking"].weight, SETTINGS.quiet_weight * self.measures.driven
+        )
+        return float(np.clip(beyond, least, 1).sum()) * WINDOW_S
 
     @property
     def figures(self) -> dict[str, tuple[float, float]]:

@@ -105,13 +105,15 @@ def measure(trace: Trace) -> Measures:
 
     speed, top, bottom = _means(trace.speed_mps), _peaks(trace.speed_mps), -_peaks(-trace.speed_mps)
     step = np.ones_like(speed) if trace.step_s is None else _means(trace.step_s)
-    slow = ~(sliding_max(top, 3 * MINUTE // 4) >= SETTINGS.walking_kmh * KMH)
+    slow = ~(sliding_max(speed, 3 * MINUTE // 4) >= SETTINGS.walking_kmh * KMH)
     walking = (sliding_max(slow.astype(float), 3 * MINUTE // 4) > 0) & (speed > MOVING_MPS)
     known = _means(np.isfinite(jerk)) > 0.5
     readable = known & (step <= SETTINGS.max_span_s) & (noise <= SETTINGS.max_noise_mps**2)
     driven = readable & (speed > MOVING_MPS) & ~walking
-    range_kmh = (sliding_max(top, MINUTE // 2) + sliding_max(-bottom, MINUTE // 2)) / KMH
-    weight = np.interp(range_kmh, SETTINGS.quiet_range_kmh, (SETTINGS.quiet_weight, 1))
+    weight = np.ones_like(speed)
+    for reach, allowance in (MINUTE // 2, 1), (5 * MINUTE // 2, 2):
+        range_kmh = (sliding_max(top, reach) + sliding_max(-bottom, reach)) / KMH / allowance
+        weight = weight * np.interp(range_kmh, SETTINGS.quiet_range_kmh, (SETTINGS.quiet_weight, 1))
     roughness = None if trace.step_s is None else _roughness(jerk, trace.step_s)
     return Measures(
         values, speed, step, roughness, np.sqrt(noise), walking, driven, np.where(driven, weight, 0)
@@ -172,8 +174,12 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     if trace.headway_s is not None:
         following = kmh > SETTINGS.min_headway_kmh
         beyond["headway"] = following * _ramp(trace.headway_s, SETTINGS.headway_s)
-    return {name: Excess(np.nan_to_num(value), weight) for name, value in found.items()} | {
-        name: Excess(_means(np.nan_to_num(value)), timed) for name, value in beyond.items()
+    found = {name: np.nan_to_num(value) for name, value in found.items()}
+    beyond = {name: _means(np.nan_to_num(value)) for name, value in beyond.items()}
+    credit = np.interp(reduce(np.add, beyond.values()), (0, SETTINGS.calm_until), (1, 0))
+    credit = np.where(reduce(np.add, found.values()) < 0, credit, 1)
+    return {name: Excess(credit * value, weight) for name, value in found.items()} | {
+        name: Excess(value, timed) for name, value in beyond.items()
     }
 
 

@@ -1,4 +1,4 @@
-"""Every chosen number of the built-in scorer."""
+"""The numbers that say what the built-in scorer counts, and how much."""
 
 from dataclasses import dataclass
 
@@ -32,13 +32,16 @@ class ScorerSettings:
 
     # Which driving says something of the driver.
     quiet_range_kmh: Ramp = (2.0, 6.0)
-    """The range of the speed within a minute, from a stretch where nothing happens to any other."""
+    """The range of the speed within a minute, from a stretch where nothing happens to any other.
+
+    The range within five minutes is held to twice this, and the two weights are multiplied.
+    """
     quiet_weight: float = 0.05
     """What a stretch in which nothing happens counts for."""
-    walking_kmh: float = 10.0
+    walking_kmh: float = 12.0
     """A minute and a half that stays below this speed is not driving."""
-    max_step_s: float = 16.0
-    """With readings further apart on average, smooth and brisk driving look alike."""
+    max_step_s: float = 12.5
+    """With readings usually further apart, smooth and brisk driving look alike."""
     min_mean_s: float = 10.0
     """Over less time, the few metres by which coarse positions err look like brisk driving."""
     max_span_s: float = 35.0
@@ -55,6 +58,8 @@ class ScorerSettings:
     """The same for the acceleration in bends."""
     headway_s: Ramp = (1.2, 0.8)
     """The same for the time to the vehicle ahead."""
+    calm_until: float = 0.5
+    """From this much of these three, smooth driving earns no credit against them."""
     min_headway_kmh: float = 30.0
     """In a slower queue, the headway does not count."""
 

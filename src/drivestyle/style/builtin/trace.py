@@ -18,6 +18,8 @@ MEAN_BLUR = 1.1
 """A mean over a step loses as much as a reading at a step so many times as long."""
 DROPPED_PER_CURVE_ERROR = 0.2
 """A curve logger's lines lack as much as white noise of this share of its tolerance would add."""
+MIN_PULL_MPS2 = 0.15
+"""A slower gain of speed is within the drift of a cruise."""
 FLOORED = 0.9
 """The share of its travel from which a pedal asks for all the power."""
 END_STOP_BAND, END_STOP_S = 0.02, 3
@@ -92,7 +94,9 @@ def _pedal(windows: Windows, power_w_per_kg: float | None) -> tuple[Floats | Non
     speed, acceleration = windows.speed_mps.ravel(), windows.acceleration_mps2.ravel()
     power = speed * (acceleration + road_load_mps2(speed))
     if logged is None:
-        flat_out = (power >= SETTINGS.full_power_share * (power_w_per_kg or 0)) & (acceleration > 0)
+        flat_out = (power >= SETTINGS.full_power_share * (power_w_per_kg or 0)) & (
+            acceleration > MIN_PULL_MPS2
+        )
     else:
         pedal = np.minimum(logged.ravel() / _travel(logged.ravel()), 1)
         flat_out = pedal >= FLOORED
