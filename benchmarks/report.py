@@ -94,7 +94,7 @@ def made_up_results(trips, drivers, events_per_trip=20):
     ).with_columns(end_s=pl.col("start_s") + 2, origin=pl.lit("measured"))
     (trip,) = read_trips(log)
     scores = real.windows["score"].to_numpy()
-    sketch = sketch_trip(trip, np.ones(len(scores), int), {}, show_locations=False, scores=scores)
+    sketch = sketch_trip(trip, np.ones(len(scores), int), show_locations=False, scores=scores)
     stored = json.dumps(vars(sketch))
     return Results(
         trips=table,

@@ -26,6 +26,8 @@ class Signal(NamedTuple):
         Whether a column that states no unit is taken to be in ``unit``.
     built_in : bool
         Whether the built-in score or the events use it. Only trained models use the others.
+    among_others : bool
+        Whether its column is also among ``Trip.others``, where models know it by its header.
     """
 
     key: str
@@ -36,6 +38,7 @@ class Signal(NamedTuple):
     statistics: tuple[str, ...] = ()
     unit_assumed: bool = False
     built_in: bool = False
+    among_others: bool = False
 
 
 TRIP_SIGNALS = {
@@ -78,5 +81,11 @@ TRIP_SIGNALS = {
     "headway": Signal("headway_s", "s", "headway", held=True),
     # A distance to the vehicle ahead serves, over the speed, where the log has no time.
     "spacing": Signal("headway_s", "s", "headway", held=True),
+    "fuel_rate": Signal("fuel_rate_lph", "l/h", "fuel rate", among_others=True),
+    "air_flow": Signal("air_flow_gps", "g/s", "air flow", among_others=True),
+    "battery_power": Signal("battery_kw", "kW", "battery power", among_others=True),
+    "engine_speed": Signal(
+        "engine_rpm", "rpm", "engine speed", unit_assumed=True, among_others=True
+    ),
 }
 """Each signal by its name in ``logs/vocabulary.toml``, which is also its name in ``--column``."""

@@ -1,5 +1,6 @@
 """A trip: SI units, one even clock, and what was repaired on the way."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from enum import Enum
@@ -62,18 +63,27 @@ class Provenance:
     origins : dict of Origin
         For each signal or name that one column gave, that column and its unit. Programs read
         this; the other three are for people, and their wording may change.
+    headers : mapping
+        Every header of the log, with the signal of which it is the first choice, if any.
     """
 
     used: dict[str, str] = field(default_factory=dict)
     unused: dict[str, str] = field(default_factory=dict)
     repairs: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)
+    headers: Mapping[str, str | None] = field(default_factory=dict, repr=False, compare=False)
 
     def copy(self) -> "Provenance":
         """Start one trip's record from what holds for its whole file."""
         return Provenance(
-            dict(self.used), dict(self.unused), list(self.repairs), dict(self.origins)
+            dict(self.used), dict(self.unused), list(self.repairs), dict(self.origins), self.headers
         )
+
+    def unused_columns(self) -> list[str]:
+        """The headers that gave no signal, and were not consulted as a flag or an axis is."""
+        read = {origin.header for origin in self.origins.values()}
+        settled = {None, *self.origins, *self.unused}
+        return [h for h, signal in self.headers.items() if h not in read and signal in settled]
 
     def read_from(self, signal: str, header: str, unit: str | None = None, how: str = "") -> None:
         """Record the column that a signal was read from. ``how`` ends the sentence on it."""

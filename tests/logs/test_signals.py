@@ -13,31 +13,29 @@ from drivestyle.logs.vocabulary import SIGNALS, unit_named
 from drivestyle.signals import TRIP_SIGNALS
 from tests.logs.drives import Drive, one_trip
 
-FUEL_ROW = """
-TRIP_SIGNALS["fuel_rate"] = Signal(
-    "fuel_rate_lph", "l/h", "fuel rate", feature="fuel_rate", statistics=PLAIN
-)
+TORQUE_ROW = """
+TRIP_SIGNALS["torque"] = Signal("torque_nm", "Nm", "torque", feature="torque", statistics=PLAIN)
 """
-FUEL_WORDS = """
-[units.flow]
-"l/h" = { size = 1.0, spellings = "lph" }
-"gal/h" = { size = 3.785, spellings = "gph" }
+TORQUE_WORDS = """
+[units.torque]
+Nm = { size = 1.0, spellings = "" }
+"lb ft" = { size = 1.356, spellings = "ft lb" }
 
-[signals.fuel_rate]
-quantity = "flow"
-names = "fuel rate, engine fuel rate"
+[signals.torque]
+quantity = "torque"
+names = "torque, engine torque"
 """
-FUEL_USER = """
+TORQUE_USER = """
 import polars as pl
 from drivestyle import read_trips
 from drivestyle.features.catalogue import signal_of, window_features
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import Windows
 
-log = pl.DataFrame({"time_s": range(61), "speed_kmh": 60, "Engine fuel rate (gal/h)": 2})
+log = pl.DataFrame({"time_s": range(61), "speed_kmh": 60, "Engine torque (lb ft)": 2})
 (trip,) = read_trips(log)
-found = window_features(trip, Windows.of(trip), builtin_reference(), ["fuel_rate:mean"])
-print(trip.signals["fuel_rate_lph"][0], found["fuel_rate:mean"][0].round(2), signal_of(*found))
+found = window_features(trip, Windows.of(trip), builtin_reference(), ["torque:mean"])
+print(trip.signals["torque_nm"][0], found["torque:mean"][0].round(2), signal_of(*found))
 """
 
 
@@ -51,16 +49,16 @@ def add(path, text):
 
 
 def test_a_new_signal_needs_only_its_row_and_its_words(copy):
-    add(copy / "signals.py", FUEL_ROW)
-    add(copy / "logs" / "vocabulary.toml", FUEL_WORDS)
+    add(copy / "signals.py", TORQUE_ROW)
+    add(copy / "logs" / "vocabulary.toml", TORQUE_WORDS)
     own = os.environ | {"PYTHONPATH": str(copy.parent)}
-    said = subprocess.check_output([sys.executable, "-c", FUEL_USER], env=own, text=True)
-    assert said.strip() == "7.57 7.57 fuel rate"
+    said = subprocess.check_output([sys.executable, "-c", TORQUE_USER], env=own, text=True)
+    assert said.strip() == "2.712 2.71 torque"
 
 
 def test_the_hash_of_the_code_covers_the_vocabulary(copy):
     assert code_digest.__wrapped__(copy) == code_digest()
-    add(copy / "logs" / "vocabulary.toml", FUEL_WORDS)
+    add(copy / "logs" / "vocabulary.toml", TORQUE_WORDS)
     assert code_digest.__wrapped__(copy) != code_digest()
 
 

@@ -42,13 +42,34 @@ def show_scores(table: "pl.DataFrame") -> None:
             "style",
             "score",
             interval=span,
-            km="distance_km",
+            **{"miles": "distance_mi"} if "distance_mi" in table.columns else {"km": "distance_km"},
             why=pl.concat_str("why", "note", separator=" ", ignore_nulls=True),
         ),
         digits=1,
     )
     if len(table) > MAX_ROWS:
-        print(f"The {MAX_ROWS} highest scores of {len(table):,} {names[0]}s.")
+        print(f"The {MAX_ROWS} highest scores of {table[names[0]].n_unique():,} {names[0]}s.")
+
+
+def show_actions(result: "Analysis") -> None:
+    """Print whom to coach, who changed, and what coaching did."""
+    ranking, lines = result.ranking.sort("score_low", descending=True, maintain_order=True), []
+    for title, rows in (
+        ("To coach", ranking.filter("coach")),
+        ("Improved", ranking.filter(trend="improved")),
+        ("Slipped", ranking.filter(trend="slipped")),
+    ):
+        if names := rows["driver"].unique(maintain_order=True).to_list():
+            more = f" and {len(names) - MAX_ROWS:,} more" if len(names) > MAX_ROWS else ""
+            lines.append(f"{title}: {', '.join(names[:MAX_ROWS])}{more}.")
+    if result.changes is not None:
+        *drivers, whole = result.changes.rows(named=True)
+        for row in [row for row in drivers if row["note"]][:MAX_ROWS]:
+            warn(f"No change can be given for {row['driver']}: {row['note']}.")
+        found = "{verdict}, {change:+.1f} points ({change_low:+.1f} to {change_high:+.1f}), {note}"
+        lines.append(f"Coaching: {found.format(**whole) if whole['verdict'] else whole['note']}.")
+    if lines:
+        print(printable("\n" + "\n".join(lines)))
 
 
 def show_outcome(result: "Analysis", out: Place) -> None:

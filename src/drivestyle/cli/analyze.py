@@ -32,6 +32,30 @@ def run(
         Path | None,
         typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
     ] = None,
+    first_day: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="The first day or month to cover.")
+    ] = None,
+    last_day: Annotated[
+        str | None, typer.Option("--to", metavar="DATE", help="The last day or month to cover.")
+    ] = None,
+    coached: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A table of who was coached when: show what it changed."),
+    ] = None,
+    price: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[FUEL=]PRICE", help="Of a litre or a kWh: 1.80, electric=0.30."),
+    ] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The local time, for logs that are in UTC.")
+    ] = None,
+    miles: Annotated[bool, typer.Option("--miles", help="Show miles and mph.")] = False,
+    workbook: Annotated[
+        bool, typer.Option("--workbook", help="Also write the tables as results.xlsx.")
+    ] = False,
+    parquet: Annotated[
+        bool, typer.Option("--parquet", help="Also write the tables as Parquet files.")
+    ] = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write only the tables.")] = False,
     threshold: ThresholdOption = None,
     show_locations: Annotated[
@@ -51,11 +75,14 @@ def run(
     """Score trips and drivers, and write tables and a report."""
     # The cores go to logs. Idle BLAS threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from drivestyle.cli._summary import name_unread, show_outcome, show_scores
+    from drivestyle.cli._summary import name_unread, show_actions, show_outcome, show_scores
     from drivestyle.cli._terminal import progress_bar, warn
     from drivestyle.features.events import ThresholdRules
     from drivestyle.fleet import AnalysisSettings, analysis_in
+    from drivestyle.fleet.coaching import read_coached
+    from drivestyle.fleet.options import TableOptions, read_day, read_prices
     from drivestyle.fleet.roster import Roster, read_roster
+    from drivestyle.fleet.settings import read_zone
     from drivestyle.roads import open_roads
     from drivestyle.style.model import load_model
     from drivestyle.workers import Workers
@@ -68,6 +95,16 @@ def run(
         not no_report,
         show_locations,
         roads=open_roads(map_file, reference),
+        time_zone=read_zone(time_zone),
+        tables=TableOptions(
+            read_day(first_day, "--from"),
+            read_day(last_day, "--to"),
+            read_coached(coached) if coached else None,
+            read_prices(text.rpartition("=")[::2] for text in price or ()),
+            miles,
+            workbook,
+            parquet,
+        ),
     )
     with (
         progress_bar("Reading logs") as progress,
@@ -76,6 +113,7 @@ def run(
         name_unread(result.skipped, result.failed)
     for note in result.notes:
         warn(note)
-    show_scores(result.drivers if result.drivers["score"].count() > 1 else result.trips)
+    show_scores(result.ranking if result.ranking["score"].count() > 1 else result.trips)
+    show_actions(result)
     show_outcome(result, out)
     raise typer.Exit(1 if result.failed else 0)

@@ -76,7 +76,8 @@ def _described(trip: "Trip") -> _Described:
     sightings = find_events(trip, Thresholds())
     unseen = {kind: seen.cause for kind, seen in sightings.items() if seen.cause}
     starts = {order: at.isoformat(timespec="seconds") for order, at in trip.possible_starts.items()}
-    return _Described(trip.describe() | {"unseen_events": unseen}, starts, trip.possible_starts_s)
+    more = {"unseen_events": unseen, "unused_columns": trip.provenance.unused_columns()}
+    return _Described(trip.describe() | more, starts, trip.possible_starts_s)
 
 
 def _as_text(trip: dict[str, Any]) -> str:
@@ -91,6 +92,7 @@ def _as_text(trip: dict[str, Any]) -> str:
     for title, entries in (
         ("Used", [f"{signal}: {origin}" for signal, origin in trip["used"].items()]),
         ("Not used", [f"{signal}: {cause}" for signal, cause in trip["unused"].items()]),
+        ("Columns not used", trip["unused_columns"]),
         ("Events it cannot show", [": ".join(pair) for pair in trip["unseen_events"].items()]),
         ("Repaired", trip["repairs"] or ["nothing"]),
     ):

@@ -21,6 +21,9 @@ class VehicleType:
         Typical power at the wheels over laden mass. None where power is no limit on the road.
     harsh_braking, harsh_acceleration, harsh_cornering : float
         The default event thresholds, in m/s².
+    fuel, mass_kg, rolling_mps2, drag_kg_per_m, engine_size
+        For the estimate of fuel: the usual fuel and laden mass, the tyres' resistance, half the
+        air's density times the drag area, and the engine's own losses over a car's.
     """
 
     name: str | None
@@ -29,6 +32,11 @@ class VehicleType:
     harsh_braking: float = 3.0
     harsh_acceleration: float = 3.0
     harsh_cornering: float = 3.5
+    fuel: str = "petrol"
+    mass_kg: float = 1500
+    rolling_mps2: float = 0.1
+    drag_kg_per_m: float = 0.45
+    engine_size: float = 1.0
 
 
 CAR = VehicleType("car")
@@ -39,18 +47,18 @@ TYPES = {
         passenger car, passenger, passenger vehicle, company car, pool car, auto, automobile, sedan,
         saloon, hatchback, estate, suv, mpv, minivan, taxi, m1, pkw, voiture, vp, coche, turismo,
         carro, autovettura, personenauto""",
-    VehicleType("van", True, 25.0, 2.8, 2.8, 3.2): """
+    VehicleType("van", True, 25.0, 2.8, 2.8, 3.2, "diesel", 2600, 0.1, 0.9, 1.4): """
         lcv, light commercial, light commercial vehicle, panel van, cargo van, delivery van,
         box van, small van, medium van, large van, light van, light truck, light duty truck, pickup,
         pickup truck, ute, minibus, n1, transporter, kleintransporter, lieferwagen, kastenwagen,
         fourgon, fourgonnette, camionnette, utilitaire, vul, furgoneta, furgón, furgone,
         bestelwagen, bestelbus""",
-    VehicleType("truck", True, 9.0, 2.3, 2.0, 2.4): """
+    VehicleType("truck", True, 9.0, 2.3, 2.0, 2.4, "diesel", 28_000, 0.06, 3.4, 4.0): """
         lorry, lorries, hgv, heavy goods vehicle, heavy truck, heavy duty, heavy duty truck,
         medium duty truck, box truck, rigid, artic, semi, semi truck, tractor unit, tractor trailer,
         tipper, n2, n3, lkw, lastwagen, sattelzug, camion, poids lourd, camión, caminhão,
         vrachtwagen""",
-    VehicleType("bus", True, 12.0, 2.3, 2.0, 2.4): """
+    VehicleType("bus", True, 12.0, 2.3, 2.0, 2.4, "diesel", 16_000, 0.07, 3.2, 4.0): """
         coach, city bus, school bus, transit bus, omnibus, m3, autobus, autobús, autocar, ônibus,
         reisebus, linienbus""",
 }

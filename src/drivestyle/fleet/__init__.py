@@ -5,15 +5,18 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from drivestyle.features.events import ThresholdRules
 from drivestyle.fleet import output
 from drivestyle.fleet.analysis import Analysis
 from drivestyle.fleet.cache import Store, kept_store
+from drivestyle.fleet.coaching import read_coached
 from drivestyle.fleet.collecting import Collector
+from drivestyle.fleet.options import TableOptions, read_day, read_prices
 from drivestyle.fleet.roster import Roster, read_roster
-from drivestyle.fleet.settings import AnalysisSettings
+from drivestyle.fleet.settings import AnalysisSettings, read_zone
 from drivestyle.logs import Logs, Progress, ReadOptions, find_sources
 from drivestyle.roads import File, open_roads
 from drivestyle.style.model import StyleModel, load_model
@@ -68,6 +71,14 @@ def analyze(
     reference: File | None = None,
     roster: Any = None,
     thresholds: Mapping[str, float] | None = None,
+    first_day: date | str | None = None,
+    last_day: date | str | None = None,
+    coached: Any = None,
+    prices: Mapping[str, float | str] | float | None = None,
+    time_zone: str | None = None,
+    miles: bool = False,
+    workbook: bool = False,
+    parquet: bool = False,
     report: bool = True,
     show_locations: bool = False,
     jobs: int | None = None,
@@ -96,6 +107,18 @@ def analyze(
         Vehicle types, and who drove what when.
     thresholds : mapping, optional
         Event thresholds to change, such as ``{"harsh_braking": 3.5, "van.harsh_braking": 3}``.
+    first_day, last_day : date or str, optional
+        Cover only the trips that start on these days or between them.
+    coached : path or frame, optional
+        Drivers and the dates on which they were coached. The result then has ``changes``.
+    prices : float or mapping, optional
+        The price of a litre, or one for each fuel, as in ``{"diesel": 1.7, "electric": 0.3}``.
+    time_zone : str, optional
+        Such as ``Europe/Berlin``: the local time, for logs that are in UTC or another zone.
+    miles : bool, default=False
+        Whether the tables also have miles and mph, and the pages only those.
+    workbook, parquet : bool, default=False
+        Whether the tables are also written as ``results.xlsx``, and as Parquet files.
     report : bool, default=True
         Whether the results include ``report.html`` and the drivers' pages.
     show_locations : bool, default=False
@@ -128,6 +151,18 @@ def analyze(
         report,
         show_locations,
         roads=open_roads(map, reference),
+        time_zone=read_zone(time_zone),
+        tables=TableOptions(
+            read_day(first_day, "--from"),
+            read_day(last_day, "--to"),
+            None if coached is None else read_coached(coached),
+            read_prices(
+                ({"": prices} if isinstance(prices, int | float) else prices or {}).items()
+            ),
+            miles,
+            workbook,
+            parquet,
+        ),
     )
     if out is None:
         result = run_analysis(logs, options, settings, workers)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -12,19 +13,32 @@ import polars as pl
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import publishing, write_csv
 from drivestyle.fleet.cache import Store
+from drivestyle.fleet.coaching import coaching_changes
 from drivestyle.fleet.collecting import Collected
-from drivestyle.fleet.drivers import driver_tables, one_row_each, with_owners
-from drivestyle.fleet.output import RECORD
+from drivestyle.fleet.drivers import (
+    counted_trips,
+    group_table,
+    one_row_each,
+    ranking_table,
+    week_table,
+    with_owners,
+)
+from drivestyle.fleet.output import RECORD, WORKBOOK
+from drivestyle.fleet.periods import compared_days, within
 from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import (
     POSSIBLE_STARTS,
     event_table,
     trip_table,
+    with_costs,
     with_quiet_trips,
     without_heartbeats,
 )
+from drivestyle.fleet.trends import trends
 from drivestyle.fleet.windows import window_table
+from drivestyle.fleet.workbook import with_real_times, write_workbook
+from drivestyle.report.units import in_miles, with_miles
 from drivestyle.trip import SETTINGS
 
 WINDOWS_AT_ONCE = 200_000
@@ -38,6 +52,10 @@ class Analysis:
     ----------
     trips, drivers, ranking, weeks, events, windows : polars.DataFrame
         The tables that ``drivestyle analyze`` writes. ``windows`` is loaded when first used.
+    groups : polars.DataFrame
+        Empty unless the roster has groups.
+    changes : polars.DataFrame or None
+        What coaching changed, if the coached drivers were given.
     failed, skipped : dict
         The cause for each file that could not be read, and for each that is not a log.
     notes : list of str
@@ -49,6 +67,8 @@ class Analysis:
     ranking: pl.DataFrame = field(repr=False)
     weeks: pl.DataFrame = field(repr=False)
     events: pl.DataFrame
+    groups: pl.DataFrame = field(repr=False)
+    changes: pl.DataFrame | None = field(repr=False)
     failed: dict[str, str]
     skipped: dict[str, str]
     notes: list[str]
@@ -59,17 +79,39 @@ class Analysis:
     @classmethod
     def of(cls, collected: Collected, settings: AnalysisSettings, store: Store) -> "Analysis":
         """Build the tables."""
-        ledger = with_owners(without_heartbeats(with_quiet_trips(collected.ledger)))
-        ranking, weeks = driver_tables(ledger, settings)
+        options = settings.tables
+        everything = without_heartbeats(with_quiet_trips(collected.ledger))
+        everything = with_costs(with_owners(everything, settings.roster), options.prices)
+        ledger = within(everything, options)
+        counted, history = counted_trips(ledger), counted_trips(everything)
+        compared = compared_days(counted, history)
+        ranking = ranking_table(counted, trends(history, compared, settings), settings)
+        notes = list(run_notes(collected, ledger, ranking, settings.roster))
+        if ledger is not everything and (undated := everything["day"].null_count()):
+            notes.append(f"--from and --to leave out {_count(undated, 'trip')} with no date.")
+        changes = None
+        if options.coached is not None:
+            so_far = history.filter(
+                pl.col("day").fill_null(date.min) <= (options.last_day or date.max)
+            )
+            changes = coaching_changes(so_far, options.coached, settings)
+        tables = {
+            "trips": trip_table(ledger, settings),
+            "drivers": one_row_each(ranking),
+            "ranking": ranking,
+            "weeks": week_table(counted, settings),
+            "events": event_table(ledger),
+            "groups": group_table(counted, settings),
+        }
+        if options.miles:
+            tables = {name: with_miles(table) for name, table in tables.items()}
+            notes = list(map(in_miles, notes))
         return cls(
-            trips=trip_table(ledger, settings),
-            drivers=one_row_each(ranking),
-            ranking=ranking,
-            weeks=weeks,
-            events=event_table(ledger),
+            **tables,
+            changes=changes,
             failed=collected.failed,
             skipped=collected.skipped,
-            notes=list(run_notes(collected, ledger, ranking, settings.roster)),
+            notes=notes,
             settings=settings,
             store=store,
             ids=ledger["id"],
@@ -87,11 +129,21 @@ class Analysis:
         may have been edited is kept under another name, which ``notes`` then gives.
         """
         with publishing(out, RECORD, tell=self.notes.append) as folder:
-            for name in "trips", "drivers", "ranking", "weeks", "events":
-                write_csv(getattr(self, name), folder / f"{name}.csv")
+            tables = self._tables()
+            for name, table in tables.items():
+                write_csv(table, folder / f"{name}.csv")
+                if self.settings.tables.parquet:
+                    with_real_times(table).write_parquet(folder / f"{name}.parquet")
+            if self.settings.tables.workbook:
+                write_workbook(tables, folder / WORKBOOK)
             self._write_windows(folder / "windows.parquet")
             if self.settings.report:
                 self._write_pages(folder, remark)
+
+    def _tables(self) -> dict[str, pl.DataFrame]:
+        names = ["drivers", "ranking", *["groups"] * bool(self.groups.height)]
+        names += [*["changes"] * (self.changes is not None), "weeks", "trips", "events"]
+        return {name: getattr(self, name) for name in names}
 
     def _window_parts(self) -> Iterator[pl.DataFrame]:
         study = [key for key in SETTINGS if key in self.trips.columns]
@@ -99,7 +151,8 @@ class Analysis:
         trips = self.trips.select("trip", id=self.ids, part=part)
         for some in trips.partition_by("part"):
             packed = [self.store.windows(trip) for trip in some["id"]]
-            yield window_table(some["trip"].to_list(), packed, self.settings, study)
+            table = window_table(some["trip"].to_list(), packed, self.settings, study)
+            yield with_miles(table) if self.settings.tables.miles else table
 
     def _write_windows(self, path: Path) -> None:
         parts = []

@@ -4,12 +4,21 @@ import json
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivestyle.features.events import Sighting, find_events, speeding_figures
+from drivestyle.features.energy import energy_use
+from drivestyle.features.events import (
+    Event,
+    Thresholds,
+    find_events,
+    speed_limits,
+    speeding_figures,
+)
 from drivestyle.features.rde import trip_dynamics
+from drivestyle.features.usage import usage
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.fleet.overlaps import identifying_marks
 from drivestyle.fleet.roster.attribution import Claim, Turn, turns
@@ -17,10 +26,15 @@ from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.verdict import verdict_columns
 from drivestyle.fleet.windows import packed_windows, scored_windows
 from drivestyle.report.sketch import sketch_trip
+from drivestyle.style.builtin import MOTION_CAUSES, Scores
+from drivestyle.style.builtin.settings import SETTINGS as SCORER
 from drivestyle.style.judging import Judged, judge_trip
 from drivestyle.style.model import TAG_SCORE
 from drivestyle.style.verdicts import CUT_OFFS, UNKNOWN, style_codes
-from drivestyle.trip import Floats, Trip
+from drivestyle.tables.words import words_of
+from drivestyle.trip import KMH, Floats, Trip
+
+SPEEDING_DOUBLES_IN_KMH = 30
 
 
 class Assessment(NamedTuple):
@@ -44,6 +58,7 @@ def assess_turns(
     """Assess each driver's turn in a trip, unless a killed run has ``done`` so."""
     if trip.name in done:
         return []
+    trip = _on_local_clock(trip, settings)
     return [
         _assess(trip, turn, end_s, said, settings) for turn, end_s, said in _turns(trip, settings)
     ]
@@ -53,12 +68,36 @@ def assess_rests(
     trip: Trip, settings: AnalysisSettings, starts_s: Mapping[str, Collection[float]]
 ) -> list[Assessment]:
     """Assess what is left of some turns from given times, up to which another log covers them."""
+    trip = _on_local_clock(trip, settings)
     return [
         _assess(trip, turn._replace(from_s=from_s), end_s, said, settings)
         for from_s in starts_s.get(trip.name, ())
         for turn, end_s, said in _turns(trip, settings)
         if turn.from_s < from_s < end_s
     ]
+
+
+def _on_local_clock(trip: Trip, settings: AnalysisSettings) -> Trip:
+    """With its start in the fleet's time zone, if that and the log's own are known."""
+    start, zone = trip.start_time, settings.local_zone
+    if start and not start.tzinfo and _headed_utc(trip) and zone:
+        start = start.replace(tzinfo=UTC)
+    if not (start and start.tzinfo and zone):
+        return trip
+    offset = start.astimezone(zone).utcoffset() or timedelta()
+    return replace(trip, start_time=start.astimezone(timezone(offset)))
+
+
+def _headed_utc(trip: Trip) -> bool:
+    clocks = (header for header, signal in trip.provenance.headers.items() if signal == "time")
+    return any({"utc", "gmt"}.intersection(words_of(header)) for header in clocks)
+
+
+def _local_start(trip: Trip, settings: AnalysisSettings) -> datetime | None:
+    """A clock with no zone is the local one. UTC is what loggers write wherever they are."""
+    start = trip.start_time
+    in_utc = start and (not start.utcoffset() if start.tzinfo else _headed_utc(trip))
+    return None if in_utc and not settings.local_zone else start
 
 
 def _turns(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
@@ -93,6 +132,7 @@ def _assess(
         if name.startswith(TAG_SCORE)
     }
     marks, identity = identifying_marks(trip)
+    figures = _figures(judged.built_in) if judged.built_in and scored.any() else {}
     row = {
         **trip.describe(),
         **identity,
@@ -101,8 +141,11 @@ def _assess(
         "note": judged.note,
         **_scores(judged),
         **_tag_shares(tags),
-        **_events(find_events(trip, thresholds)),
         **speeding_figures(trip, thresholds),
+        **_events(trip, thresholds, located=settings.show_locations),
+        **figures,
+        **usage(trip, _local_start(trip, settings)),
+        **_energy(trip, turn, figures, thresholds),
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},
     }
@@ -112,7 +155,6 @@ def _assess(
         drawn = sketch_trip(
             trip,
             codes,
-            judged.built_in.figures if judged.built_in and shown.any() else {},
             show_locations=settings.show_locations,
             tags=tags,
             scores=np.where(shown, judgement.score, np.nan),
@@ -151,11 +193,71 @@ def _tag_shares(tags: Mapping[str, Floats]) -> dict[str, float]:
     return {"tagged_windows": float(tagged.sum()), **shares}
 
 
-def _events(sightings: Mapping[str, Sighting]) -> dict[str, Any]:
+def _figures(scores: Scores) -> dict[str, float]:
+    """Each measure beside its ordinary value, and for how much of the time other causes counted."""
+    found = {
+        f"{cause}_{whose}": value
+        for cause, pair in scores.figures.items()
+        for whose, value in zip(("own", "ordinary"), pair, strict=True)
+    }
+    return found | {
+        f"{cause}_own": float((value > 0) @ weight / weight.sum())
+        for cause, (value, weight) in scores.by_cause.items()
+        if cause not in MOTION_CAUSES and weight.any()
+    }
+
+
+def _energy(
+    trip: Trip, turn: Turn, figures: Mapping[str, float], thresholds: Thresholds
+) -> dict[str, Any]:
+    own, ordinary = (
+        figures.get(f"acceleration_{whose}", 0) + figures.get(f"braking_{whose}", 0)
+        for whose in ("own", "ordinary")
+    )
+    return energy_use(
+        trip,
+        fuel=turn.fuel,
+        mass_kg=turn.mass_kg,
+        briskness=own / ordinary if ordinary else None,
+        limit_mps=np.nan_to_num(speed_limits(trip, thresholds), nan=SCORER.default_limit_kmh * KMH),
+    )
+
+
+def _event(event: Event, trip: Trip, thresholds: Thresholds, located: bool) -> dict[str, Any]:
+    """An event with the speeds around it, and its ``severity``.
+
+    That is a harsh event's peak over its threshold. Speeding has 1 there, and 2 at 30 km/h more.
+    """
+
+    def at(values: Floats, time_s: float) -> float:
+        return float(values[min(max(round(time_s * trip.rate_hz), 0), len(values) - 1)])
+
+    # A tracker gives an instant, and the readings on either side show what it did to the speed.
+    reach_s = 0.0
+    if event.origin == "tracker":
+        reach_s = float(np.clip(np.nan_to_num(at(trip.logged_step_s, event.start_s)), 2, 60))
+    severity = abs(event.peak) / max(getattr(thresholds, event.kind), 0.1)
+    if event.kind == "speeding":
+        severity = 1 + (event.over_limit_kmh - thresholds.speeding) / SPEEDING_DOUBLES_IN_KMH
+    found = event._asdict() | {
+        "speed_before_kmh": round(at(trip.speed_mps, event.start_s - (reach_s or 0.5)) / KMH, 1),
+        "speed_after_kmh": round(at(trip.speed_mps, event.end_s + reach_s) / KMH, 1),
+        "severity": round(severity, 2),
+    }
+    if located and "latitude_deg" in trip.signals:
+        north, east = (
+            at(trip.signals[f"{n}_deg"], event.start_s) for n in ("latitude", "longitude")
+        )
+        found |= {"latitude": round(north, 6), "longitude": round((east + 180) % 360 - 180, 6)}
+    return {name: value for name, value in found.items() if value == value}
+
+
+def _events(trip: Trip, thresholds: Thresholds, *, located: bool) -> dict[str, Any]:
+    sightings = find_events(trip, thresholds)
     events = [event for seen in sightings.values() for event in seen.events or ()]
     return {
         "events": [
-            {name: value for name, value in event._asdict().items() if value == value}
+            _event(event, trip, thresholds, located)
             for event in sorted(events, key=lambda event: event.start_s)
         ],
         **{f"{kind}_cause": seen.cause for kind, seen in sightings.items() if seen.cause},

@@ -93,6 +93,7 @@ class Collector:
             float(whole["distance_km"].sum()) - float(ledger["distance_km"].sum()),
             digest_of(
                 [self.store.fact("settings"), self.settings.roster.digest],
+                repr(self.settings.tables),
                 [keys, batch.failed, ledger["id"].to_list()],
             ),
         )

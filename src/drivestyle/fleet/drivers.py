@@ -8,13 +8,18 @@ import polars as pl
 
 from drivestyle.features.events import KINDS
 from drivestyle.fleet.overlaps import find_copies
-from drivestyle.fleet.pooling import pooled
+from drivestyle.fleet.pooling import OWNER, pooled, totals
 from drivestyle.fleet.ranks import ranked
+from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import (
     DAY,
+    ENERGY,
+    FIGURES,
     REASONS,
     SCORE,
+    TREND,
+    USAGE,
     Schema,
     learnt_columns,
     numbers,
@@ -42,6 +47,22 @@ DRIVERS: Schema = {
     **texts("vehicle_type", "kind"),
     **dict.fromkeys(("peers", "rank_low", "rank_high"), pl.Int64),
     **numbers("scored_km", "logged_step_s"),
+    **texts("group"),
+    "coach": pl.Boolean,
+    **TREND,
+    **dict.fromkeys(KINDS, pl.Int64),
+    **numbers(*(f"{kind}_km" for kind in KINDS)),
+    **FIGURES,
+    **USAGE,
+    **ENERGY,
+}
+GROUPS: Schema = {
+    **texts("group", "vehicle_type"),
+    **dict.fromkeys(("drivers", "trips"), pl.Int64),
+    **numbers("distance_km", "scored_km", "events_per_100km"),
+    **SCORE,
+    **USAGE,
+    **ENERGY,
 }
 WEEKS: Schema = {
     **texts("driver", "vehicle_type"),
@@ -52,8 +73,8 @@ WEEKS: Schema = {
 }
 
 
-def with_owners(ledger: pl.DataFrame) -> pl.DataFrame:
-    """Add each trip's ``week``, whom it is ``counted_for``, and whether that ``kind`` is a driver.
+def with_owners(ledger: pl.DataFrame, roster: Roster) -> pl.DataFrame:
+    """Add each trip's day, week and group, whom it is ``counted_for``, and of what ``kind``.
 
     A trip with no driver counts for its vehicle. A copy counts for nobody.
     """
@@ -72,13 +93,20 @@ def with_owners(ledger: pl.DataFrame) -> pl.DataFrame:
     owner = pl.coalesce(
         looked_up("driver", drivers), looked_up("vehicle", vehicles), pl.lit(NO_DRIVER)
     )
+    pairs = ledger.select("driver", "vehicle").unique()
+    groups = pl.Series("group", [roster.group_of(*pair) for pair in pairs.rows()], pl.String)
+    ledger = ledger.join(
+        pairs.with_columns(groups), on=pairs.columns, nulls_equal=True, maintain_order="left"
+    )
     return ledger.with_columns(
         counted_for=pl.when(original.is_null()).then(owner),
         kind=pl.coalesce(
             pl.when(pl.col(kind).is_not_null()).then(pl.lit(kind)) for kind in ("driver", "vehicle")
         ),
         note=pl.coalesce(pl.format("a copy of {}, so not counted again", original), "note"),
+        day=DAY,
         week=DAY.dt.truncate("1w"),
+        hours=pl.col("duration_s") / 3600,
     )
 
 
@@ -104,40 +132,73 @@ def _spellings(names: pl.Series, key: Callable[[str], str]) -> dict[str, str]:
     return {name: first.setdefault(key(name), name) for name in distinct}
 
 
-def driver_tables(
-    ledger: pl.DataFrame, settings: AnalysisSettings
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One row for each driver and vehicle type, and one for each of their weeks."""
-    counted = ledger.drop_nulls("counted_for").with_columns(driver="counted_for")
+def counted_trips(ledger: pl.DataFrame) -> pl.DataFrame:
+    """The trips that count, with their owner as ``driver``."""
+    return ledger.drop_nulls("counted_for").with_columns(driver="counted_for")
+
+
+def ranking_table(
+    counted: pl.DataFrame, trends: pl.DataFrame, settings: AnalysisSettings
+) -> pl.DataFrame:
+    """One row for each driver and vehicle type."""
     unscored, note = pl.col("scored_s") == 0, pl.col("note")
+    group_km = pl.col("distance_km").sum().over(*OWNER, "group")
     groups = pooled(
-        counted,
-        ["driver", "vehicle_type"],
+        counted.with_columns(group_km=pl.when(pl.col("group").is_not_null()).then(group_km)),
+        OWNER,
         settings,
         kind=pl.col("kind").first(),
         styles=pl.col("style"),
         caveats=note.filter(pl.col("style") != UNKNOWN).drop_nulls(),
         cause=note.filter(unscored).sort_by(pl.col("driven_km").filter(unscored)).last(),
+        group=pl.col("group").sort_by("group_km", "group").last(),
+        **totals(),
     )
-    shared = _shared_kinds(groups.drop_nulls("kind"))
+    shared = _shared_kinds(counted)
     rows = [_driver(group, shared, settings) for group in groups.iter_rows(named=True)]
     schema = DRIVERS | learnt_columns(settings)
-    ranking = ranked(rounded(pl.DataFrame(rows, schema))).select(*schema)
-    weeks = [
-        {**week, "events_per_100km": _event_total(week, shared)}
-        | (found.columns() if _has_verdict(week) and (found := estimate_of(week, settings)) else {})
-        for week in pooled(
-            counted.drop_nulls("week"),
-            ["driver", "vehicle_type", "week"],
-            settings,
-            cause=note.filter(unscored).first(),
-        ).iter_rows(named=True)
+    table = pl.DataFrame(rows, schema).drop(*TREND)
+    table = table.join(trends, on=OWNER, how="left", nulls_equal=True)
+    return ranked(rounded(table)).select(*schema)
+
+
+def week_table(counted: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:
+    """One row for each driver, vehicle type and week."""
+    return _summary(counted, [*OWNER, "week"], WEEKS, settings)
+
+
+def group_table(counted: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:
+    """One row for each of the roster's groups and each vehicle type."""
+    if not counted["group"].count():
+        return pl.DataFrame(schema=GROUPS)
+    drivers = pl.col("driver").filter(pl.col("kind").is_not_null()).n_unique()
+    keys = ["group", "vehicle_type"]
+    return _summary(counted, keys, GROUPS, settings, drivers=drivers, **totals())
+
+
+def _summary(
+    counted: pl.DataFrame,
+    keys: Sequence[str],
+    schema: Schema,
+    settings: AnalysisSettings,
+    **more: pl.Expr,
+) -> pl.DataFrame:
+    """Pooled trips with their unshrunk score. Those that lack a week or a group are left out."""
+    shared, cause = _shared_kinds(counted), pl.col("note").filter(pl.col("scored_s") == 0).first()
+    placed = counted.drop_nulls([key for key in keys if key not in OWNER])
+    rows = [
+        {**row, "events_per_100km": _event_total(row, shared)}
+        | (found.columns() if _has_verdict(row) and (found := estimate_of(row, settings)) else {})
+        for row in pooled(placed, keys, settings, cause=cause, **more).iter_rows(named=True)
     ]
-    return ranking, rounded(pl.DataFrame(weeks, WEEKS)).sort("driver", "vehicle_type", "week")
+    return rounded(pl.DataFrame(rows, schema)).sort(keys)
 
 
 def one_row_each(ranking: pl.DataFrame) -> pl.DataFrame:
-    """Each driver's row for the type in which most was scored, with their totals over all types."""
+    """Each driver's row for the type in which most was scored, with their totals over all types.
+
+    The advice is that of the type in which they need it most.
+    """
     several = pl.len().over("driver") > 1
     also = pl.format(
         "judged on {} km in type {}; ranking.csv has the other types",
@@ -145,33 +206,47 @@ def one_row_each(ranking: pl.DataFrame) -> pl.DataFrame:
         pl.col("vehicle_type").fill_null("(not given)"),
     )
     main = pl.struct("scored_km", "distance_km").rank("ordinal", descending=True).over("driver")
+    need = "coach", pl.col("rank").is_not_null(), "score_low"
+    ranking = ranking.with_columns(
+        pl.col("advice").sort_by(*need).last().over("driver"),
+        pl.col("coach").any().over("driver"),
+        note=pl.when(several)
+        .then(pl.concat_str("note", also, separator="; ", ignore_nulls=True))
+        .otherwise("note"),
+        is_main=main == 1,
+    )
+    sums = {name: pl.col(name).sum() for name in ("trips", "distance_km")}
+    sums |= {name: total for name, total in totals().items() if name not in FIGURES}
+    overall = ranking.group_by("driver").agg(**sums)
     return rounded(
-        ranking.with_columns(
-            pl.col("trips", "distance_km").sum().over("driver"),
-            note=pl.when(several)
-            .then(pl.concat_str("note", also, separator="; ", ignore_nulls=True))
-            .otherwise("note"),
-            is_main=main == 1,
-        )
-        .filter("is_main")
-        .drop("is_main")
+        ranking.filter("is_main")
+        .drop(*sums)
+        .join(overall, on="driver", maintain_order="left")
+        .select(ranking.drop("is_main").columns)
     )
 
 
-def _shared_kinds(groups: pl.DataFrame) -> list[str]:
+def _shared_kinds(counted: pl.DataFrame) -> list[str]:
     """The kinds of event in the total. Whatever each logger can show would count against the best.
 
     Logs that cannot even show braking do not take the total away from all the others.
     """
-    seen = groups.select(**{kind: pl.col(f"{kind}_km") > 0 for kind in KINDS})
+    owners = counted.select(*OWNER, "kind", *(f"{k}_km" for k in KINDS)).drop_nulls("kind")
+    seen = owners.group_by(OWNER).agg(**{kind: pl.sum(f"{kind}_km") > 0 for kind in KINDS})
     seen = seen.filter("harsh_braking" if seen["harsh_braking"].any() else pl.any_horizontal(KINDS))
     return [kind for kind in KINDS if len(seen) and seen[kind].all()]
 
 
 def _event_total(figures: Figures, shared: Sequence[str]) -> float | None:
-    rates = event_rates(figures)
-    kinds = shared or list(rates)
-    return sum(rates[kind] for kind in kinds) if rates and set(kinds) <= rates.keys() else None
+    """Events that happened, over the distance on which any could be seen.
+
+    A sum of the kinds' own rates would stretch what a few km showed over all the driving.
+    """
+    seen_km = {kind: km for kind in KINDS if (km := figures[f"{kind}_km"])}
+    kinds = shared or list(seen_km)
+    if not seen_km or not set(kinds) <= seen_km.keys():
+        return None
+    return 100 * sum(figures[kind] for kind in kinds) / max(seen_km[kind] for kind in kinds)
 
 
 def _has_verdict(figures: Figures) -> bool:
@@ -203,6 +278,7 @@ def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -
         **row,
         "events_per_100km": _event_total(group, shared),
         **{f"{kind}_per_100km": rate for kind, rate in event_rates(group).items()},
+        **{kind: None for kind in KINDS if not group[f"{kind}_km"]},
         "note": "; ".join(notes) or None,
         "trip_styles": ", ".join(f"{count} {style}" for style, count in styles),
     }

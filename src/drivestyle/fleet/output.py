@@ -18,7 +18,15 @@ SHEETS = {
     "weeks.csv": WEEKS,
     "events.csv": ("trip", *EVENT),
 }
-FILES = (*SHEETS, "windows.parquet", REPORT)
+WORKBOOK = "results.xlsx"
+TABLES = [*SHEETS, "groups.csv", "changes.csv"]
+FILES = (
+    *TABLES,
+    *(n.replace(".csv", ".parquet") for n in TABLES),
+    "windows.parquet",
+    WORKBOOK,
+    REPORT,
+)
 
 
 def store_folder(out: str) -> Path:

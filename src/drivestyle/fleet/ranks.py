@@ -6,12 +6,15 @@ import numpy as np
 import polars as pl
 
 from drivestyle.fleet.tables import SCORE
+from drivestyle.style.builtin import ORDINARY
 from drivestyle.style.uncertainty import Z_95
+from drivestyle.style.verdicts import CUT_OFFS
 from drivestyle.trip import Floats, Indices
 
 MIN_KM = 5
 USUAL_SHARE, ALWAYS_ENOUGH_KM = 0.25, 100
 """In a fleet that drives far, a rank needs this share of the median distance, up to so much."""
+COACHED_SHARE = 0.2
 
 
 def ranked(drivers: pl.DataFrame) -> pl.DataFrame:
@@ -54,11 +57,21 @@ def _ranked_peers(peers: pl.DataFrame) -> pl.DataFrame:
     rank = pl.when(takes_part).then("score").rank("min").cast(pl.Int64)
     return peers.with_columns(
         rank=rank,
+        coach=_needs_coaching(rank, field["score"]) & kind.is_not_null() & (scored_km >= least_km),
         peers=pl.lit(len(field), pl.Int64),
         rank_low=pl.when(takes_part).then(pl.min_horizontal(rank, pl.Series(low))),
         rank_high=pl.when(takes_part).then(pl.max_horizontal(rank, pl.Series(high))),
         note=pl.concat_str(remark, "note", separator="; ", ignore_nulls=True).replace("", None),
     )
+
+
+def _needs_coaching(rank: pl.Expr, field: pl.Series) -> pl.Expr:
+    """Harsher than ordinary beyond doubt, and either aggressive or clearly among the harshest."""
+    low = pl.col("score_low")
+    harshest = (rank > (1 - COACHED_SHARE) * len(field)) & (
+        low > pl.lit(field.median(), pl.Float64)
+    )
+    return ((low > ORDINARY) & ((pl.col("score") > CUT_OFFS[1]) | harshest)).fill_null(False)
 
 
 def _posteriors(drivers: pl.DataFrame) -> tuple[Floats, Floats]:

@@ -3,14 +3,18 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from drivestyle.errors import UsageError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.fingerprint import code_digest
+from drivestyle.fleet.options import TableOptions
 from drivestyle.fleet.roster import Roster
+from drivestyle.fleet.roster.shifts import zone_named
 from drivestyle.logs import ReadOptions
 from drivestyle.roads import Roads
 from drivestyle.style.builtin.reference import Reference
@@ -32,6 +36,13 @@ class AnalysisSettings:
     """The ordinary driving of the built-in scorer, in place of the shipped one."""
     roads: Roads | None = None
     """Applied once the roster has said what type of vehicle drove."""
+    time_zone: tzinfo | None = None
+    tables: TableOptions = field(default_factory=TableOptions)
+
+    @property
+    def local_zone(self) -> tzinfo | None:
+        """The zone into which the times of logs that have one are put."""
+        return self.time_zone or self.roster.local_zone
 
     @property
     def styles(self) -> tuple[str, ...]:
@@ -62,12 +73,19 @@ class AnalysisSettings:
         return digest_of(
             code_digest(),
             [np.__version__, pl.__version__],
-            [repr(self.thresholds), self.report, self.show_locations],
+            [repr(self.thresholds), self.report, self.show_locations, repr(self.local_zone)],
             {kind: own.as_data() for kind, own in (self.reference or {}).items()},
             repr(self.roads),
             self.model and to_plain(vars(self.model)),
             [repr(options), options.dbc and digest_of(Path(options.dbc).read_bytes())],
         )
+
+
+def read_zone(name: str | None) -> tzinfo | None:
+    """The time zone that the user names."""
+    if name and not zone_named(name):
+        raise UsageError(f'--time-zone: "{name}" is no time zone. Use one such as Europe/Berlin.')
+    return zone_named(name) if name else None
 
 
 def digest_of(*things: object) -> str:

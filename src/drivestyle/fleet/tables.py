@@ -1,14 +1,16 @@
 """The ledger, which holds every figure of each trip, and the tables of trips and events."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from drivestyle.features.events import HARSH_KINDS, KINDS
+from drivestyle.features.fuels import ELECTRIC
 from drivestyle.features.rde import BINS_KMH
 from drivestyle.features.windows import MOVING_MPS
 from drivestyle.fleet.settings import AnalysisSettings
-from drivestyle.style.builtin import CAUSES
+from drivestyle.style.builtin import CAUSES, MOTION_CAUSES
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.tables.dates import ORDERS
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, SETTINGS
@@ -30,8 +32,20 @@ SCORE = numbers("score", "score_low", "score_high")
 POINTS = numbers(*(f"{cause}_points" for cause in CAUSES))
 EXCESS = numbers(*(f"{cause}_excess" for cause in CAUSES))
 REASONS = texts("why", "advice") | POINTS
+FIGURES = numbers(*(f"{c}_own" for c in CAUSES), *(f"{c}_ordinary" for c in MOTION_CAUSES))
+SECONDS = numbers("moving_s", "idle_s", "long_idle_s")
+ROAD_MIX = numbers(*(f"{name}_share" for name in BINS_KMH))
+USAGE = numbers("hours") | SECONDS | numbers("night_share") | ROAD_MIX
+PARTS = ("", "style_", "idle_")
+"""Of the fuel, energy and cost: the whole, what style adds, and what long idling takes."""
+AMOUNTS = numbers(*(part + name for name in ("fuel_l", "energy_kwh", "cost") for part in PARTS))
+AMOUNTS |= numbers("co2_kg")
+ENERGY = AMOUNTS | texts("energy_origin") | numbers("energy_error")
+TREND = texts("trend") | numbers("change", "change_low", "change_high")
+POSITION = numbers("latitude", "longitude")
 EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
 EVENT |= numbers("limit_kmh", "over_limit_kmh", "distance_km")
+EVENT |= numbers("speed_before_kmh", "speed_after_kmh", "severity")
 TRIPS: Schema = {
     **texts("trip", "driver", "vehicle", "source", "start_time"),
     **numbers("duration_s", "distance_km", "max_speed_kmh"),
@@ -51,7 +65,15 @@ TRIPS: Schema = {
     **numbers("scored_km", "logged_step_s"),
     "week": pl.Date,
     **numbers("limit_share", "over_limit_s", "over_limit_km", "max_over_limit_kmh"),
+    **texts("group"),
+    **numbers("peak_braking_mps2"),
+    **FIGURES,
+    **USAGE,
+    **ENERGY,
+    **texts("fuel"),
+    "fuel_assumed": pl.Boolean,
 }
+WALL_CLOCK = "%Y-%m-%dT%H:%M:%S"
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
 DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
 """By the log's own clock."""
@@ -75,7 +97,16 @@ def ledger_schema(settings: AnalysisSettings) -> Schema:
     on which a kind of event could be seen, and ``samples`` a hash of the speeds. The other columns
     of a kind are its ``Sighting``'s.
     """
-    later = ("trip", "scored_share", "counted_for", "week", "events_note")
+    later: tuple[str, ...] = (
+        "trip",
+        "scored_share",
+        "counted_for",
+        "week",
+        "events_note",
+        "group",
+        "hours",
+    )
+    later += ("peak_braking_mps2", *(f"{part}cost" for part in PARTS))
     return {
         **{name: kind for name, kind in TRIPS.items() if name not in later},
         **learnt_columns(settings),
@@ -88,7 +119,7 @@ def ledger_schema(settings: AnalysisSettings) -> Schema:
         **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),
         **{f"{kind}_tracked": pl.Boolean for kind in HARSH_KINDS},
         "by_folder": pl.Boolean,
-        "events": pl.List(pl.Struct(EVENT)),
+        "events": pl.List(pl.Struct(EVENT | (POSITION if settings.show_locations else {}))),
     }
 
 
@@ -118,6 +149,20 @@ def with_quiet_trips(ledger: pl.DataFrame) -> pl.DataFrame:
     return ledger
 
 
+def with_costs(ledger: pl.DataFrame, prices: Mapping[str, float]) -> pl.DataFrame:
+    """Add what each trip's fuel or energy cost. It is null where that has no price."""
+    of_fuels = {"hybrid": prices.get("petrol", prices.get(""))} | dict(prices)
+    litre = pl.col("fuel").replace_strict(of_fuels, default=prices.get(""), return_dtype=pl.Float64)
+    kwh = pl.lit(prices.get(ELECTRIC.name), pl.Float64)
+    return ledger.with_columns(
+        pl.when(fuel=ELECTRIC.name)
+        .then(pl.col(f"{part}energy_kwh") * kwh)
+        .otherwise(pl.col(f"{part}fuel_l") * litre)
+        .alias(f"{part}cost")
+        for part in PARTS
+    )
+
+
 def settings_in(ledger: pl.DataFrame) -> list[str]:
     """Those of a study's settings that some trip has."""
     return [key for key in SETTINGS if ledger[key].count()]
@@ -125,7 +170,11 @@ def settings_in(ledger: pl.DataFrame) -> list[str]:
 
 def rounded(table: pl.DataFrame) -> pl.DataFrame:
     """Numbers as they are worth reading."""
-    tenths = [name for name in (*SCORE, *POINTS, "max_speed_kmh") if name in table.columns]
+    tenths = [
+        name
+        for name in (*SCORE, *POINTS, *list(TREND)[1:], "max_speed_kmh")
+        if name in table.columns
+    ]
     table = table.with_columns(pl.col(pl.Float64).fill_nan(None).round(3))
     return table.with_columns(pl.col(tenths).round(1) + 0.0)
 
@@ -134,9 +183,12 @@ def trip_table(ledger: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame
     """One row a trip. An event kind that a log cannot show is null, with the cause."""
     verdict = [f"p_{style}" for style in settings.learnt_styles]
     causes = [pl.format(f"{kind}: {{}}", f"{kind}_cause") for kind in KINDS]
+    event = pl.element().struct
+    braking_peak = pl.when(event.field("kind") == "harsh_braking").then(event.field("peak"))
     table = ledger.with_columns(
         pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),
         scored_share=SCORED_SHARE,
+        peak_braking_mps2=pl.col("events").list.eval(braking_peak).list.min(),
         events_note=pl.concat_str(causes, separator="; ", ignore_nulls=True).replace("", None),
     )
     return rounded(table.select(*TRIPS, *settings_in(ledger), *learnt_columns(settings)))
@@ -144,5 +196,17 @@ def trip_table(ledger: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame
 
 def event_table(ledger: pl.DataFrame) -> pl.DataFrame:
     """One row an event, in time order within each trip."""
-    eventful = ledger.select("trip", "events").filter(pl.col("events").list.len() > 0)
-    return eventful.explode("events", empty_as_null=False).unnest("events")
+    start, text = pl.col("start"), pl.col("start_time")
+    eventful = ledger.filter(pl.col("events").list.len() > 0).select(
+        "trip",
+        "events",
+        "driver",
+        "vehicle",
+        start=text.str.head(19).str.to_datetime(WALL_CLOCK),
+        zone=text.str.slice(19),
+    )
+    events = eventful.explode("events", empty_as_null=False).unnest("events")
+    moment = start + pl.duration(seconds=pl.col("start_s").floor())
+    events = events.with_columns(time=moment.dt.to_string(WALL_CLOCK) + pl.col("zone"))
+    first = ["trip", *list(EVENT)[:5], "driver", "vehicle", "time"]
+    return events.select(*first, pl.exclude(*first, "start", "zone"))

@@ -111,7 +111,7 @@ class Trace:
         )
         return cls(
             {name: values.ravel().astype(np.float32) for name, values in signals.items()},
-            sketch_trip(trip, np.empty(0, np.intp), {}, show_locations=False, tags={}).route,
+            sketch_trip(trip, np.empty(0, np.intp), show_locations=False, tags={}).route,
         )
 
     def view(self, stretch: Stretch) -> dict[str, Any]:

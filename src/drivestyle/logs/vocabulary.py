@@ -124,7 +124,7 @@ def meaning(header: str) -> Meaning | None:
 
     >>> meaning("Vehicle Speed Sensor [km/h]").unit.name
     'km/h'
-    >>> meaning("Engine speed") is None
+    >>> meaning("Design speed") is None
     True
     """
     if len(header) > MAX_HEADER_CHARACTERS:

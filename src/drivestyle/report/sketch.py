@@ -28,7 +28,6 @@ class Sketch:
     speed_kmh: str
     styles: str
     route: dict[str, Any] | None
-    figures: dict[str, list[float]]
     tags: dict[str, list[list[int]]]
     """For each behaviour, the first window of each run of it and the one after its last."""
     worst: list[float] | None = None
@@ -49,7 +48,6 @@ class Sketch:
 def sketch_trip(
     trip: Trip,
     styles: Indices,
-    figures: dict[str, tuple[float, float]],
     *,
     show_locations: bool,
     tags: dict[str, Floats] | None = None,
@@ -61,7 +59,6 @@ def sketch_trip(
         speed_kmh=_packed(trip.speed_mps[:: trip.rate_hz] / KMH),
         styles=_packed(styles.astype(float)),
         route=_route(trip, show_locations),
-        figures={name: np.round(pair, 2).tolist() for name, pair in figures.items()},
         tags={tag: np.column_stack(runs(has == 1)).tolist() for tag, has in (tags or {}).items()},
         worst=None if scores is None else _worst(scores),
     )

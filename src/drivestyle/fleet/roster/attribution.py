@@ -50,6 +50,8 @@ class Turn(NamedTuple):
     vehicle: str | None
     vehicle_type: str | None
     by_folder: bool
+    fuel: str | None
+    mass_kg: float | None
 
 
 def turns(claim: Claim, roster: Roster) -> list[Turn]:
@@ -58,13 +60,14 @@ def turns(claim: Claim, roster: Roster) -> list[Turn]:
     logged = claim.driver or _folder_as_driver(claim.folder, vehicle, roster)
     logged = roster.driver(logged) or logged
     start = datetime.fromisoformat(claim.start_time) if claim.start_time else None
+    build = roster.fuel_of(vehicle), roster.mass_of(vehicle)
     found: list[Turn] = []
     for from_s, rostered in roster.shifts(vehicle, start, claim.duration_s):
         driver = rostered or logged
         kind = roster.type_of(vehicle) or claim.vehicle_type or roster.type_of_driver(driver)
         if not found or name_key(found[-1].driver or "") != name_key(driver or ""):
             by_folder = bool(driver) and not (claim.driver or roster.has_driver(driver))
-            found.append(Turn(float(from_s), driver, vehicle, kind, by_folder))
+            found.append(Turn(float(from_s), driver, vehicle, kind, by_folder, *build))
     return found
 
 

@@ -8,19 +8,23 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from drivestyle.errors import InputError, UsageError
+from drivestyle.features.fuels import fuel_named
 from drivestyle.features.vehicles import vehicle_type
 from drivestyle.fleet.roster.sheet import RosterError, Sheet, read_columns
-from drivestyle.fleet.roster.shifts import EPOCH, Period, Time, read_spans
+from drivestyle.fleet.roster.shifts import EPOCH, Period, Time, read_spans, read_zones
 from drivestyle.tables.dates import DAY_S
 from drivestyle.tables.names import Aliases
+from drivestyle.tables.words import words_of
 
 HANDOVER_S = 60
 """A shift that ends at 13:59 runs on to one that starts at 14:00."""
+MASS_UNITS_KG = {"kg": 1, "t": 1000, "tonnes": 1000, "lb": 0.45359237, "lbs": 0.45359237}
+MIN_MASS_KG, MAX_MASS_KG = 150, 120_000
 
 
 class _Shift(NamedTuple):
@@ -47,6 +51,8 @@ class Roster:
         Changes whenever an answer of the roster could.
     zoned : bool
         Whether its times have zones. If not, they are read on each log's own clock.
+    local_zone : tzinfo or None
+        The fleet's time zone, if the roster names only one and that is not UTC.
     """
 
     _vehicles: Aliases = field(default_factory=Aliases)
@@ -55,14 +61,19 @@ class Roster:
     _driver_types: dict[str, str] = field(default_factory=dict)
     _timelines: dict[str, _Timeline] = field(default_factory=dict)
     zoned: bool = False
+    local_zone: tzinfo | None = None
+    _fuels: dict[str, str] = field(default_factory=dict)
+    _masses_kg: dict[str, float] = field(default_factory=dict)
+    _groups: dict[tuple[str, str], str] = field(default_factory=dict)
     digest: str = field(init=False)
 
     def __post_init__(self) -> None:
         names = self._vehicles.spellings, self._drivers.spellings
-        facts = [
+        facts: list[Any] = [
             sorted(d.items()) for d in (*names, self._types, self._driver_types, self._timelines)
         ]
-        digest = hashlib.sha256(repr((facts, self.zoned)).encode()).hexdigest()
+        facts += [sorted(d.items()) for d in (self._fuels, self._masses_kg, self._groups)]
+        digest = hashlib.sha256(repr((facts, self.zoned, self.local_zone)).encode()).hexdigest()
         object.__setattr__(self, "digest", digest)
 
     def __repr__(self) -> str:
@@ -104,6 +115,19 @@ class Roster:
     def type_of(self, vehicle: str | None) -> str | None:
         """A vehicle's type, as :func:`~drivestyle.features.vehicles.vehicle_type` names it."""
         return self._types.get(self.vehicle(vehicle) or "")
+
+    def fuel_of(self, vehicle: str | None) -> str | None:
+        """What a vehicle runs on."""
+        return self._fuels.get(self.vehicle(vehicle) or "")
+
+    def mass_of(self, vehicle: str | None) -> float | None:
+        """A vehicle's mass in kg."""
+        return self._masses_kg.get(self.vehicle(vehicle) or "")
+
+    def group_of(self, driver: str | None, vehicle: str | None) -> str | None:
+        """The group of a driver, if they have only one, or else that of the vehicle."""
+        own = self._groups.get(("driver", self.driver(driver) or ""))
+        return own or self._groups.get(("vehicle", self.vehicle(vehicle) or ""))
 
     def type_of_driver(self, name: str | None) -> str | None:
         """The type in a driver's row with no vehicle, or else the one that all theirs have."""
@@ -181,7 +205,9 @@ def _roster(sheet: Sheet) -> Roster:
             raise RosterError(
                 f'row {row} has a driver and a date but no vehicle. Name it, or put "-" for none.'
             )
-    if not (types.values or driver_types.values or driven):
+    fuels, masses = _of_vehicles(sheet, vehicles, "fuel"), _of_vehicles(sheet, vehicles, "mass")
+    groups, zones = _groups(sheet, vehicles, drivers), set(read_zones(sheet))
+    if not (types.values or driver_types.values or driven or fuels or masses or groups):
         raise RosterError("no row gives two of a vehicle, a type and a driver.")
     usual = {driver: {types.values.get(name) for name in own} for driver, own in driven.items()}
     return Roster(
@@ -195,7 +221,53 @@ def _roster(sheet: Sheet) -> Roster:
             for name in sorted({*dated, *standing.values})
         },
         any(time.offset_s is not None for span in spans for time in span or ()),
+        zones.pop() if len(zones) == 1 and UTC not in zones else None,
+        fuels,
+        {name: float(kg) for name, kg in masses.items()},
+        groups,
     )
+
+
+def _of_vehicles(sheet: Sheet, vehicles: Aliases, role: str) -> dict[str, str]:
+    """Each vehicle's ``fuel`` under its usual name, or its ``mass`` in kg."""
+    facts = _Facts("masses" if role == "mass" else "fuels")
+    for cells in sheet.columns.get(role, ())[:1]:
+        for row, vehicle, text in zip(sheet.rows, vehicles.of_rows, cells.values, strict=False):
+            if vehicle and text and role == "mass":
+                facts.add(vehicle, f"{_mass_kg(text, cells.header, row):g}", row)
+            elif vehicle and text:
+                facts.add(vehicle, fuel.name if (fuel := fuel_named(text)) else text.lower(), row)
+    return facts.values
+
+
+def _mass_kg(text: str, header: str, row: int) -> float:
+    """In kg, unless the cell or the header says otherwise.
+
+    Only one reading of "1.500" is a vehicle's mass, so its mark needs no other cell to settle it.
+    """
+    units = [word for word in (*words_of(header), *words_of(text)) if word in MASS_UNITS_KG]
+    number = re.sub(r"[\s'’]|[^\W\d]+$", "", text)
+    readings = [number.replace(",", "."), re.sub(r"[.,](?=\d{3}\b)", "", number).replace(",", ".")]
+    for reading in filter(re.compile(r"\d+(\.\d*)?").fullmatch, readings):
+        kg = float(reading) * MASS_UNITS_KG[units[-1] if units else "kg"]
+        if MIN_MASS_KG <= kg <= MAX_MASS_KG:
+            return kg
+    raise RosterError(
+        f'row {row}: "{text[:40]}" under "{header}" is no mass of a vehicle. Give it in kg, or '
+        'with its unit, as in "3.5 t".'
+    )
+
+
+def _groups(sheet: Sheet, vehicles: Aliases, drivers: Aliases) -> dict[tuple[str, str], str]:
+    """The group of each driver and vehicle that has only one. A depot and a team are joined."""
+    columns = [Aliases([cells.values]).of_rows for cells in sheet.columns.get("group", ())]
+    names = [" / ".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+    found = defaultdict(set)
+    for role, owners in ("driver", drivers), ("vehicle", vehicles):
+        for owner, name in zip(owners.of_rows, names, strict=False):
+            if owner and name:
+                found[role, owner].add(name)
+    return {owner: own.pop() for owner, own in found.items() if len(own) == 1}
 
 
 def _names(sheet: Sheet, role: str) -> Aliases:

@@ -19,7 +19,7 @@ from drivestyle.tables.words import entries, plain, words_of
 WORDS = {role: entries(text) for role, text in TABLE["roster"].items()}
 for _role in ("vehicle", "driver"):
     WORDS[_role] += entries(SIGNALS[_role]["names"])
-NAMED_ROLES = ("vehicle", "driver", "type", "zone")
+NAMED_ROLES = ("vehicle", "driver", "type", "zone", "group", "fuel", "mass")
 BLANK = {*PLACEHOLDERS, *(word.replace(" ", "") for word in WORDS["blank"])} - {"nan", "na"}
 NO_KEY = re.compile("0{8,}|f{8,}")
 BRACKETS = re.compile(r"[(\[].*")
@@ -63,7 +63,8 @@ def read_columns(source: Any) -> Sheet:
     days = [Cells(name, _text(cells)) for name, cells in found if _is_a_day(name)]
     if days and len(columns.keys() & {"vehicle", "driver", "day", "start", "end"}) == 1:
         return _from_grid(Sheet(rows, columns, typed), days)
-    if len(columns.keys() & {"vehicle", "type", "driver"}) < 2:
+    roles = columns.keys() - {"zone", "day", "start", "end"}
+    if len(roles) < 2 or not roles & {"vehicle", "driver"}:
         headers = ", ".join(f'"{header}"' for header, _ in found[:20])
         raise RosterError(
             f"it needs two of the columns vehicle, type and driver. It has {headers}."
@@ -121,6 +122,7 @@ def _names() -> dict[str, tuple[str, int]]:
 
 def _role_of(header: str) -> tuple[str, int] | None:
     name = BRACKETS.sub("", header[:200])
+    name = re.sub(r"(?i)[\s_](in[\s_])?(kg|t|lbs?)$", "", name)
     if found := _names().get(plain(name)) or _names().get(plain(name).removesuffix("s")):
         return found
     words = set(map(plain, words_of(name)))

@@ -43,7 +43,7 @@ def read_spans(sheet: Sheet) -> list[Period | None]:
     rows = list(zip(sheet.rows, own_days, starts, ends, strict=True))
     order = _order(rows)
     spans = [_span(*row, order) for row in rows]
-    spans = _with_offsets(spans, _zones(sheet))
+    spans = _with_offsets(spans, read_zones(sheet))
     for row, span in zip(sheet.rows, spans, strict=True):
         if span and span.end.utc_s < span.start.utc_s:
             raise RosterError(f"row {row} ends before it starts. Correct its times.")
@@ -203,10 +203,10 @@ def _span(row: int, own: Moment, start: Moment, end: Moment, order: str) -> Peri
     return Period(Time(start_s, start.offset_s), Time(end_s, end.offset_s))
 
 
-def _zones(sheet: Sheet) -> Sequence[tzinfo | None]:
+def read_zones(sheet: Sheet) -> Sequence[tzinfo | None]:
     """Each row's time zone. A zone that is the only one named holds for all rows."""
     for cells in sheet.columns.get("zone", ()):
-        zones = {name: _zone(name) for name in set(cells.values) if name}
+        zones = {name: zone_named(name) for name in set(cells.values) if name}
         if not any(zones.values()) and cells.header.lower() == "zone":
             continue  # A delivery area.
         for row, name in zip(sheet.rows, cells.values, strict=True):
@@ -221,7 +221,8 @@ def _zones(sheet: Sheet) -> Sequence[tzinfo | None]:
 
 
 @lru_cache(maxsize=256)
-def _zone(name: str) -> tzinfo | None:
+def zone_named(name: str) -> tzinfo | None:
+    """The time zone that a name or an offset stands for."""
     if re.fullmatch(r"(?i)(UTC|GMT|Z)?\s*([-+]\d\d?(:?\d\d)?)?", name):
         moment = read_moment(f"0:00 {name}")
         return timezone(timedelta(seconds=moment.offset_s or 0)) if moment else None

@@ -160,7 +160,8 @@ class SignalReader:
                 self._record.read_from(
                     signal, column.header, found.unit and found.unit.name, found.how
                 )
-                self.columns_used.add(column.position)
+                if not TRIP_SIGNALS[signal].among_others:
+                    self.columns_used.add(column.position)
                 return found.values
             self._record.unused.setdefault(signal, f"{column} {found}")
         return None

@@ -107,6 +107,9 @@ class _Builder:
         self._source = source
         self._sensors_will_do = options.speed_optional and has_motion_sensors(table.columns)
         self._channels = channels = Channels(table)
+        table.provenance.headers = dict.fromkeys(filter(None, table.headers)) | {
+            best[0].header: signal for signal in table.columns if (best := table.filled(signal))
+        }
         speed = channels.first("speed")
         motion = speed or channels.first("latitude") or channels.first("x")
         if not motion and self._sensors_will_do:

@@ -22,7 +22,7 @@ function pointsBar(points) {
 
 function causesOf(trip) {
   const points = cause => trip[`${cause}_points`];
-  const detail = cause => trip.sketch.figures[cause] && CAUSES[cause].detail(trip.sketch.figures[cause]);
+  const detail = cause => trip[`${cause}_ordinary`] && CAUSES[cause].detail([trip[`${cause}_own`], trip[`${cause}_ordinary`]]);
   return table([
     {title: "Cause", cell: cause => make("div", {}, CAUSES[cause].name, make("small", {}, detail(cause)))},
     {title: "", cell: cause => pointsBar(points(cause))},
