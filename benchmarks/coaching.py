@@ -101,6 +101,7 @@ def main():
         "2 h on each side": {"hours": 2},
         "15 drivers": {"drivers": 15},
         "days and trips vary twice as much": {"noise": 2},
+        "both: 2 h, and twice as much": {"hours": 2, "noise": 2},
         "everyone gains 3 points from the weather": {"weather": 3},
         "drivers drift by 2 points a month, and are picked on two weeks": {
             "drift": 2,

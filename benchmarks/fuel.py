@@ -25,16 +25,18 @@ SETS = {
 
 
 def compared(drives, name):
-    """For each trip: ``estimate``, ``logged`` and the rows' own ``integral``, and ``style``."""
+    """Each trip's ``estimate``, ``style`` and ``logged``; its rows' ``integral`` and ``per_km``."""
     column, fuel, amount, size = SETS[name]
     log = pl.read_parquet(drives / name / f"{name}.parquet").with_columns(vehicle=pl.lit("V"))
     roster = pl.DataFrame({"vehicle": ["V"], "fuel": [fuel]})
     logged, estimated = (
         analyze(each, roster=roster, report=False).trips for each in (log, log.drop(column))
     )
-    rate, step = pl.col(column), pl.col("time_s").diff()
+    rate, speed, step = pl.col(column), pl.col("speed_kmh"), pl.col("time_s").diff()
+    both = (rate + speed).is_not_null() & (step <= 30)
     own = log.group_by("trip").agg(
         integral=((rate + rate.shift()) / 2 * step).sum() * size,
+        per_km=(rate * step).filter(both).sum() * size * 3600 / (speed * step).filter(both).sum(),
         missing=(step * (rate.is_null() | (step > 30))).sum() / step.sum(),
     )
     return (
@@ -49,7 +51,8 @@ def main(drives):
     print("| Set | Trips | Summed: all, worst trip | Spearman per km | Level | 9 in 10 within |")
     for name in SETS:
         trips = compared(drives, name)
-        km, estimate, logged = (trips[c].to_numpy() for c in ("distance_km", "estimate", "logged"))
+        km, estimate, per_km = trips["distance_km", "estimate", "per_km"].to_numpy().T
+        logged = per_km * km
         summed, integral = trips.filter(missing=0)["logged", "integral"].to_numpy().T
         print(
             f"| {name} | {len(km)} | {summed.sum() / integral.sum() - 1:+.1%}, "

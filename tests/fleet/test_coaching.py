@@ -81,7 +81,7 @@ def test_a_wrong_option_is_named(options, cause):
 
 def test_a_sheet_of_sessions_is_read_as_people_save_it(tmp_path):
     (path := tmp_path / "coached.csv").write_text(
-        "Spring sessions\n\nEmployee\tCoached on\tBy\nAna\t03/20/2026 14:00\tX\nAna\t03/02/2026\tY\n"
+        "Spring\n\nEmployee\tCoached on\tBy\nAna\t03/20/2026 14:00\tX\nAna\t03/02/2026\tY\n"
     )
     assert read_coached(path) == {"Ana": date(2026, 3, 2)}
     for text, cause in {

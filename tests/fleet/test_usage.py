@@ -26,8 +26,8 @@ def roster_of(**cells):
 
 def test_an_event_says_who_when_and_from_what_speed():
     log = with_positions(log_of(ONE_STOP, driver="Ana", vehicle="V"))
-    log = dated(log, "2026-03-02 23:55:00+01:00").with_columns(
-        pl.col("timestamp").dt.convert_time_zone("Europe/Berlin")
+    log = dated(log, "2026-03-02 23:55:00").with_columns(
+        pl.col("timestamp").dt.replace_time_zone("Europe/Berlin")
     )
     event = analyze(log, report=False).events.row(0, named=True)
     assert (event["driver"], event["vehicle"]) == ("Ana", "V")
@@ -104,8 +104,7 @@ def test_the_estimate_follows_mass_and_style():
 
 def test_the_speed_alone_orders_real_drivers_by_their_fuel(data):
     trips = compared(data / "drives", "one_route")
-    per_km = (trips[name] / trips["distance_km"] for name in ("estimate", "logged"))
-    assert spearmanr(*per_km)[0] >= 0.8
+    assert spearmanr(trips["estimate"] / trips["distance_km"], trips["per_km"])[0] >= 0.8
     whole = trips.filter(missing=0)
     assert whole["logged"].to_list() == pytest.approx(whole["integral"].to_list(), rel=0.02)
 
@@ -125,8 +124,9 @@ def written(tmp_path_factory):
     logs = [
         drive(3.5, "2026-03-02 08:00:00", driver="=Ana", vehicle="A"),
         drive(1.0, "2026-03-02 08:00:00", driver="Ben", vehicle="B"),
-        drive(0.8, "2026-03-03 08:00:00+00:00", driver="{=007}", vehicle="C"),
+        drive(0.8, "2026-03-03 08:00:00", driver="{=007}", vehicle="C"),
     ]
+    logs[2] = logs[2].with_columns(pl.col("timestamp").dt.replace_time_zone("UTC"))
     roster = pl.DataFrame({"vehicle": ["A", "B", "C"], "Depot": ["North", "north", "South"]})
     out = tmp_path_factory.mktemp("typed")
     options = {"miles": True, "workbook": True, "parquet": True, "report": False}

@@ -197,25 +197,30 @@ def _effects(fleet: pl.DataFrame, control: np.ndarray, coached: np.ndarray) -> l
     before, after, noise_before, noise_after = (
         fleet[name].to_numpy() for name in ("before", "after", "before_variance", "after_variance")
     )
+    # Where the controls vary beyond their noise, any score holds that much more that will pass.
+    step, noise, count = (
+        (after - before)[control],
+        (noise_before + noise_after)[control],
+        control.sum(),
+    )
+    scatter = (step - np.average(step, weights=1 / noise)) ** 2 * count / max(count - 1, 1)
+    beyond = np.average(scatter - noise, weights=1 / (noise + DRIFT_SD**2) ** 2)
+    passing = _variance(beyond * (count - 1), count - 1, DRIFT_SD) / 2
+    noise_before, noise_after = noise_before + passing, noise_after + passing
+
     typical = fleet.select(pl.mean("before").over("vehicle_type")).to_series().to_numpy()
     excess = ((before - typical) ** 2 - noise_before).sum()
     spread = _variance(excess, fleet.height - fleet["vehicle_type"].n_unique(), DRIVER_SD)
     trust = spread / (spread + noise_before)
     standing = trust * (before - typical)
-    moved, noise = after - typical - standing, trust * noise_before + noise_after
-
-    # The controls' scatter beyond their noise is drift, which the coached have too.
-    weight = 1 / (noise[control] + DRIFT_SD**2)
-    scatter = (moved[control] - np.average(moved[control], weights=weight)) ** 2
-    count = int(control.sum())
-    beyond = np.average(scatter * count / max(count - 1, 1) - noise[control], weights=weight**2)
-    variance = noise + _variance(beyond * (count - 1), count - 1, DRIFT_SD)
+    moved, variance = after - typical - standing, trust * noise_before + noise_after
 
     weight = 1 / variance[control]
     offset: Floats = standing - np.average(standing[control], weights=weight)
     slope_precision = weight @ offset[control] ** 2 + SLOPE_SD**-2
     slope = weight @ (offset * moved)[control] / slope_precision
     change = moved - np.average(moved[control], weights=weight) - slope * offset
+    controls = fleet["driver"].filter(control).n_unique()
     hours = fleet.select("before_s", "after_s").to_numpy() / 3600
     return [
         _Effect(
@@ -227,7 +232,7 @@ def _effects(fleet: pl.DataFrame, control: np.ndarray, coached: np.ndarray) -> l
             after[at],
             hours[at, 0],
             hours[at, 1],
-            fleet["driver"].filter(control).n_unique(),
+            controls,
         )
         for at in np.flatnonzero(coached)
     ]
