@@ -45,13 +45,17 @@ def test_headers_are_known_by_their_words(header, signal, unit):
 @pytest.mark.parametrize(
     "header",
     [
-        *("Engine speed", "Speed (rpm)", "Average speed (km/h)", "design_speed", "Max speed"),
+        *("Fan speed", "Speed (rpm)", "Average speed (km/h)", "design_speed", "Max speed"),
         *("speedAccuracy", "Wind speed (m/s)", "0-100kph Time(s)", "Tmin", "Target Throttle (%)"),
         *("GPS vs OBD Speed difference(km/h)", "Vertical speed", "Средняя скорость", "lead_speed"),
     ],
 )
 def test_lookalikes_are_no_signal(header):
     assert meaning(header) is None
+
+
+def test_the_engines_speed_is_not_the_vehicles():
+    assert meaning("Engine speed").signal == "engine_speed"
 
 
 def test_no_name_in_the_vocabulary_is_hidden_by_another():

@@ -8,7 +8,7 @@ import numpy as np
 from drivestyle.features.fuels import ELECTRIC, PETROL, Fuel, fuel_named
 from drivestyle.features.usage import STANDING_MPS, idling
 from drivestyle.features.vehicles import VehicleType, vehicle_type
-from drivestyle.features.windows import BANDWIDTH_S, RATE_HZ, at_common_rate
+from drivestyle.features.windows import BANDWIDTH_S, RATE_HZ, at_common_rate, sampled
 from drivestyle.filters import slope, smooth
 from drivestyle.physics import road_load_mps2
 from drivestyle.trip import Floats, Trip
@@ -20,6 +20,8 @@ MAX_RATES = {"fuel_rate_lph": 500, "air_flow_gps": 650, "battery_kw": 1500}
 MIN_LOGGED_SHARE = 0.5
 MIN_TRACTION_SHARE = 0.25
 """A battery that gives less of the energy that the trip needs does not drive the wheels alone."""
+LOST_PER_STEP_S, MAX_STEP_S = 0.03, 30
+"""The acceleration that each second between readings hides, measured on thinned 1 Hz logs."""
 BRISKNESS_RANGE = (0.5, 3.0)
 HOUR = 3600 * RATE_HZ
 
@@ -68,6 +70,8 @@ def energy_use(
     if np.isnan(speed).all():
         return {}
     acceleration = np.nan_to_num(smooth(slope(speed, RATE_HZ), BANDWIDTH_S * RATE_HZ))
+    step_s = np.clip(np.nan_to_num(sampled(trip.logged_step_s, trip)), 1, MAX_STEP_S)
+    acceleration *= 1 + LOST_PER_STEP_S * (step_s - 1)
     idle, for_long = idling(trip)
 
     def model(of: Fuel) -> RoadLoadModel:
