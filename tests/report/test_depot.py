@@ -64,7 +64,7 @@ def test_the_report_ranks_within_type_and_owns_up(run, visit, width):
     page = visit(run[1] / "report.html", width)
     assert page.locator("#drivers h3").all_inner_texts() == ["van: 6 ranked", "car: 2 ranked"]
     assert re.search(r"Gudrun.*a rank needs", words(page, "#unranked"))
-    assert "comes from passenger cars" in words(page, "main")
+    assert "all else with cars" in words(page, "main")
     assert "van 2.8 2.8 3.2" in words(page, "#thresholds")
     for fact in ("overlap", "1 trip comes from coarse trackers", "1 event was reported by"):
         assert fact in words(page, "#notes")
@@ -138,7 +138,5 @@ def test_a_models_own_words_name_no_one_else(tmp_path, visit, ordered):
     text = words(visit(page_of(tmp_path, "d1")), "main")
     for fact in (HOSTILE, "easy", "no dates", "into a trip of 5 min"):
         assert fact in text
-    assert ("passenger cars" in text) != ordered
-    assert (
-        "comes from passenger cars" in words(visit(tmp_path / "report.html"), "main")
-    ) != ordered
+    assert ("all else with cars" in text) != ordered
+    assert ("all else with cars" in words(visit(tmp_path / "report.html"), "main")) != ordered

@@ -238,7 +238,7 @@ def _event(event: Event, trip: Trip, thresholds: Thresholds, located: bool) -> d
         reach_s = float(np.clip(np.nan_to_num(at(trip.logged_step_s, event.start_s)), 2, 60))
     severity = abs(event.peak) / max(getattr(thresholds, event.kind), 0.1)
     if event.kind == "speeding":
-        severity = 1 + (event.over_limit_kmh - thresholds.speeding) / SPEEDING_DOUBLES_IN_KMH
+        severity = 1 + ((event.over_limit_kmh or 0) - thresholds.speeding) / SPEEDING_DOUBLES_IN_KMH
     found = event._asdict() | {
         "speed_before_kmh": round(at(trip.speed_mps, event.start_s - (reach_s or 0.5)) / KMH, 1),
         "speed_after_kmh": round(at(trip.speed_mps, event.end_s + reach_s) / KMH, 1),
