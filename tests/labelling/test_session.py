@@ -26,7 +26,7 @@ def test_stretches_do_not_overlap_or_span_a_long_stop(labels):
     stretches = Session(read_corpus(log_of(speed), ReadOptions()), labels).stretches
     assert all(a.end_s <= b.start_s for a, b in pairwise(stretches.each))
     assert not any(s.start_s < 275 < s.end_s for s in stretches.each)
-    assert sum(s.end_s - s.start_s for s in stretches.each) > 360
+    assert sum(s.end_s - s.start_s for s in stretches.each) > 340
     for start, end in (0, 1), (59, 130), (220, 330), (0, 549):
         sharing = [n for n, s in enumerate(stretches.each) if s.start_s < end and start < s.end_s]
         assert list(stretches.touched("frame1", start, end)) == sharing

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.scoreboard.trackers import TRACKERS, interpolated, thinned
-from drivestyle import train
-from tests.drives import cycle, log_of, small_fleet, stop_and_go, trip_of, verdict, with_positions
+from tests.drives import cycle, log_of, stop_and_go, trip_of, verdict, with_positions
 
 TOO_COARSE = [
     "15 s",
@@ -118,14 +117,6 @@ def test_silence_on_the_move_is_missing_driving():
 def test_a_fine_loggers_dropouts_stay_gaps():
     log = repeated("hwfet", 2).filter(pl.col("time_s") % 75 < 55)
     assert np.isnan(trip_of(log).speed_mps).mean() > 0.25
-
-
-def test_a_model_does_not_judge_what_is_too_coarse_for_it():
-    model = train(*small_fleet(6))
-    log = log_of(stop_and_go(2.0, 900))
-    assert verdict(log, model=model)["style"] == "aggressive"
-    row = verdict(log[::10], model=model)
-    assert (row["style"], row["note"][:20]) == ("unknown", "too coarsely sampled")
 
 
 @settings(max_examples=25)

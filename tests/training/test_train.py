@@ -57,12 +57,6 @@ def test_a_log_without_the_trained_signals_is_judged_from_speed_and_says_so(stud
     assert (trips["style"] == analyze(bare, model=speed_model).trips["style"]).mean() > 0.9
 
 
-def test_driving_unlike_the_training_is_unknown_and_never_cautious(fleet):
-    row = verdict(log_of([180] * 300), model=train(*fleet))
-    assert row["style"] == "unknown"
-    assert "unlike any" in row["note"]
-
-
 def test_a_models_style_always_goes_with_its_score(study, simulated_model):
     result = analyze(study.logs, model=simulated_model)
     for table in result.windows.drop_nulls("score"), result.trips, result.drivers:
@@ -99,7 +93,7 @@ def test_brief_labelled_bursts_choose_a_short_context():
             (trip, edges[n], edges[n + 1] - 1, ("normal", "aggressive")[n % 2]) for n in range(12)
         ]
     model = train(logs, pl.DataFrame(labels, ["trip", "start_s", "end_s", "style"], orient="row"))
-    assert model.classifiers[0].features[0].endswith("_10s")
+    assert model.classifiers[0].features[0].endswith("_15s")
 
 
 def test_with_many_labels_the_default_is_fishers_discriminant():

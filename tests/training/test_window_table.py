@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from drivestyle import WindowFeatures, window_table
 from drivestyle.errors import InputError, LogError, UsageError
-from drivestyle.features.habits import SPEED_HABITS
+from drivestyle.features.catalogue import SPEED_TRAITS
 from tests.drives import log_of, stop_and_go
 
 PARKED = pl.DataFrame({"time_s": range(200), "speed_kmh": [0] * 200})
@@ -49,7 +49,7 @@ def test_each_row_describes_its_own_six_seconds():
 
 def test_what_gives_no_rows_is_named(tmp_path):
     steady().write_csv(tmp_path / "good.csv")
-    steady()[::10].write_csv(tmp_path / "coarse.csv")
+    steady()[::30].write_csv(tmp_path / "coarse.csv")
     (tmp_path / "bad.csv").write_text("time_s,speed\n1,2\n2,3\n")
     with pytest.warns(UserWarning, match="bad.csv|coarse") as caught:
         table = window_table(tmp_path)
@@ -72,7 +72,7 @@ def test_reading_options_and_other_columns_count():
 
 
 def test_rows_are_the_tables_windows_or_their_means(trips):
-    table, names = window_table(trips[:3]), list(SPEED_HABITS)
+    table, names = window_table(trips[:3]), list(SPEED_TRAITS)
     each = WindowFeatures(names, per="window").fit_transform(trips[:3])
     np.testing.assert_array_equal(each, table[names].to_numpy())
     means = table.group_by("trip", maintain_order=True).agg(pl.mean(*names))[names]
@@ -85,10 +85,10 @@ def test_the_usual_features_are_those_that_every_log_has():
     speed = stop_and_go(1.0, 300)
     with_pedal = log_of(speed, throttle_pct=np.clip(15 + 8 * np.gradient(speed), 0, 100))
     step = WindowFeatures().fit([with_pedal, PARKED])
-    assert step.get_feature_names_out().tolist() == [*SPEED_HABITS, "pedal_rank", "pedal_unrest"]
+    assert step.get_feature_names_out().tolist() == [*SPEED_TRAITS, "pedal_depth", "pedal_movement"]
     missing = np.isnan(step.transform([with_pedal, log_of(speed), PARKED])).sum(axis=1)
     assert missing.tolist() == [0, 2, len(step.features_)]
-    assert clone(step).fit([with_pedal, log_of(speed)]).features_ == list(SPEED_HABITS)
+    assert clone(step).fit([with_pedal, log_of(speed)]).features_ == list(SPEED_TRAITS)
     with pytest.raises(InputError, match="no feature in common"):
         WindowFeatures().fit([PARKED])
 

@@ -121,6 +121,12 @@ def _write_rows(session: "Session", count: int) -> None:
         )
         print(printable(f"Fill in the style of each: {', '.join(session.styles())}, or unknown."))
     progress = session.progress()
+    if progress["left_out"]:
+        warn(
+            "With each label left out, the model gets {right} of {left_out} right.".format(
+                **progress
+            )
+        )
     if progress["movement"]:
         warn(
             f"The last {progress['look_back']} labels changed {progress['movement'][-1]:.0%} of "

@@ -86,7 +86,7 @@ def run(
 
 
 def _account(model: "StyleModel") -> Iterator[str]:
-    from drivestyle.features.catalogue import signal_of
+    from drivestyle.features.catalogue import CONTEXT_WORDS, plain_name, signal_of, without_context
 
     def signals(features: Sequence[str]) -> str:
         return ", ".join(dict.fromkeys(map(signal_of, features)))
@@ -98,7 +98,19 @@ def _account(model: "StyleModel") -> Iterator[str]:
         how = "by cross-validation" if facts["tuned"] else "fixed"
         yield "Windows: {labelled_windows:,} labelled, {unlabelled_windows:,} not.".format(**facts)
         yield f"Learner: {facts['learner']}" + (f" ({settings}; {how})." if settings else ".")
-        yield f"Signals: {signals(model.classifiers[0].features)}."
+        features = model.classifiers[0].features
+        yield f"Signals: {signals(features)}."
+        if "context_s" in facts:
+            what = (
+                f"{plain_name(without_context(features[0]))} alone"
+                if len(features) == 1
+                else "all traits"
+            )
+            yield f"It goes by {what}, over about {CONTEXT_WORDS[facts['context_s']]} of driving."
+        if (left_out := facts.get("left_out")) and left_out["rows"]:
+            yield "With each label left out, it gets {right:,} of {rows:,} right.".format(
+                **left_out
+            )
     if model.taggers:
         learner = facts["behaviours"]["learner"]
         yield f"Behaviours: by {learner}, from {signals(model.taggers[0].features)}."

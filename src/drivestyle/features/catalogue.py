@@ -1,5 +1,6 @@
 """Every window feature by name. Model files refer to these names, so their meanings are fixed."""
 
+import re
 from collections.abc import Collection
 
 from drivestyle.features import habits, phone, statistics
@@ -8,9 +9,50 @@ from drivestyle.features.windows import Windows
 from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.trip import Flags, Floats, Trip
 
+PACE = "road_pace"
+SPEED_TRAITS = (
+    "harshness",
+    *(
+        f"{of}_{kind}"
+        for kind in ("ratio", "briskness")
+        for of in ("acceleration", "braking", "jerk")
+    ),
+    "acceleration_size",
+    "acceleration_peak",
+    "acceleration_power",
+    "braking_peak",
+    PACE,
+)
+OTHER_TRAITS = {
+    "pedal_depth": "pedal",
+    "pedal_movement": "pedal",
+    "cornering": "lateral_acceleration",
+    "speed_to_limit": "speed_limit",
+    "steering_movement": "steering",
+    "time_on_brake": "brake",
+    "close_following": "headway",
+    "lane_change_rate": "lane",
+}
+"""The traits that need more than the speed, each with its row in the table of signals."""
+TRAITS = (*SPEED_TRAITS, *OTHER_TRAITS)
+"""The default features for learning. ``style.traits`` makes them."""
+MINUTE = "_60s"
+CONTEXTS_S = {"": 600, MINUTE: 60, "_15s": 15}
+"""The suffix of a trait's name, and the standard deviation of the bell that pools it."""
+CONTEXT_WORDS = {600: "20 minutes", 60: "2 minutes", 15: "30 seconds", 10: "20 seconds"}
+"""A bell takes in about twice its standard deviation."""
+POOLED_SCORE, POOLED_S = "pooled_score", "pooled_seconds"
+"""The built-in score of the driving that a trait is pooled over, and how long that driving is."""
+POOLED = tuple(name + suffix for suffix in CONTEXTS_S for name in (POOLED_SCORE, POOLED_S))
+TRAIT_NAMES = (*(name + suffix for suffix in CONTEXTS_S for name in TRAITS), *POOLED)
+
 HABITS = (*habits.SPEED_HABITS, *habits.OTHER_HABITS)
 PAPER = (*statistics.SPEED_FEATURES, *statistics.PEDAL_FEATURES)
-NAMES = (*(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS), *PAPER)
+NAMES = (
+    *TRAIT_NAMES,
+    *(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS),
+    *PAPER,
+)
 
 STATISTICS = tuple(name for signal in statistics.OF_SIGNALS for name in statistics.names_of(signal))
 PHONE_TAG_FEATURES = tuple(name for name in STATISTICS if name.startswith("phone"))
@@ -29,6 +71,29 @@ _PHONE_SENSORS = {
     **dict.fromkeys(("phone_force", "phone_vertical"), PHONE + "accelerometer"),
     "phone_turn": PHONE + "gyroscope",
 }
+_WORDS = {
+    "acceleration_ratio": "acceleration against ordinary driving",
+    "braking_ratio": "braking against ordinary driving",
+    "jerk_ratio": "jerk against ordinary driving",
+    "acceleration_size": "size of the acceleration",
+    "acceleration_peak": "size of the largest accelerations",
+    "braking_peak": "size of the hardest braking",
+    "speed_to_limit": "speed against the limit",
+    "over_limit": "speed against the limit",
+    "jerk": "typical jerk",
+}
+_STATISTIC_WORDS = {
+    "mean": "mean {}",
+    "std": "spread of {}",
+    "min": "lowest {}",
+    "max": "highest {}",
+    "peak": "largest {}",
+    "above_60": "time above 60 km/h",
+    "accumulated": "accumulated {}",
+    "ratio": "spread of {} against ordinary driving",
+    "slow_energy": "slow swings of {}",
+    "fast_energy": "quick swings of {}",
+}
 
 
 def signal_of(feature: str) -> str:
@@ -42,8 +107,30 @@ def signal_of(feature: str) -> str:
         return statistics.LOGGED[source].word
     if feature in statistics.PEDAL_FEATURES:
         return TRIP_SIGNALS["pedal"].word
-    needed = (name for habit, name in habits.OTHER_HABITS.items() if feature.startswith(habit))
+    needs = habits.OTHER_HABITS | OTHER_TRAITS
+    needed = (signal for name, signal in needs.items() if feature.startswith(name))
     return next((TRIP_SIGNALS[name].word for name in needed), "speed")
+
+
+def without_context(feature: str) -> str:
+    """A trait's or a habit's name, less the suffix of its context."""
+    return re.sub(r"_\d+s$", "", feature)
+
+
+def plain_name(feature: str) -> str:
+    """A feature in words, such as "highest pedal over 2 minutes"."""
+    if source := statistics.source_of(feature):
+        statistic = feature.removesuffix(statistics.AROUND).rpartition(":")[2]
+        signal = source.removeprefix(statistics.COLUMN)
+        words = _STATISTIC_WORDS[statistic].format(signal.replace("_", " "))
+        return words + f" over {CONTEXT_WORDS[statistics.AROUND_S]}" * feature.endswith(
+            statistics.AROUND
+        )
+    name = without_context(feature)
+    words = _WORDS.get(name, name.replace("_", " "))
+    contexts = CONTEXTS_S if name in TRAITS else habits.CONTEXTS_S
+    suffix = feature.removeprefix(name)
+    return f"{words} over {CONTEXT_WORDS[contexts[suffix]]}" if suffix else words
 
 
 def sensors_in(signal: str) -> set[str]:
@@ -68,14 +155,14 @@ def all_names(trip: Trip) -> list[str]:
 
 
 def driving(trip: Trip, windows: Windows) -> Flags:
-    """The windows that a model can judge: by the speed or, without one, by a phone's sensors."""
+    """The windows of driving with fine readings: of the speed or, without one, of a phone."""
     return phone.in_motion(trip) if phone.phone_only(trip) else windows.scorable
 
 
 def window_features(
     trip: Trip, windows: Windows, reference: Reference, wanted: Collection[str] = NAMES
 ) -> dict[str, Floats]:
-    """The wanted features that the trip has the signals for, with NaN where one drops out."""
+    """The wanted features, but for traits, that the trip has the signals for."""
     found = {}
     if plain := [name for name in wanted if statistics.source_of(name)]:
         found = statistics.statistic_features(

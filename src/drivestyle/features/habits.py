@@ -1,4 +1,4 @@
-"""Habits: the default features for learning, each pooled over the driving around a window."""
+"""Habits: ranks and levels pooled over the driving around a window, as format 1 models use them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -104,21 +104,27 @@ def _levels(trip: Trip, windows: Windows) -> dict[str, Evidence]:
     strength = (jerk - QUIET_JERK_MPS3).sum(axis=1)
     typical = ((jerk - QUIET_JERK_MPS3) * np.log(jerk / 0.2)).sum(axis=1) / (strength + 1e-12)
     found = {"jerk": evidence(typical, strength), PACE: evidence(np.log(speed), speed**2)}
+    return found | {name: evidence(*level) for name, level in signal_levels(trip, windows).items()}
+
+
+def signal_levels(trip: Trip, windows: Windows) -> dict[str, tuple[Floats, Floats]]:
+    """Each window's value and weight of the habits that other signals give without a reference."""
+    found, weights, signals = {}, {}, trip.signals
     if "pedal" in windows.signals:
-        found["pedal_unrest"] = evidence(np.log(row_deviations(windows.signals["pedal"]) + 0.01))
+        found["pedal_unrest"] = np.log(row_deviations(windows.signals["pedal"]) + 0.01)
     if "speed_limit_mps" in windows.signals:
         limit = row_means(windows.signals["speed_limit_mps"])
-        found["over_limit"] = evidence(np.log(speed / limit), speed / limit)
-    signals = trip.signals
+        weights["over_limit"] = np.maximum(windows.mean_speed_mps, 1) / limit
+        found["over_limit"] = np.log(weights["over_limit"])
     if "steering_deg" in signals:
         turning = per_window(np.abs(slope(signals["steering_deg"], trip.rate_hz)), trip)
-        found["steering_unrest"] = evidence(np.log(row_means(turning) + 0.5))
+        found["steering_unrest"] = np.log(row_means(turning) + 0.5)
     if "brake" in signals:
-        found["brake_use"] = evidence(row_means(per_window(signals["brake"], trip)))
+        found["brake_use"] = row_means(per_window(signals["brake"], trip))
     if "headway_s" in signals:
         headway = np.clip(per_window(signals["headway_s"], trip), 0.2, 6)
-        found["closeness"] = evidence(-row_means(np.log(headway)))
+        found["closeness"] = -row_means(np.log(headway))
     if "lane" in signals:
         moves = np.abs(np.diff(np.rint(signals["lane"]), prepend=np.nan))
-        found["lane_changes"] = evidence(row_means(per_window(moves, trip)) * trip.rate_hz * 60)
-    return found
+        found["lane_changes"] = row_means(per_window(moves, trip)) * trip.rate_hz * 60
+    return {name: (value, weights.get(name, np.ones(len(value)))) for name, value in found.items()}

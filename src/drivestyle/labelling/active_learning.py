@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.catalogue import HABITS, PHONE_HABITS
+from drivestyle.features.catalogue import PACE, PHONE_HABITS, TRAIT_NAMES, TRAITS
 from drivestyle.labelling.marks import Marks
 from drivestyle.labelling.stretches import Stretches
 from drivestyle.style.classifier import softmax, stack
@@ -27,7 +27,7 @@ from drivestyle.training.discriminant import prior_direction
 from drivestyle.training.feature_sets import MIN_PRESENT_SHARE
 from drivestyle.training.fit_styles import fit_model, thinned
 from drivestyle.training.labels.match import Labels
-from drivestyle.training.recipes import DEFAULT_RECIPE
+from drivestyle.training.recipes import DEFAULT_RECIPE, with_noise
 from drivestyle.training.targets import TooFewLabelsError, place_styles
 from drivestyle.trip import Flags, Floats, Indices
 
@@ -45,6 +45,8 @@ LOOK_BACK = 5
 HISTORY = 20
 SETTLED_SHARE = 0.05
 MIN_LABELS_TO_SETTLE = 15
+MIN_RIGHT_TO_SETTLE = 0.7
+"""A model that gets less of the labels right has not learnt them, however little it moves."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,17 @@ class Chooser:
     """Holds what the choice needs that no label changes."""
 
     def __init__(self, stretches: Stretches) -> None:
-        middles = stretches.middles
-        features = stack(middles.features, HABITS, len(middles))
+        means = stretches.means
+        features = stack(means.features, TRAITS, len(means))
         usual = np.isfinite(features).mean(axis=0) >= MIN_PRESENT_SHARE
-        names, features = np.array(HABITS)[usual].tolist(), features[:, usual]
+        names, features = np.array(TRAITS)[usual].tolist(), features[:, usual]
         features = np.where(np.isnan(features), np.nanmedian(features, axis=0), features)
-        self._inputs = DEFAULT_RECIPE.fit_scaling(features, names, middles.trip).apply(features)
-        harshness = self._inputs @ prior_direction(self._inputs, middles)
+        scaling = DEFAULT_RECIPE.fit_scaling(features, names, means.trip)
+        self._inputs = scaling.apply(features)
+        harshness = self._inputs @ prior_direction(self._inputs, with_noise(means, names, scaling))
         self._harshness = (harshness - harshness.mean()) / (harshness.std() + 1e-9)
-        self._trip, self._driver = middles.trip, middles.driver
-        pace = middles.features["pace_10s"]
+        self._trip, self._driver = means.trip, means.driver
+        pace = means.features[PACE + "_15s"]
         self._band = pace.argsort(kind="stable").argsort() * SPEED_BANDS // len(pace)
         self._lots = np.random.default_rng(0).random(len(pace))
 
@@ -139,10 +142,20 @@ def _totals(group: Indices, values: Floats) -> Floats:
 
 
 class Guesses(NamedTuple):
-    """A model's styles, and their probabilities for each stretch."""
+    """A model's styles, and their probabilities for each stretch.
+
+    Of the label rows that were ``left_out`` in turn, the others got some ``right``.
+    """
 
     styles: tuple[str, ...]
     probabilities: Floats
+    left_out: int
+    right: int
+
+    @property
+    def agrees(self) -> bool:
+        """Whether it gets most labels right without having seen them."""
+        return self.right >= MIN_RIGHT_TO_SETTLE * self.left_out > 0
 
     def among(self, styles: Sequence[str]) -> Floats:
         """The probabilities with a column for each of ``styles``, 0 for one it has not met."""
@@ -153,9 +166,9 @@ class InterimModel:
     """Fits what ``train`` would, on a sample of the windows so that a large fleet is as quick."""
 
     def __init__(self, corpus: Corpus, stretches: Stretches) -> None:
-        unused = set(corpus.features()).difference(*DEFAULT_RECIPE.feature_sets, PHONE_HABITS)
+        unused = set(corpus.features()).difference(TRAIT_NAMES, PHONE_HABITS)
         self._corpus = replace(corpus, windows=corpus.windows.drop(unused))
-        self._middles = stretches.middles
+        self._means = stretches.means
         self._fitted: dict[int, Guesses | None] = {}
 
     def guesses(self, marks: Marks, count: int | None = None) -> Guesses | None:
@@ -191,8 +204,12 @@ class InterimModel:
             model = fit_model(examples.take(thinned(examples, MAX_WINDOWS, MAX_WINDOWS)))
         except TooFewLabelsError:
             return None
-        found = model.predict(self._middles.features, np.ones(len(self._middles), bool))
-        return Guesses(examples.styles, np.nan_to_num(found.probabilities, nan=1e-9))
+        found = model.predict(self._means.features, np.ones(len(self._means), bool))
+        probabilities, agreed = (
+            np.nan_to_num(found.probabilities, nan=1e-9),
+            model.training["left_out"],
+        )
+        return Guesses(examples.styles, probabilities, agreed["rows"], agreed["right"])
 
 
 def has_settled(history: Sequence[float], labels: int) -> bool:

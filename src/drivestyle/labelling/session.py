@@ -129,17 +129,21 @@ class Session:
         return guesses.styles[guesses.probabilities[stretch].argmax()] if guesses else None
 
     def progress(self, *, refit: bool = False) -> dict[str, Any]:
-        """The labels so far, and how much the verdicts still move, as plain data."""
+        """The labels so far, how well they are learnt, and how much the verdicts still move."""
         marks = self.marks()
         counts = Counter(spans[0].label.style for spans in marks.labels)
-        history = self._model.history(marks, refit=refit)
+        history, guesses = self._model.history(marks, refit=refit), self._model.guesses(marks)
+        agrees = guesses is not None and guesses.agrees
         return {
             "counts": [counts[style] for style in self.styles()],
             "movement": history,
             "look_back": LOOK_BACK,
             "settled_below": SETTLED_SHARE,
             "labels_to_go": max(MIN_LABELS_TO_SETTLE - len(marks.labels), 0),
-            "settled": has_settled(history, len(marks.labels)),
+            "left_out": guesses.left_out if guesses else 0,
+            "right": guesses.right if guesses else 0,
+            "agrees": agrees,
+            "settled": agrees and has_settled(history, len(marks.labels)),
         }
 
     def record(self, answer: Answer) -> Answer:

@@ -1,12 +1,13 @@
 """The stretches that a person is asked about, and what the page draws of each."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drivestyle.errors import InputError
+from drivestyle.features.catalogue import TRAIT_NAMES
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, at_common_rate
 from drivestyle.logs import Batch, Logs, Progress, ReadOptions
@@ -38,12 +39,11 @@ class Stretch(NamedTuple):
 class Stretches:
     """About a minute of moving each, in trip and time order, without overlap.
 
-    ``middles`` has the middle window of each. Its features are pooled over the driving around
-    it, so it stands for the stretch.
+    ``means`` has a row for each, with the mean of its windows' traits.
     """
 
     each: list[Stretch]
-    middles: Examples
+    means: Examples
     start_s: Indices
     end_s: Indices
     by_trip: dict[str, range]
@@ -54,7 +54,7 @@ class Stretches:
         windows = Examples.unlabelled(corpus)
         starts = corpus.windows["start_s"].to_numpy().astype(np.intp)
         each: list[Stretch] = []
-        middles, by_trip = [], {}
+        parts, by_trip = [], {}
         for trip in corpus.trips:
             rows, first = np.arange(trip.rows.start, trip.rows.stop), len(each)
             rows = rows[np.isfinite(windows.builtin_score[rows])]  # a phone's log has no speed
@@ -65,7 +65,7 @@ class Stretches:
                 for part in np.array_split(run, max(1, round(len(run) / USUAL_WINDOWS))):
                     start, last = starts[part[[0, -1]]].tolist()
                     each.append(Stretch(trip.name, trip.driver, start, last + WINDOW_S))
-                    middles.append(part[len(part) // 2])
+                    parts.append(part)
             by_trip[trip.name] = range(first, len(each))
         if not each:
             raise InputError(
@@ -73,7 +73,7 @@ class Stretches:
                 "so there is nothing to show. Label whole trips in a spreadsheet instead."
             )
         start_s, end_s = np.array([(stretch.start_s, stretch.end_s) for stretch in each]).T
-        return cls(each, windows.take(np.array(middles)), start_s, end_s, by_trip)
+        return cls(each, _means(windows.only(TRAIT_NAMES), parts), start_s, end_s, by_trip)
 
     def __len__(self) -> int:
         return len(self.each)
@@ -83,6 +83,16 @@ class Stretches:
         own = self.by_trip[trip]
         first = np.searchsorted(self.end_s[own.start : own.stop], start_s, side="right")
         return own[first : np.searchsorted(self.start_s[own.start : own.stop], end_s)]
+
+
+def _means(windows: Examples, parts: list[Indices]) -> Examples:
+    sizes, rows = np.array([len(part) for part in parts]), np.concatenate(parts)
+    firsts = np.cumsum(sizes) - sizes
+    features = {
+        name: np.add.reduceat(values[rows], firsts) / sizes
+        for name, values in windows.features.items()
+    }
+    return replace(windows.take(rows[firsts]), features=features)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from drivestyle.style.scaling import Bounded, Scaling
-from drivestyle.trip import Floats
+from drivestyle.style.scaling import Bounded, Domain, Scaling
+from drivestyle.style.verdicts import CUT_OFFS, score_cut_offs, typical_scores
+from drivestyle.trip import STYLES, Floats, Indices
 
 
 class Predictor(Protocol):
@@ -59,11 +60,26 @@ def stack(features: Mapping[str, Floats], names: Sequence[str], count: int) -> F
 
 
 @dataclass(frozen=True)
+class Prior:
+    """The built-in score, which a classifier of ordered styles leans on.
+
+    ``feature`` holds that score. On familiar driving the classifier's own score counts for
+    ``learnt_share``, and on strange driving for less. ``spreads`` are the standard deviations of a
+    style's scores by the prior alone and by the classifier alone, which give the probabilities.
+    """
+
+    feature: str
+    learnt_share: float
+    spreads: Floats
+
+
+@dataclass(frozen=True)
 class Classifier:
     """Scaling and a predictor on a fixed list of features.
 
     Probabilities are the softmax of ``sharpness`` times the decision values. For ordered styles,
-    ``to_score`` maps the decision values on to the scale from 0 to 100.
+    ``to_score`` maps the decision values on to the scale from 0 to 100. One that learnt from
+    traits has a ``domain`` and, if its styles are ordered, a ``prior``.
     """
 
     features: Sequence[str]
@@ -71,14 +87,64 @@ class Classifier:
     predictor: Predictor
     sharpness: float
     to_score: Linear | None
+    domain: Domain | None = None
+    prior: Prior | None = None
+
+    @property
+    def needs(self) -> list[str]:
+        """Every feature that it reads."""
+        domain = self.domain.features if self.domain else ()
+        return [*self.features, *domain, *([self.prior.feature] if self.prior else [])]
 
     def apply(self, features: Floats) -> tuple[Floats, Floats | None]:
-        """Each row's style probabilities and, for ordered styles, its score."""
-        scores = class_scores(self.predictor, self.scaling.apply(features))
+        """Each row's style probabilities and, for ordered styles, its score, as learnt."""
+        return self.interpret(class_scores(self.predictor, self.scaling.apply(features)))
+
+    def interpret(self, scores: Floats) -> tuple[Floats, Floats | None]:
+        """The same from decision values."""
         probabilities = softmax(self.sharpness * scores)
         if self.to_score is None:
             return probabilities, None
         return probabilities, np.clip(self.to_score.decision_function(scores)[:, 0], 0, 100)
+
+    def verdicts(
+        self, scores: Floats, features: Mapping[str, Floats], styles: Sequence[str]
+    ) -> tuple[Floats, Floats | None, Floats]:
+        """From decision values: probabilities, scores and familiarity, with the prior's say."""
+        probabilities, score = self.interpret(scores)
+        familiarity = np.ones(len(scores))
+        if self.domain:
+            familiarity = self.domain.familiarity(
+                stack(features, self.domain.features, len(scores))
+            )
+        if score is None:
+            doubt = (1 - familiarity[:, None]) * (1 / len(styles) - probabilities)
+            return probabilities + doubt, None, familiarity
+        score = within_style(score, probabilities.argmax(axis=1), styles)
+        if self.prior:
+            share = self.prior.learnt_share * familiarity
+            score = share * score + (1 - share) * on_models_scale(features[self.prior.feature])
+            spread = np.interp(share, (0, 1), self.prior.spreads)
+            probabilities = probabilities_at(score, spread[:, None], styles)
+            score = within_style(score, probabilities.argmax(axis=1), styles)
+        return probabilities, score, familiarity
+
+
+def within_style(score: Floats, style: Indices, styles: Sequence[str]) -> Floats:
+    """Each score, held within the band of its style."""
+    edges = np.concatenate([[0], score_cut_offs(styles), [100]])
+    return np.clip(score, edges[style] + 0.1, edges[style + 1] - 0.1)
+
+
+def on_models_scale(built_in: Floats) -> Floats:
+    """Built-in scores, moved by at most 2.5 points so that each keeps its style."""
+    ends = (0, 30, 70, 100)
+    return np.interp(built_in, sorted([*ends, *CUT_OFFS]), sorted([*ends, *score_cut_offs(STYLES)]))
+
+
+def probabilities_at(score: Floats, spread: Floats | float, styles: Sequence[str]) -> Floats:
+    """Of ordered styles whose scores are Gaussian around their typical ones."""
+    return softmax(-0.5 * ((score[:, None] - typical_scores(styles)) / spread) ** 2)
 
 
 NO_TAGS = "none"
@@ -95,6 +161,11 @@ class Tagger:
     features: Sequence[str]
     scaling: Bounded
     predictor: Predictor
+
+    @property
+    def needs(self) -> list[str]:
+        """Every feature that it reads."""
+        return list(self.features)
 
     def scores(self, features: Floats) -> Floats:
         """A score for each row and tag. A row has the tags whose score is above 0."""

@@ -47,22 +47,27 @@ def judge_trip(
     """
     windows = Windows.of(trip)
     built_in = None if phone_only(trip) else score_windows(trip, windows, thresholds, reference)
-    found = obstacle_to_models(trip, windows) if model else obstacle(trip, windows, built_in)
+    as_built_in = model is None or model.reads_coarse_logs
+    found = (obstacle_to_models if model else obstacle)(
+        trip, windows, built_in if as_built_in else None
+    )
     usable = found is None or found.merely_short
     built_in = built_in if usable else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
-    judgement = model.judge(trip, windows, score) if model and usable else Judgement(score)
+    judgement = Judgement(score)
+    if model and usable:
+        judgement = model.judge(trip, windows, score, thresholds)
 
     aside = [kind for kind, flags in trip.set_aside.items() if flags.any()]
     scored, estimate, evidence_s = np.isfinite(judgement.score), None, 0.0
     if scored.any():
+        overall = float(judgement.score[scored].mean())
+        evidence_s = telling_s = float(scored.sum()) * WINDOW_S
         if built_in and not judgement.ordered:
-            overall, evidence_s = score_of(built_in.excess), max(built_in.evidence_s, 1)
-            telling_s = built_in.telling_s
+            overall = score_of(built_in.excess)
+        if built_in and (as_built_in or not judgement.ordered):
+            evidence_s, telling_s = max(built_in.evidence_s, 1), built_in.telling_s
             aside += [SetAside.WALK] * int(built_in.measures.walking.sum() * WINDOW_S >= SHORTEST_S)
-        else:
-            overall = float(judgement.score[scored].mean())
-            evidence_s = telling_s = float(scored.sum()) * WINDOW_S
         step_s = float(built_in.measures.step_s[scored].mean()) if built_in else 1
         estimate = Estimate.of_trip(overall, telling_s, step_s)
     cause = found.cause if found else None

@@ -11,31 +11,37 @@ import numpy as np
 
 from drivestyle.features.catalogue import (
     PHONE,
+    TRAIT_NAMES,
     driving,
     needs_other_signals,
     signal_of,
-    window_features,
 )
+from drivestyle.features.events import Thresholds
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import ReadOptions
-from drivestyle.style.classifier import NO_TAGS, Classifier, Tagger, stack
+from drivestyle.style.builtin import Scores, score_windows
+from drivestyle.style.builtin.reference import Ordinary
+from drivestyle.style.classifier import NO_TAGS, Classifier, Tagger, class_scores, stack
 from drivestyle.style.model_file import read_model_file, write_model_file
+from drivestyle.style.traits import model_features
 from drivestyle.style.verdicts import (
     SHORTEST_S,
     UNKNOWN,
     Judgement,
     Obstacle,
     obstacle,
-    score_cut_offs,
 )
-from drivestyle.trip import Flags, Floats, Indices, Trip
+from drivestyle.trip import MAX_FINE_STEP_S, Flags, Floats, Indices, Trip
 
 TAG_SCORE = "tag_score_"
 """How the name of a column of a tag's window scores starts."""
 
-UNFAMILIAR = "not judged: this driving is unlike any that the model was trained on"
+STRANGE = "this driving is unlike any that the model was trained on"
+TOO_COARSE = f"not judged: they need a speed every {MAX_FINE_STEP_S:g} s"
+MIN_FAMILIARITY = 0.5
+MAX_NOTED_FAMILIARITY = 0.9
 
 Fitted = TypeVar("Fitted", Classifier, Tagger)
 
@@ -62,7 +68,7 @@ Found = TypeVar("Found", Prediction, Tagging)
 
 @dataclass(frozen=True)
 class StyleModel:
-    """What ``train`` learns. It carries all that it needs, the reference included.
+    """What ``train`` learns. It carries all that it needs, the references included.
 
     Attributes
     ----------
@@ -78,6 +84,9 @@ class StyleModel:
         The ordinary driving that its features are ranked among.
     taggers : sequence
         As ``classifiers``, for behaviours.
+    ordinary : mapping or None
+        The built-in scorer's reference as it was in training, which traits are ratios to.
+        Format 1 has none, and no traits.
     """
 
     styles: Sequence[str]
@@ -86,6 +95,7 @@ class StyleModel:
     classifiers: Sequence[Classifier] = field(repr=False)
     reference: Reference = field(repr=False)
     taggers: Sequence[Tagger] = field(default=(), repr=False)
+    ordinary: Mapping[str, Ordinary] | None = field(default=None, repr=False)
 
     @property
     def tags(self) -> Sequence[str]:
@@ -106,13 +116,14 @@ class StyleModel:
             np.ones(count),
         )
         for classifier, rows, columns in _share_out(self.classifiers, features, wanted, found):
-            found.probabilities[rows], score = classifier.apply(columns)
+            scores = class_scores(classifier.predictor, classifier.scaling.apply(columns))
+            own = {name: features[name][rows] for name in classifier.needs}
+            found.probabilities[rows], score, familiarity = classifier.verdicts(
+                scores, own, self.styles
+            )
+            found.familiarity[rows] *= familiarity
             if score is not None:
-                likeliest = found.probabilities[rows].argmax(axis=1)
-                edges = np.concatenate([[0], score_cut_offs(self.styles), [100]])
-                found.score[rows] = np.clip(
-                    score, edges[likeliest] + 0.1, edges[likeliest + 1] - 0.1
-                )
+                found.score[rows] = score
         return found
 
     def read_options(self, options: ReadOptions) -> ReadOptions:
@@ -125,12 +136,23 @@ class StyleModel:
             other_signals=options.other_signals or others,
         )
 
-    def judge(self, trip: Trip, windows: Windows, built_in: Floats) -> Judgement:
+    @property
+    def reads_coarse_logs(self) -> bool:
+        """Whether it gives styles to all that the built-in scorer does."""
+        return not self.classifiers or _of_traits(self.classifiers[0].features)
+
+    def judge(
+        self, trip: Trip, windows: Windows, built_in: Floats, thresholds: Thresholds
+    ) -> Judgement:
         """Judge a trip's windows. Styles with no order keep the built-in score beside them."""
-        features = window_features(trip, windows, self.reference, self._features())
-        wanted, phone = driving(trip, windows), phone_only(trip)
+        names, phone, scores = self._features(), phone_only(trip), None
+        if not (phone or set(names).isdisjoint(TRAIT_NAMES)):
+            scores = score_windows(trip, windows, thresholds, self.ordinary)
+        features = model_features(trip, windows, scores, self.reference, names)
+        fine = driving(trip, windows)
         judgement, notes = Judgement(built_in), list[str]()
         if self.classifiers:
+            wanted = np.isfinite(built_in) if self.reads_coarse_logs and not phone else fine
             found, caveats = _if_familiar(self.predict, self.classifiers, features, wanted, phone)
             notes += caveats
             ordered = self.classifiers[0].to_score is not None
@@ -141,14 +163,15 @@ class StyleModel:
             notes.append("no speed, and the model has learnt no styles from a phone's sensors")
         if self.taggers:
             tag = partial(tag_scores, self.taggers)
-            tagging, caveats = _if_familiar(tag, self.taggers, features, wanted, phone)
+            tagging, caveats = _if_familiar(tag, self.taggers, features, fine, phone)
+            caveats += [] if fine.any() else [TOO_COARSE]
             judgement = replace(judgement, extras=_tag_columns(self.tags, tagging.scores))
             notes += [f"behaviours {caveat}" for caveat in caveats]
         return replace(judgement, note="; ".join(notes) or None)
 
     def _features(self) -> list[str]:
         paths: list[Classifier | Tagger] = [*self.classifiers, *self.taggers]
-        return list(dict.fromkeys(name for each in paths for name in each.features))
+        return list(dict.fromkeys(name for each in paths for name in each.needs))
 
 
 def tag_scores(taggers: Sequence[Tagger], features: Mapping[str, Floats], wanted: Flags) -> Tagging:
@@ -178,6 +201,10 @@ def _share_out(
             yield path, rows, columns[rows]
 
 
+def _of_traits(features: Sequence[str]) -> bool:
+    return all(name in TRAIT_NAMES for name in features)
+
+
 def _for_phones(features: Sequence[str]) -> bool:
     return any(signal_of(name).startswith(PHONE) for name in features)
 
@@ -189,11 +216,21 @@ def _if_familiar(
     wanted: Flags,
     phone: bool,
 ) -> tuple[Found, list[str]]:
-    """Judge a trip, with caveats, unless most of it is unlike the training data."""
+    """Judge a trip, with caveats. One that is mostly strange needs a prior to fall back on."""
     found = judge(features, wanted)
-    if (judged := found.classifier >= 0).any() and found.familiarity[judged].mean() < 0.5:
-        return judge(features, np.zeros_like(wanted)), [UNFAMILIAR]
-    return found, list(_caveats(paths, found, features, wanted, phone))
+    caveats = list(_caveats(paths, found, features, wanted, phone))
+    judged = found.classifier >= 0
+    familiarity = found.familiarity[judged].mean() if judged.any() else 1
+    if familiarity > MAX_NOTED_FAMILIARITY:
+        return found, caveats
+    path = paths[found.classifier.max()]
+    if isinstance(path, Classifier) and path.prior:
+        return found, [*caveats, f"{1 - familiarity:.0%} the built-in score: {STRANGE}"]
+    if familiarity < MIN_FAMILIARITY:
+        return judge(features, np.zeros_like(wanted)), [f"not judged: {STRANGE}"]
+    if isinstance(path, Classifier) and path.domain:
+        caveats.append(f"less sure: some of {STRANGE}")
+    return found, caveats
 
 
 def _caveats(
@@ -227,20 +264,17 @@ def _tag_columns(tags: Sequence[str], scores: Floats) -> dict[str, np.ndarray]:
     }
 
 
-def obstacle_to_models(trip: Trip, windows: Windows) -> Obstacle | None:
-    """What keeps any model from judging a trip. A phone's sensors may stand in for the speed."""
+def obstacle_to_models(trip: Trip, windows: Windows, built_in: Scores | None) -> Obstacle | None:
+    """What keeps a model from judging a trip. A phone's sensors may stand in for the speed.
+
+    Without ``built_in`` scores, the model is one that needs fine readings.
+    """
     if not phone_only(trip):
-        return obstacle(trip, windows, None)
+        return obstacle(trip, windows, built_in)
     if (moved := driving(trip, windows).sum() * WINDOW_S) < SHORTEST_S:
         cause = f"too short: the phone moved for {moved} s, and a model needs {SHORTEST_S} s"
         return Obstacle(cause, merely_short=bool(moved))
     return None
-
-
-def why_not_judged(trip: Trip, windows: Windows) -> str | None:
-    """The cause, if no model could judge a trip."""
-    found = obstacle_to_models(trip, windows)
-    return found.cause if found else None
 
 
 def load_model(path: str | os.PathLike[str]) -> StyleModel:

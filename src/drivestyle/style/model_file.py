@@ -16,10 +16,14 @@ from drivestyle.files import Place, keep_copy, staged, writing_to
 
 # The names are part of the file format. A class may move, but its name here stays.
 TYPES = {
+    "BesidePeers": "style.scaling",
     "Bounded": "style.scaling",
     "Classifier": "style.classifier",
+    "Domain": "style.scaling",
     "Linear": "style.classifier",
+    "Ordinary": "style.builtin.reference",
     "Peers": "style.scaling",
+    "Prior": "style.classifier",
     "Projection": "style.scaling",
     "Scale": "features.reference",
     "Tagger": "style.classifier",
@@ -82,7 +86,8 @@ def _build(kind: type, fields: dict[str, Any]) -> Any:
 
 
 FORMAT = "drivestyle model"
-VERSION = 1
+VERSION = 2
+"""Version 2 added types and fields. One that version 1 lacks takes its default, which is None."""
 MAX_BYTES = 500_000_000
 _START = re.compile(rb"\W*format\W+" + FORMAT.encode())
 
@@ -135,10 +140,10 @@ def read_model_file(path: str | os.PathLike[str], build: Callable[..., Model]) -
         raise InputError(f"{path} is not a model file, or is cut short. {advice}") from error
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path} is not a model file. {advice}")
-    if data.get("version") != VERSION:
+    if data.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{path} has format version {data.get('version')}, and this drivestyle reads "
-            f"version {VERSION}. Upgrade drivestyle."
+            f"versions up to {VERSION}. Upgrade drivestyle."
         )
     if data.get("sha256") != _checksum(data.get("model")):
         raise InputError(f"{path} was changed or damaged after it was saved. Train it again.")

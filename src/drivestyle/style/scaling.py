@@ -1,10 +1,11 @@
 """Features to a learner's inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from drivestyle.trip import Floats
+from drivestyle.trip import Floats, Indices
 
 MAX_DEVIATIONS = 4
 MIN_SUPPORT = 0.1
@@ -41,7 +42,7 @@ class Peers:
     centres: Floats
     spreads: Floats
     support: Floats
-    most_discord: float
+    most_discord: float = MAX_DEVIATIONS
 
     def apply(self, features: Floats) -> Floats:
         """The inputs for each row."""
@@ -100,4 +101,55 @@ class Bounded:
         return (beyond.max(axis=1) < FAMILIAR_SPREADS).astype(float)
 
 
-Scaling = Projection | Peers | Bounded
+@dataclass(frozen=True)
+class BesidePeers:
+    """Every feature among its ``peers``, after the columns ``plain`` among all the training.
+
+    The first tell drivers on one road apart. The second serve styles that go with the road.
+    """
+
+    peers: Peers
+    plain: Indices
+    centre: Floats
+    spread: Floats
+
+    def apply(self, features: Floats) -> Floats:
+        """The inputs for each row."""
+        plain = (features[:, self.plain] - self.centre) / self.spread
+        return np.hstack(
+            [np.clip(plain, -MAX_DEVIATIONS, MAX_DEVIATIONS), self.peers.apply(features)]
+        )
+
+    def familiarity(self, features: Floats) -> Floats:
+        """1: a classifier's :class:`Domain` judges it, in the longest context."""
+        return np.ones(len(features))
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The driving that a classifier was trained on, as a Gaussian of some named features.
+
+    The last of ``features`` is how long the driving is that the others are pooled over. Distances
+    are taken along ``axes``. The variance along each is that of the training, plus the sampling
+    variance ``per_second`` over that time. ``reach`` has the mean squared distances at which
+    driving starts to be strange, and at which it is wholly so.
+    """
+
+    features: Sequence[str]
+    centre: Floats
+    axes: Floats
+    variances: Floats
+    per_second: Floats
+    reach: Floats
+
+    def distance(self, features: Floats) -> Floats:
+        """Each row's mean squared distance from the training, in standard deviations."""
+        variances = self.variances + self.per_second / np.maximum(features[:, -1:], 1)
+        return (((features[:, :-1] - self.centre) @ self.axes) ** 2 / variances).mean(axis=1)
+
+    def familiarity(self, features: Floats) -> Floats:
+        """From 1 for driving like the training, evenly to 0 for driving far from it."""
+        return np.interp(self.distance(features), self.reach, (1, 0))
+
+
+Scaling = Projection | Peers | Bounded | BesidePeers

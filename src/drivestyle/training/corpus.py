@@ -16,7 +16,6 @@ from typing import TypeVar
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.features.catalogue import driving
 from drivestyle.features.windows import Windows
 from drivestyle.logs import (
     Batch,
@@ -28,13 +27,13 @@ from drivestyle.logs import (
     find_sources,
     gathered,
 )
-from drivestyle.style.model import why_not_judged
 from drivestyle.training.window_table import (
     LEADING_COLUMNS,
     Described,
     TripEntry,
     describe,
     join_windows,
+    judgeable,
 )
 from drivestyle.trip import Floats, Trip
 from drivestyle.workers import Workers, map_trips, run_tasks
@@ -147,9 +146,8 @@ def _while_few(pieces: Iterable[TaskResults[Described]]) -> Iterator[TaskResults
 
 def _counted(trip: Trip) -> TripEntry:
     """A trip with as many ``rows`` as describing it would give."""
-    cause = why_not_judged(trip, windows := Windows.of(trip))
-    count = 0 if cause else int(driving(trip, windows).sum())
-    return TripEntry.of(trip, cause, count)
+    _, kept, cause = judgeable(trip, Windows.of(trip))
+    return TripEntry.of(trip, cause, int(kept.sum()))
 
 
 def _described_if(trip: Trip, names: Collection[str]) -> Described | None:

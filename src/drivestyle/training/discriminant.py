@@ -1,10 +1,15 @@
-"""The default learner: a linear discriminant whose prior comes from the unlabelled windows.
+"""The default learner: a linear discriminant whose priors come from the unlabelled windows.
 
-Styles are Gaussians with one covariance. With few labels their means are held near one axis,
-the way in which all driving varies most; with no unlabelled windows that axis weighs every habit
-alike, as the built-in score does. The covariance starts from how one driver's windows vary, so
-habits that change with the road count for less. Both priors fade as label rows are added.
+Styles are Gaussians with one covariance. That starts from how traits vary from minute to minute
+and within a driver, so what changes with the road and by chance counts for less. The styles' means
+have a Gaussian prior shaped as all the driving varies. Ordered styles are expected at even steps
+along one axis: that of the most variance, which starts from equal weights on all the traits.
+Every prior fades as label rows are added.
+
+The labels enter through sums alone, so leaving one out is a subtraction.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,73 +20,168 @@ from drivestyle.trip import Floats, Indices
 # How many trips or label rows each prior is worth.
 AXIS_PRIOR_TRIPS = 10
 COVARIANCE_PRIOR_TRIPS = 10
-COVARIANCE_PRIOR_ROWS = 20
-OFF_AXIS_PRIOR_ROWS = 40
-EVEN_SPACING_PRIOR_ROWS = 5
-MIN_SPHERICAL_SHARE = 0.3
+COVARIANCE_PRIOR_ROWS = 15
+
+# Prior variances, as shares of the variance of all the driving.
+WITHIN_STYLE = 0.4
+BETWEEN_STYLES = 0.5
+OFF_AXIS = 0.05
+UNEVEN_STEPS = 0.03
+
+USUAL_REACH = 0.8
+"""How many standard deviations along the axis the outer styles are expected to lie."""
+SPHERICAL_SHARE = 0.2
+"""A covariance of few trips is too narrow in some directions, so this much of it is a sphere."""
+
+
+class Priors(NamedTuple):
+    """What all the windows say: covariances within a style and overall, and the unit axis.
+
+    ``within`` is worth so many label ``rows``.
+    """
+
+    within: Floats
+    overall: Floats
+    axis: Floats
+    rows: float
+
+    @classmethod
+    def of(cls, inputs: Floats, examples: Examples) -> "Priors":
+        """Take them from standardised inputs."""
+        centred = inputs - inputs.mean(axis=0)
+        overall = centred.T @ centred / len(inputs)
+        first = np.linalg.eigh(overall)[1][:, -1]
+        alike = np.full(len(first), len(first) ** -0.5)
+        first = -first if first.sum() < 0 else first
+        axis = len(np.unique(examples.trip)) * first + AXIS_PRIOR_TRIPS * alike
+        within = _within(inputs, examples)
+        return cls(
+            _rounded(within), _rounded(overall), axis / np.linalg.norm(axis), COVARIANCE_PRIOR_ROWS
+        )
+
+
+ONE_TRAIT = Priors(np.array([[0.15]]), np.eye(1), np.ones(1), 5)
+"""For a single input, which is worth trying alone only if the labels follow it closely."""
+
+
+class Rows(NamedTuple):
+    """Label rows in the order of their numbers, each the mean of its windows' inputs.
+
+    Leading axes of ``inputs``, if there are any, are separate problems.
+    """
+
+    inputs: Floats
+    style: Indices
+    weights: Floats
+
+    @classmethod
+    def of(cls, inputs: Floats, examples: Examples, weights: Floats) -> "Rows":
+        """Pool the labelled windows."""
+        known = examples.labelled
+        _, firsts, row = np.unique(examples.row[known], return_index=True, return_inverse=True)
+        means = _group_means(inputs[known], row)
+        return cls(
+            means, examples.style[known][firsts], np.bincount(row, weights[known]).astype(float)
+        )
+
+    def members(self) -> Floats:
+        """Each row's weight in each style, with a row a style."""
+        return (self.style == np.arange(self.style.max() + 1)[:, None]) * self.weights
+
+    def sums(self) -> tuple[Floats, Floats, Floats]:
+        """Each style's weight and weighted sum, and the weighted sum of outer products."""
+        members = self.members()
+        squares = (self.inputs.swapaxes(-1, -2) * self.weights) @ self.inputs
+        return members.sum(axis=1), members @ self.inputs, squares
 
 
 def fit_discriminant(inputs: Floats, examples: Examples, weights: Floats) -> Linear:
     """Fit on standardised inputs. Decision values are log-likelihoods: styles count equally."""
-    known = examples.labelled
-    rows, style, weights = inputs[known], examples.style[known], weights[known]
-    means = _group_means(rows, style, weights)
-    residuals = rows - means[style]
-    covariance = (
-        COVARIANCE_PRIOR_ROWS * _within_drivers(inputs, examples)
-        + (residuals.T * weights) @ residuals
-    ) / (COVARIANCE_PRIOR_ROWS + max(weights.sum() - len(means), 0))
-    precision = np.linalg.inv(covariance)
+    priors = Priors.of(inputs, examples) if inputs.shape[1] > 1 else ONE_TRAIT
+    sums = Rows.of(inputs, examples, weights).sums()
+    return Linear(*_posterior(*sums, priors, ordered=examples.ordered))
 
-    axis, centre = _axis(inputs, examples), means.mean(axis=0)
-    places = (means - centre) @ precision @ axis / (axis @ precision @ axis)
-    off_axis = means - centre - np.outer(places, axis)
-    each = weights.sum() / len(means)
-    if examples.ordered:
-        steps = np.linspace(-1, 1, len(means))
-        even = steps * (steps @ places) / (steps @ steps)
-        places += (even - places) * EVEN_SPACING_PRIOR_ROWS / (EVEN_SPACING_PRIOR_ROWS + each)
-    # Styles with no order, or that differ mostly in some other way, owe the axis nothing.
-    spread_off = np.sum(off_axis @ precision * off_axis) / (len(means) - 1)
-    from_noise = (inputs.shape[1] - 1) / each
-    trust = max(each / (each + OFF_AXIS_PRIOR_ROWS), 1 - 2 * from_noise / (spread_off + 1e-12))
-    means = (
-        centre
-        + np.outer(places, axis)
-        + off_axis * (trust if examples.ordered else max(trust, 0.5))
+
+def left_out_scores(rows: Rows, tested: Indices, priors: Priors, *, ordered: bool) -> Floats:
+    """The decision values of each tested row, from a fit on all the other rows."""
+    counts, totals, squares = rows.sums()
+    own, shares = rows.inputs[..., tested, None, :], rows.members().T[tested]
+    coef, intercept = _posterior(
+        counts - shares,
+        totals[..., None, :, :] - shares[:, :, None] * own,
+        squares[..., None, :, :] - rows.weights[tested, None, None] * own.swapaxes(-1, -2) * own,
+        priors,
+        ordered=ordered,
     )
-    coef = means @ precision
-    return Linear(coef, -0.5 * np.sum(coef * means, axis=1))
+    return np.sum(coef * own, axis=-1) + intercept
 
 
 def prior_direction(inputs: Floats, examples: Examples) -> Floats:
     """The unit vector along which styles are expected to differ, before any label is seen."""
-    direction = np.linalg.solve(_within_drivers(inputs, examples), _axis(inputs, examples))
+    priors = Priors.of(inputs, examples)
+    direction = np.linalg.solve(priors.within, priors.axis)
     return direction / np.linalg.norm(direction)
 
 
-def _group_means(rows: Floats, group: Indices, weights: Floats) -> Floats:
-    sums = np.column_stack([np.bincount(group, weights * column) for column in rows.T])
-    return sums / np.maximum(np.bincount(group, weights), 1e-12)[:, None]
+def _posterior(
+    counts: Floats, totals: Floats, squares: Floats, priors: Priors, *, ordered: bool
+) -> tuple[Floats, Floats]:
+    """The discriminant's coefficients and intercepts, from :meth:`Rows.sums` or stacks of them."""
+    styles = counts.shape[-1]
+    means = totals / counts[..., None]
+    scatter = squares - means.swapaxes(-1, -2) @ totals
+    freedom = np.maximum(counts.sum(axis=-1) - styles, 0)[..., None, None]
+    covariance = (priors.rows * priors.within + scatter) / (priors.rows + freedom)
+
+    def shrunk(seen: Floats, prior: Floats, rows: Floats) -> Floats:
+        """The posterior mean of vectors, each the mean of so many rows, whose prior is at 0."""
+        noise = covariance[..., None, :, :] / rows[..., None, None]
+        return (prior @ np.linalg.solve(prior + noise, seen[..., None]))[..., 0]
+
+    centre = means.mean(axis=-2, keepdims=True)
+    if ordered:
+        steps, axis = np.linspace(-1, 1, styles), priors.axis
+        along = axis @ priors.overall @ axis
+        slope = steps[None] @ (means - centre) / (steps @ steps)
+        bend = means - centre - steps[:, None] * slope
+        rows = (steps @ steps) ** 2 / (steps**2 / counts).sum(axis=-1, keepdims=True)
+        expected = USUAL_REACH * along**0.5 * axis
+        spread = OFF_AXIS * priors.overall + along * np.outer(axis, axis)
+        slope = expected + shrunk(slope - expected, spread, rows)
+        apart = steps[:, None] * slope + shrunk(bend, UNEVEN_STEPS * priors.overall, counts)
+    else:
+        apart = shrunk(means - centre, BETWEEN_STYLES * priors.overall, counts)
+    coef = np.linalg.solve(covariance, apart.swapaxes(-1, -2)).swapaxes(-1, -2)
+    return coef, -np.sum(coef * (centre + apart / 2), axis=-1)
 
 
-def _axis(inputs: Floats, examples: Examples) -> Floats:
-    centred = inputs - inputs.mean(axis=0)
-    first = np.linalg.eigh(centred.T @ centred)[1][:, -1]
-    alike = np.full(len(first), len(first) ** -0.5)
-    first = -first if first.sum() < 0 else first
-    return len(np.unique(examples.trip)) * first + AXIS_PRIOR_TRIPS * alike
+def _within(inputs: Floats, examples: Examples) -> Floats:
+    """How windows of one style are expected to vary.
 
-
-def _within_drivers(inputs: Floats, examples: Examples) -> Floats:
+    A driver's trips are taken to share a style, unless the labels show a driver with two.
+    """
+    size = inputs.shape[1]
+    noise = np.zeros((1, size)) if examples.noise is None else examples.noise
+    within = noise.T @ noise / len(noise) + 1e-9 * np.eye(size)
+    within *= WITHIN_STYLE * size / np.trace(within)
     trips, drivers = len(np.unique(examples.trip)), len(np.unique(examples.driver))
-    sphere = np.eye(inputs.shape[1])
-    if trips == drivers:
-        return sphere / 2
-    means = _group_means(inputs, examples.driver, np.ones(len(inputs)))
-    residuals = inputs - means[examples.driver]
-    within = residuals.T @ residuals / len(inputs) * trips / (trips - drivers)
-    sphere *= max(np.trace(within) / len(sphere), 0.05)
-    share = COVARIANCE_PRIOR_TRIPS / (COVARIANCE_PRIOR_TRIPS + trips - drivers)
-    share = max(share, MIN_SPHERICAL_SHARE)
-    return (1 - share) * within + share * sphere
+    if drivers in (1, trips) or examples.styles_vary_within(examples.driver):
+        return within
+    of_drivers = _covariance_within(inputs, examples.driver) * trips / (trips - drivers)
+    share = (trips - drivers) / (COVARIANCE_PRIOR_TRIPS + trips - drivers)
+    return share * of_drivers + (1 - share) * within
+
+
+def _group_means(inputs: Floats, group: Indices) -> Floats:
+    sums = np.column_stack([np.bincount(group, column) for column in inputs.T])
+    return sums / np.maximum(np.bincount(group), 1)[:, None]
+
+
+def _covariance_within(inputs: Floats, group: Indices) -> Floats:
+    residuals = inputs - _group_means(inputs, group)[group]
+    return residuals.T @ residuals / len(inputs)
+
+
+def _rounded(covariance: Floats) -> Floats:
+    sphere = np.eye(len(covariance)) * max(np.trace(covariance) / len(covariance), 0.05)
+    return (1 - SPHERICAL_SHARE) * covariance + SPHERICAL_SHARE * sphere

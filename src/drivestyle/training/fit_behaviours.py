@@ -10,6 +10,7 @@ import numpy as np
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import signal_of
 from drivestyle.features.reference import builtin_reference
+from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.classifier import Bounded, Linear, Tagger, stack
 from drivestyle.style.model import StyleModel, tag_scores
 from drivestyle.style.verdicts import STYLES
@@ -115,7 +116,12 @@ def with_behaviours(
 ) -> StyleModel:
     """Add taggers to a model of styles or, without one, to the built-in scorer."""
     model = model or StyleModel(
-        STYLES, "The styles come from the built-in scorer.", {}, [], builtin_reference()
+        STYLES,
+        "The styles come from the built-in scorer.",
+        {},
+        [],
+        builtin_reference(),
+        ordinary=shipped_reference(),
     )
     counts = dict(zip(tagged.tags, tagged.has.sum(axis=0).tolist(), strict=True))
     labelled = int(tagged.labelled.sum())

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from typing import Any
 
 import numpy as np
 
 from drivestyle.errors import InputError
-from drivestyle.features.catalogue import signal_of
+from drivestyle.features.catalogue import CONTEXTS_S, POOLED, signal_of
 from drivestyle.features.reference import builtin_reference
+from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.classifier import Classifier, Linear, class_scores, stack
 from drivestyle.style.model import StyleModel
 from drivestyle.style.verdicts import typical_scores
@@ -20,16 +21,19 @@ from drivestyle.training.folds import (
     groups_per_style,
     trips_joined_by_rows,
 )
-from drivestyle.training.learners import Learner, Settings, find_learner
+from drivestyle.training.learners import DEFAULT, Learner, Settings, find_learner
+from drivestyle.training.priors import agreement, fit_domain, fit_prior
 from drivestyle.training.recipes import (
     DEFAULT_RECIPE,
     PAPER_RECIPE,
     PHONE_RECIPE,
     Recipe,
     recipe_on,
+    with_noise,
 )
 from drivestyle.training.targets import Examples, evenly_spaced
-from drivestyle.trip import Floats, Indices
+from drivestyle.training.views import Views
+from drivestyle.trip import MAX_FINE_STEP_S, Floats, Indices
 
 MIN_ROWS_TO_TUNE = 8
 FOLDS = 3
@@ -37,6 +41,8 @@ MAX_TUNING_WINDOWS = 2000
 MIN_GAIN = 0.01
 
 MIN_WINDOWS_A_ROW = 3
+
+MAX_VIEW_WINDOWS = 20_000
 
 
 def fit_model(
@@ -57,24 +63,23 @@ def fit_model(
     if chosen:
         require_all(chosen, usable_features(examples, chosen))
     kinds = [(examples, recipe_on(chosen))] if chosen else _kinds(examples, recipe)
-    classifiers, choices = [], []
+    classifiers, facts = [], []
     for part, own in kinds:
-        part = part.only([feature for features in own.feature_sets for feature in features])
-        method = find_learner(name, own.learners)
-        names, settings, tuned = _choose(part, own, method)
-        choices.append((own, settings, tuned))
-        speed_only = [n for n in names if fallback and not chosen and signal_of(n) == "speed"]
-        classifiers += [
-            fit_classifier(part.having(features), features, own, method, settings)
-            for features in dict.fromkeys([tuple(names), tuple(speed_only)])
-            if features
-        ]
-    recipe, settings, tuned = choices[0]
+        part = part.only([*(name for names in own.feature_sets for name in names), *POOLED])
+        method, names = find_learner(name, own.learners), _required(part, own)
+        speed_only = [n for n in names if signal_of(n) == "speed"]
+        fit = _fit_on_traits if own is DEFAULT_RECIPE else _fit_on
+        classifier, found = fit(part.having(names), names, own, method)
+        classifiers.append(classifier)
+        facts.append({"recipe": own.name, "learner": name, **found})
+        needs_more = any(signal_of(n) != "speed" for n in classifier.features)
+        if fallback and not chosen and speed_only and needs_more:
+            classifiers.append(fit(part.having(speed_only), speed_only, own, method)[0])
     rows = dict(zip(examples.styles, examples.rows_per_style().tolist(), strict=True))
     counted = ", ".join(f"{count:,} {style}" for style, count in rows.items())
     scores = (
         "logs with no speed get no score"
-        if recipe is PHONE_RECIPE
+        if kinds[0][1] is PHONE_RECIPE
         else "the scores are the built-in ones"
     )
     return StyleModel(
@@ -82,16 +87,14 @@ def fit_model(
         summary=f"The styles come from a model trained on labels ({counted})."
         + ("" if examples.ordered else f" They have no order, so {scores}."),
         training={
-            "recipe": recipe.name,
-            "learner": name,
-            "settings": dict(settings),
-            "tuned": tuned,
+            **facts[0],
             "label_rows": rows,
             "labelled_windows": int(examples.labelled.sum()),
             "unlabelled_windows": int((~examples.labelled).sum()),
         },
         classifiers=classifiers,
         reference=builtin_reference(),
+        ordinary=shipped_reference(),
     )
 
 
@@ -109,26 +112,52 @@ def usable_features(examples: Examples, names: Sequence[str]) -> list[str]:
     return present_together(examples.features, names, members * examples.weights()[:, None])
 
 
-def _choose(
-    examples: Examples, recipe: Recipe, learner: Learner
-) -> tuple[list[str], Settings, bool]:
-    """Features and settings by cross-validation, or the fixed ones where labels are too few.
+def _required(examples: Examples, recipe: Recipe) -> list[str]:
+    if names := usable_features(examples, recipe.feature_sets[0]):
+        return names
+    raise InputError(
+        f'The "{recipe.name}" recipe needs a speed every {MAX_FINE_STEP_S:g} s, which too much of '
+        "the labelled driving lacks. The default recipe takes coarser logs."
+    )
 
-    Shorter contexts are tried only if the labels show style changing within a trip.
-    """
-    varies = groups_per_style(examples, examples.trip).sum() > len(
-        np.unique(examples.trip[examples.labelled])
-    )
-    feature_sets = recipe.feature_sets if varies else recipe.feature_sets[:1]
-    candidates = list(
-        product([usable_features(examples, s) for s in feature_sets], learner.candidates())
-    )
+
+def _fit_on(
+    examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner
+) -> tuple[Classifier, dict[str, Any]]:
+    """A classifier on features that every window has, and what was chosen for it."""
+    settings, tuned = _choose_settings(examples, names, recipe, learner)
+    classifier = fit_classifier(examples, names, recipe, learner, settings)
+    return classifier, {"settings": dict(settings), "tuned": tuned}
+
+
+def _fit_on_traits(
+    examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner
+) -> tuple[Classifier, dict[str, Any]]:
+    """The same in the view that the labels choose, with a domain and a prior."""
+    sample = examples.take(thinned(examples, MAX_VIEW_WINDOWS, MAX_VIEW_WINDOWS))
+    is_default = learner is recipe.learners[DEFAULT]
+    views = Views.of(sample, names, single_traits=is_default)
+    view = views.best()
+    classifier, facts = _fit_on(examples.having(view.names), view.names, recipe, learner)
+    prior = fit_prior(sample, views) if examples.ordered else None
+    facts["context_s"] = CONTEXTS_S[view.suffix]
+    if is_default:
+        classifier = replace(classifier, sharpness=view.sharpness)
+        facts["left_out"] = agreement(sample, views)
+    return replace(classifier, domain=fit_domain(examples), prior=prior), facts
+
+
+def _choose_settings(
+    examples: Examples, names: Sequence[str], recipe: Recipe, learner: Learner
+) -> tuple[Settings, bool]:
+    """Settings by cross-validation, or the fixed ones where labels are too few."""
+    candidates = learner.candidates()
     if len(candidates) == 1 or examples.rows_per_style().min() < MIN_ROWS_TO_TUNE:
-        return *candidates[0], False
+        return candidates[0], False
     sample = examples.take(thinned(examples, MAX_TUNING_WINDOWS, MAX_TUNING_WINDOWS))
-    accuracy = np.array([_cross_validated(sample, n, recipe, learner, s) for n, s in candidates])
+    accuracy = np.array([_cross_validated(sample, names, recipe, learner, s) for s in candidates])
     best = int(accuracy.argmax()) if accuracy.max() > accuracy[0] + MIN_GAIN else 0
-    return *candidates[best], True
+    return candidates[best], True
 
 
 def _cross_validated(
@@ -164,10 +193,10 @@ def fit_classifier(
     features = stack(examples.features, names, len(examples))
     scaling = recipe.fit_scaling(features, names, examples.trip)
     kept = thinned(examples, learner.max_labelled, learner.max_unlabelled)
-    examples, inputs = examples.take(kept), scaling.apply(features[kept])
-    known, weights = examples.labelled, examples.weights()
-    if recipe.balances_styles:
-        weights = _balanced(examples, weights)
+    examples = with_noise(examples.take(kept), names, scaling)
+    inputs = scaling.apply(features[kept])
+    known = examples.labelled
+    weights = examples.balanced_weights() if recipe.balances_styles else examples.weights()
     predictor = learner.fit(inputs, examples, weights, **settings)
 
     scores = class_scores(predictor, inputs[known])
@@ -193,15 +222,6 @@ def thinned(examples: Examples, most: int, max_unlabelled: int) -> Indices:
         nth = np.arange(len(row)) - np.repeat(np.cumsum(quota) - quota, quota)
         known = known[firsts[row] + ((nth + 0.5) * sizes[row] / quota[row]).astype(int)]
     return np.sort(np.concatenate([known, free]))
-
-
-def _balanced(examples: Examples, weights: Floats) -> Floats:
-    """Make styles weigh alike. Rows that give one trip one style are nearly one observation."""
-    styles = len(examples.styles)
-    cell = examples.trip * styles + np.maximum(examples.style, 0)
-    weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
-    totals = np.bincount(np.maximum(examples.style, 0), weights, styles)
-    return weights * (totals.mean() / totals)[examples.style]
 
 
 def _sharpness(scores: Floats, style: Indices, weights: Floats) -> float:

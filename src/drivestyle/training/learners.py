@@ -10,11 +10,13 @@ import numpy as np
 
 from drivestyle.errors import UsageError
 from drivestyle.style.classifier import Linear, Predictor, Transformed
-from drivestyle.training.discriminant import OFF_AXIS_PRIOR_ROWS, fit_discriminant, prior_direction
+from drivestyle.training.discriminant import fit_discriminant, prior_direction
 from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats
 
 Settings = Mapping[str, Any]
+OFF_AXIS_PRIOR_ROWS = 40
+"""With so many rows a style, inputs across the expected direction keep half their variance."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.features.catalogue import HABITS, PAPER, PHONE_HABITS
-from drivestyle.features.habits import CONTEXTS_S, PACE
+from drivestyle.features.catalogue import (
+    CONTEXTS_S,
+    MINUTE,
+    PACE,
+    PAPER,
+    PHONE_HABITS,
+    TRAITS,
+    without_context,
+)
 from drivestyle.style.classifier import stack
-from drivestyle.style.scaling import Bounded, Peers, Projection, Scaling
+from drivestyle.style.scaling import BesidePeers, Bounded, Peers, Projection, Scaling
 from drivestyle.style.verdicts import STYLES
 from drivestyle.training.feature_sets import MIN_PRESENT_SHARE
 from drivestyle.training.learners import ANY_FEATURE_LEARNERS, LEARNERS, PAPER_LEARNERS, Learner
@@ -25,7 +32,7 @@ SUPPORT_BANDWIDTH = 0.15
 PRIOR_TRIPS = 2
 OVERALL_SHARE = 0.2
 MIN_SPREAD = 0.02
-MAX_DISCORD = 1.8
+PLAIN_TRAITS = ("harshness", "acceleration_size", PACE)
 KEPT_VARIANCE = 0.9
 
 LABELLED_SHARE = 0.4
@@ -61,9 +68,7 @@ def fit_peers(features: Floats, pace: int, trip: Indices) -> Peers:
     spreads = np.sqrt((1 - OVERALL_SHARE) * local + OVERALL_SHARE * usual)
     nearest = np.abs(apart[:, np.unique(cell)]).min(axis=1)
     support = np.exp(-0.5 * (nearest / SUPPORT_BANDWIDTH) ** 2)
-    # Spreads from few trips are too small, so new driving strays further from them.
-    most_discord = MAX_DISCORD * (1 + 6 / share.sum())
-    return Peers(pace, PACE_GRID, centres, np.maximum(spreads, MIN_SPREAD), support, most_discord)
+    return Peers(pace, PACE_GRID, centres, np.maximum(spreads, MIN_SPREAD), support)
 
 
 def fit_standard(features: Floats) -> Projection:
@@ -93,7 +98,10 @@ def fit_pca(features: Floats) -> Projection:
 
 @dataclass(frozen=True)
 class Recipe:
-    """``feature_sets`` are alternatives, the usual one first. The first learner is the default."""
+    """``feature_sets`` are the same features in several contexts, the longest first.
+
+    The first learner is the default.
+    """
 
     name: str
     feature_sets: Sequence[Sequence[str]]
@@ -103,8 +111,24 @@ class Recipe:
 
 
 def _peers(features: Floats, names: Sequence[str], trip: Indices) -> Scaling:
-    pace = next(at for at, name in enumerate(names) if name.startswith(PACE))
-    return fit_peers(features, pace, trip)
+    if len(names) == 1:
+        return fit_standard(features)
+    plain = np.array([at for at, name in enumerate(names) if name.startswith(PLAIN_TRAITS)])
+    own = features[:, plain]
+    peers = fit_peers(features, int(plain[-1]), trip)
+    return BesidePeers(peers, plain, own.mean(axis=0), np.maximum(own.std(axis=0), MIN_SPREAD))
+
+
+def with_noise(examples: Examples, names: Sequence[str], scaling: Scaling) -> Examples:
+    """Add how each window's inputs differ between a minute's driving and the longest context."""
+    if not isinstance(scaling, BesidePeers):
+        return examples
+    traits = [without_context(name) for name in names]
+    long, short = (
+        stack(examples.features, [trait + suffix for trait in traits], len(examples))
+        for suffix in ("", MINUTE)
+    )
+    return replace(examples, noise=np.nan_to_num(scaling.apply(short) - scaling.apply(long)))
 
 
 def _components(features: Floats, *_: object) -> Scaling:
@@ -113,7 +137,7 @@ def _components(features: Floats, *_: object) -> Scaling:
 
 DEFAULT_RECIPE = Recipe(
     "default",
-    [[name + suffix for name in HABITS] for suffix in CONTEXTS_S],
+    [[name + suffix for name in TRAITS] for suffix in CONTEXTS_S],
     _peers,
     LEARNERS,
     balances_styles=True,

@@ -18,7 +18,7 @@ from drivestyle.tables.names import match_key
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.labels.match import Labels, LabelSpan
 from drivestyle.training.labels.read import LabelsInput
-from drivestyle.trip import Flags, Floats, Indices
+from drivestyle.trip import MAX_FINE_STEP_S, Flags, Floats, Indices
 
 UNLABELLED = -1
 MAX_UNUSED_SHOWN = 10
@@ -26,6 +26,7 @@ LEARNT_APART = (
     "Logs with a speed and logs with only a phone's sensors are learnt apart, so a kind needs "
     "labels of its own for every style or behaviour."
 )
+COARSE = f"Behaviours need a speed every {MAX_FINE_STEP_S:g} s, which labelled driving lacks."
 
 MAX_TAGS = 50
 COMMON_ROWS, SLIP_LIKENESS = 3, 0.9
@@ -81,6 +82,7 @@ class Examples(WindowRows):
     ``row`` is the row of the labels file. Windows under one row are one observation, and
     weights, folds and intervals count rows. ``named_driver`` is ``driver`` with those that only
     the labels file names. It is for holding out: the learners' prior needs all of a driver's trips.
+    ``noise`` shows how a learner's inputs vary by chance; see :func:`recipes.with_noise`.
     """
 
     builtin_score: Floats
@@ -91,6 +93,7 @@ class Examples(WindowRows):
     styles: tuple[str, ...] = ()
     ordered: bool = True
     named_driver: Indices | None = None
+    noise: Floats | None = None
 
     @classmethod
     def unlabelled(cls, corpus: Corpus) -> "Examples":
@@ -137,6 +140,23 @@ class Examples(WindowRows):
     def weights(self) -> Floats:
         """Shares of a label row, so that each row sums to 1; 0 for unlabelled windows."""
         return np.where(self.labelled, 1 / np.bincount(self.row + 1)[self.row + 1], 0.0)
+
+    def balanced_weights(self) -> Floats:
+        """Make styles weigh alike. Rows that give one trip one style are nearly one observation."""
+        styles, style, weights = len(self.styles), np.maximum(self.style, 0), self.weights()
+        cell = self.trip * styles + style
+        weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
+        totals = np.bincount(style, weights, styles)
+        return weights * (totals.mean() / totals)[style]
+
+    def row_means(self, values: Floats, rows: Indices) -> Floats:
+        """The mean of a value of the windows under each of some label rows."""
+        return np.bincount(self.row + 1, values)[rows + 1] / np.bincount(self.row + 1)[rows + 1]
+
+    def styles_vary_within(self, groups: Indices) -> bool:
+        """Whether some group has labels of two styles."""
+        groups, style = groups[self.labelled], self.style[self.labelled]
+        return len(np.unique(groups * len(self.styles) + style)) > len(np.unique(groups))
 
     def rows_per_style(self) -> Indices:
         """How many label rows each style has."""
@@ -244,9 +264,14 @@ class Tagged(WindowRows):
             own = self.only(names).having(names[:1])
             if own.varies().all() and own.shows_ordinary_driving():
                 kinds.append((own, names))
-        if not kinds:
-            raise TooFewLabelsError(LEARNT_APART)
-        return kinds
+        if kinds:
+            return kinds
+        raise TooFewLabelsError(self.why_unused())
+
+    def why_unused(self) -> str:
+        """The cause, if :meth:`by_kind` leaves out labelled windows."""
+        kinds = stack(self.features, (TAG_FEATURES[0], PHONE_TAG_FEATURES[0]), len(self))
+        return LEARNT_APART if np.isfinite(kinds[self.labelled]).any(axis=1).all() else COARSE
 
     def thinned(self, most: int, max_unlabelled: int = 0) -> "Tagged":
         """Evenly spaced windows. The commonest sets of tags are cut first, so rare ones stay."""
@@ -349,7 +374,7 @@ def find_targets(corpus: Corpus, labels: LabelsInput, order: Sequence[str] | Non
         try:
             tagged, more = place_behaviours(read)
             kinds = [part.labelled for part, _ in tagged.by_kind()]
-            warnings += more + _left_aside(tagged.labelled, kinds)
+            warnings += more + _left_aside(tagged.labelled, kinds, tagged.why_unused())
         except TooFewLabelsError as error:
             tagged = None
             refusals.append(("Behaviours", str(error)))
@@ -359,6 +384,6 @@ def find_targets(corpus: Corpus, labels: LabelsInput, order: Sequence[str] | Non
     return Targets(examples, tagged, list(dict.fromkeys(warnings)))
 
 
-def _left_aside(labelled: Flags, kinds: Sequence[Flags]) -> list[str]:
+def _left_aside(labelled: Flags, kinds: Sequence[Flags], cause: str = LEARNT_APART) -> list[str]:
     count = labelled.sum() - sum(kind.sum() for kind in kinds)
-    return [f"{count:,} labelled windows are not used. {LEARNT_APART}"] if count else []
+    return [f"{count:,} labelled windows are not used. {cause}"] if count else []

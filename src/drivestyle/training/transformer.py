@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from drivestyle.errors import InputError, LogError, UsageError
-from drivestyle.features.catalogue import HABITS, PHONE_HABITS, is_feature, needs_other_signals
+from drivestyle.features.catalogue import PHONE_HABITS, TRAITS, is_feature, needs_other_signals
 from drivestyle.logs import Logs, ReadOptions
 from drivestyle.training.window_table import describe, join_windows
 from drivestyle.trip import Flags, Floats
@@ -74,7 +74,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Iterable[Logs], y: Any = None) -> Floats:
         """Fit and transform, reading each log once. ``y`` is ignored."""
         self._check_settings()
-        wanted = [*HABITS, *PHONE_HABITS] if self.features is None else list(self.features)
+        wanted = [*TRAITS, *PHONE_HABITS] if self.features is None else list(self.features)
         blocks = self._blocks(X, wanted)
         kept: Flags = np.ones(len(wanted), dtype=bool)
         if self.features is None:

@@ -11,15 +11,16 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving, window_features
+from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import Batch, Logs, ReadOptions
 from drivestyle.roads import File, open_roads
-from drivestyle.style.builtin import score_windows
-from drivestyle.style.model import why_not_judged
-from drivestyle.trip import Floats, Trip
+from drivestyle.style.builtin import Scores, score_windows
+from drivestyle.style.model import obstacle_to_models
+from drivestyle.style.traits import model_features
+from drivestyle.trip import Flags, Floats, Trip
 from drivestyle.workers import Workers, map_trips
 
 LEADING_COLUMNS = ("trip", "driver", "start_s", "end_s", "builtin_score")
@@ -120,20 +121,26 @@ def window_table(
     return windows
 
 
+def judgeable(trip: Trip, windows: Windows) -> tuple[Scores | None, Flags, str | None]:
+    """A trip's built-in scores, the windows that a model can learn from, and the cause if none."""
+    scores = None if phone_only(trip) else score_windows(trip, windows)
+    if found := obstacle_to_models(trip, windows, scores):
+        return scores, np.zeros(len(windows), bool), found.cause
+    return scores, np.isfinite(scores.score) if scores else driving(trip, windows), None
+
+
 def describe(trip: Trip) -> Described:
-    """The features of a trip's scorable windows."""
+    """The features of a trip's windows of driving."""
     windows = Windows.of(trip)
-    cause = why_not_judged(trip, windows)
+    scores, kept, cause = judgeable(trip, windows)
     entry = TripEntry.of(trip, cause)
     if cause:
         return Described(entry, {}, {})
-    unscored = np.full(len(windows), np.nan)
     columns = {
         "start_s": windows.start_s,
-        "builtin_score": unscored if phone_only(trip) else score_windows(trip, windows).around,
-        **window_features(trip, windows, builtin_reference(), all_names(trip)),
+        "builtin_score": scores.around if scores else np.full(len(windows), np.nan),
+        **model_features(trip, windows, scores, builtin_reference(), all_names(trip)),
     }
-    kept = driving(trip, windows)
     return Described(
         entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
     )

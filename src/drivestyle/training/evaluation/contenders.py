@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from drivestyle.features.catalogue import HABITS, PAPER, PHONE_HABITS
+from drivestyle.features.catalogue import PAPER, PHONE_HABITS, TRAITS
 from drivestyle.style.classifier import stack
 from drivestyle.style.model import StyleModel
 from drivestyle.style.verdicts import STYLES, style_codes
@@ -66,7 +66,12 @@ def _standardised(names: Sequence[str], method: Method, train: Examples, test: E
 
 
 def contenders(
-    styles: Sequence[str], learners: Sequence[str], *, quick: bool, phone: bool = False
+    styles: Sequence[str],
+    learners: Sequence[str],
+    *,
+    quick: bool,
+    phone: bool = False,
+    coarse: bool = False,
 ) -> dict[str, Contender]:
     """The main methods, the named ``learners`` of ``train`` and, unless quick, the earlier work."""
     found: dict[str, Contender] = {
@@ -75,16 +80,18 @@ def contenders(
         NO_LABELS: no_labels,
         "paper SVM": partial(trained, PAPER_RECIPE, "svm"),
         "paper iMLCU": partial(trained, PAPER_RECIPE, "imlcu"),
-        "self-training": partial(_standardised, HABITS, _self_training),
+        "self-training": partial(_standardised, TRAITS, _self_training),
     }
     if phone:  # the others need a speed
         found = {name: found[name] for name in (OURS, LABELS_ONLY)}
         found["self-training"] = partial(_standardised, PHONE_HABITS, _self_training)
     elif not set(styles) <= set(STYLES):
         del found[NO_LABELS]
+    if coarse and not phone:  # the paper's features need fine readings
+        del found["paper SVM"], found["paper iMLCU"]
     for name in learners:
         find_learner(name, DEFAULT_RECIPE.learners)
         found[f"--learner {name}"] = partial(trained, DEFAULT_RECIPE, name)
-    if not (quick or phone):
+    if not (quick or phone or coarse):
         found |= {name: partial(_standardised, PAPER, m) for name, m in earlier_work().items()}
     return found

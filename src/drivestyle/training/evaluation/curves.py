@@ -11,7 +11,7 @@ import polars as pl
 from sklearn import config_context
 
 from drivestyle.errors import InputError
-from drivestyle.features.catalogue import NAMES, PHONE_HABITS
+from drivestyle.features.catalogue import PAPER, PHONE_HABITS, TRAIT_NAMES
 from drivestyle.logs import Progress
 from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, Contender, contenders
 from drivestyle.training.evaluation.plan import (
@@ -22,6 +22,7 @@ from drivestyle.training.evaluation.plan import (
     draws,
     one_row_a_window,
 )
+from drivestyle.training.fit_styles import usable_features
 from drivestyle.training.folds import accuracy_interval, balanced_accuracy, groups_per_style
 from drivestyle.training.parallel import in_parallel
 from drivestyle.training.targets import Examples
@@ -64,11 +65,12 @@ def evaluate_examples(
     progress: Progress | None = None,
 ) -> Evaluation:
     """Cross-validate every contender at each number of labels. Each label row counts once."""
-    kinds = examples.only([*NAMES, *PHONE_HABITS]).by_kind()
+    kinds = examples.only([*TRAIT_NAMES, *PAPER, *PHONE_HABITS]).by_kind()
     phone, examples = max(kinds, key=lambda kind: kind[1].labelled.sum())
     plan = Plan.of(examples)
     examples, rng = plan.examples, np.random.default_rng(seed)
-    methods = contenders(examples.styles, learners, quick=quick, phone=phone)
+    coarse = not (phone or usable_features(examples, PAPER))
+    methods = contenders(examples.styles, learners, quick=quick, phone=phone, coarse=coarse)
     splits = [split for _ in range(repeats) for split in plan.splits(rng)]
     if not splits:
         raise InputError("Too few labels to evaluate: no split leaves every style to train on.")
@@ -98,6 +100,10 @@ def evaluate_examples(
     scarce = groups_per_style(examples, plan.groups).min() < MIN_GROUPS_FOR_INTERVAL
     keys = [(n, s) for n in methods for s in (*map(str, sizes), ALL) if (n, s) not in refused]
     notes = plan.notes + _limits(plan, int(most), scarce, phone or NO_LABELS in methods)
+    if coarse:
+        notes.append(
+            "The paper's learners and the earlier work need finer logs, so they are left out."
+        )
     if len(kinds) > 1:
         notes.append(f"Only the logs {'without' if phone else 'with'} a speed are evaluated.")
     notes += [

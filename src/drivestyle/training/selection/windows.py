@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import UsageError
-from drivestyle.features.catalogue import PAPER, signal_of
+from drivestyle.features.catalogue import PAPER, POOLED, signal_of
 from drivestyle.features.statistics import COLUMN, source_of
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.evaluation.plan import Plan
@@ -39,7 +39,8 @@ def window_task(
     """Every window feature as a candidate, for the styles or, if there are none, the behaviours."""
     target = target_key(target or (STYLE if targets.examples else BEHAVIOURS))
     # The paper's six are among the statistics, at a bandwidth that does not depend on the logger.
-    signals = {name: signal_of(name) for name in corpus.features() if name not in PAPER}
+    # The built-in score draws on every signal, so it could not say which are needed.
+    signals = {name: signal_of(name) for name in corpus.features() if name not in (*PAPER, *POOLED)}
     plain = {s: s.removeprefix('column "').removesuffix('"') for s in signals.values()}
     excluded = named("--exclude", exclude, [*signals, *plain.values()])
     names = [

@@ -1,0 +1,131 @@
+"""Traits: the default features for learning, made of what the built-in scorer measures.
+
+So they are there wherever it has a score: in coarse logs too, and across short gaps. Each is a
+weighted mean over the driving around a window, and higher is always the more aggressive. Model
+files refer to them by name, so their meanings are fixed.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from drivestyle.features.catalogue import (
+    CONTEXTS_S,
+    PACE,
+    POOLED_S,
+    POOLED_SCORE,
+    TRAIT_NAMES,
+    driving,
+    window_features,
+)
+from drivestyle.features.context import stretched_time_s, sums_around
+from drivestyle.features.habits import signal_levels
+from drivestyle.features.reference import Reference
+from drivestyle.features.windows import WINDOW_S, Windows
+from drivestyle.filters import row_means
+from drivestyle.style.builtin import Scores, scoring
+from drivestyle.trip import Floats, Trip
+
+MEASURES = {"acceleration": "acceleration", "braking": "braking", "jerk": "unsteadiness"}
+"""The word in a trait's name, and the scorer's name for that measure."""
+HARSHNESS_SHARES = {"acceleration": 0.3, "braking": 0.3, "jerk": 0.4}
+LOG_OFFSET = 0.05
+"""Added before a logarithm is taken, so that driving in which nothing happens is not far out."""
+STRAIGHT_MPS2 = 0.5
+MIN_COVERAGE = 0.2
+"""A trait needs its signal in this share of the driving around."""
+FROM_HABITS = {
+    "pedal_movement": "pedal_unrest",
+    "speed_to_limit": "over_limit",
+    "steering_movement": "steering_unrest",
+    "time_on_brake": "brake_use",
+    "close_following": "closeness",
+    "lane_change_rate": "lane_changes",
+}
+SHOWING_CHANGES = ("harshness", "acceleration_briskness", "pedal_depth", *FROM_HABITS)
+
+Weighted = tuple[Floats, Floats]
+"""Each window's value, NaN where its signal is missing, and its weight."""
+
+
+def model_features(
+    trip: Trip,
+    windows: Windows,
+    scores: Scores | None,
+    reference: Reference,
+    wanted: Collection[str],
+) -> dict[str, Floats]:
+    """The wanted features that a trip has the signals for, with NaN where one drops out.
+
+    All but the traits need fine readings, and are NaN in a window that is coarse.
+    """
+    others = [name for name in wanted if name not in TRAIT_NAMES]
+    fine = driving(trip, windows)
+    found = {
+        name: np.where(fine, values, np.nan)
+        for name, values in window_features(trip, windows, reference, others).items()
+    }
+    if scores and len(others) < len(wanted):
+        found |= trait_features(trip, windows, scores, wanted)
+    return {name: found[name] for name in wanted if name in found}
+
+
+def trait_features(
+    trip: Trip, windows: Windows, scores: Scores, wanted: Collection[str]
+) -> dict[str, Floats]:
+    """Every trait that the trip has the signals for, in each context of a wanted name."""
+    sizes, levels = _sizes(windows, scores), _levels(trip, windows, scores)
+    each = sizes | levels | scores.by_cause
+    driven = scores.measures.driven.astype(float)
+    values, weights = (np.array(part) for part in zip(*each.values(), strict=True))
+    present = np.isfinite(values) * driven
+    weights = np.nan_to_num(weights) * present
+    totals = np.nan_to_num(values) * weights
+    telling = [at for at, name in enumerate(each) if name in SHOWING_CHANGES]
+    time_s = stretched_time_s(totals[telling].T, weights[telling].T)
+
+    found: dict[str, Floats] = {}
+    for suffix in {"", *(s for s in CONTEXTS_S if any(name.endswith(s) for name in wanted))}:
+        rows = np.concatenate([totals, weights, present])
+        total, weight, seen = np.split(sums_around(rows, time_s, CONTEXTS_S[suffix]), 3)
+        means = np.where(seen > MIN_COVERAGE * seen[0], total / (weight + 1e-6), np.nan)
+        mean = dict(zip(each, means, strict=True))
+        found |= {name + suffix: np.log(mean[name] + LOG_OFFSET) for name in sizes}
+        found |= {name + suffix: mean[name] for name in levels}
+        excess = np.sum([mean[cause] for cause in scores.by_cause], axis=0)
+        found[POOLED_SCORE + suffix] = scoring.score_of(excess)
+        found[POOLED_S + suffix] = seen[0] * WINDOW_S
+    return found
+
+
+def _sizes(windows: Windows, scores: Scores) -> dict[str, Weighted]:
+    """The traits that are the logarithm of a mean."""
+    weight, speed = scores.measures.weight, scores.measures.speed_mps
+    restored = scoring.restored(scores.measures, scores.ordinary.gains)
+    ratio = {word: np.nan_to_num(scores.ratios[name]) for word, name in MEASURES.items()}
+    up, down = (np.nan_to_num(restored[name]) for name in ("acceleration", "braking"))
+    harshness = np.sum([share * ratio[word] for word, share in HARSHNESS_SHARES.items()], axis=0)
+    found = {"harshness": (harshness, weight)}
+    for word in MEASURES:
+        found[f"{word}_ratio"] = ratio[word], weight
+        # Weighted by itself, a ratio says how briskly a manoeuvre is made, and not how often.
+        found[f"{word}_briskness"] = ratio[word], weight * ratio[word]
+    found["acceleration_size"] = (up + down) / 2, weight
+    found["acceleration_peak"] = np.maximum(up, down), weight * np.maximum(up, down)
+    found["acceleration_power"] = up * np.nan_to_num(speed), weight
+    found["braking_peak"] = down, weight * down
+    if "pedal" in windows.signals:
+        found["pedal_depth"] = np.maximum(row_means(windows.signals["pedal"]), 0), weight
+    if "lateral_mps2" in windows.signals:
+        lateral = row_means(np.abs(windows.signals["lateral_mps2"]))
+        found["cornering"] = lateral, np.maximum(lateral - STRAIGHT_MPS2, 0.01)
+    return found
+
+
+def _levels(trip: Trip, windows: Windows, scores: Scores) -> dict[str, Weighted]:
+    """The traits that are a plain mean."""
+    speed = np.fmax(scores.measures.speed_mps, 1)
+    levels = signal_levels(trip, windows)
+    return {PACE: (np.log(speed), speed**2)} | {
+        trait: levels[habit] for trait, habit in FROM_HABITS.items() if habit in levels
+    }

@@ -1,0 +1,131 @@
+"""Which view of the driving the labels were given by: how much of it, and which traits.
+
+A view is the traits in one context, or one of them alone. Each is tried by leaving every label row
+out in turn and fitting the default learner on the others. A row is the mean of its windows.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from drivestyle.features.catalogue import CONTEXTS_S
+from drivestyle.style.classifier import softmax, stack
+from drivestyle.training.discriminant import ONE_TRAIT, Priors, Rows, left_out_scores
+from drivestyle.training.recipes import DEFAULT_RECIPE, with_noise
+from drivestyle.training.targets import Examples
+from drivestyle.trip import Floats, Indices
+
+MAX_ROWS_LEFT_OUT = 300
+SLIPS = 0.05
+"""The share of labels that are taken to be wrong, so that no single one decides anything."""
+SHARPNESSES = np.array([1, 0.7, 0.5, 0.35, 0.25, 0.15])
+
+# By how much, in log-likelihood of the labels, a view must beat all traits in the longest context.
+SHORTER_CONTEXT_COST = 1.0
+STEADY_TRIPS_COST = 2.0
+"""More for a shorter context, where no trip has labels of two styles."""
+ONE_TRAIT_COST = 4.0
+MIN_WHOLE_SHARE = 0.5
+"""Labels that cover so much of their trips, each with one style, are of whole trips."""
+
+
+class View(NamedTuple):
+    """Features, and what the rows left out say of them.
+
+    ``scores`` are each such row's decision values, from a fit on the others. They have been
+    multiplied by the ``sharpness`` that makes them the best probabilities.
+    """
+
+    suffix: str
+    names: list[str]
+    cost: float
+    scores: Floats
+    sharpness: float
+
+
+class Views(NamedTuple):
+    """Every view that was tried, and the label rows that were left out, with their styles."""
+
+    each: list[View]
+    rows: Indices
+    style: Indices
+
+    @classmethod
+    def of(cls, examples: Examples, traits: Sequence[str], *, single_traits: bool) -> "Views":
+        """Try some traits, which every window of ``examples`` has in the longest context."""
+        known = examples.labelled
+        rows, firsts = np.unique(examples.row[known], return_index=True)
+        style = examples.style[known][firsts]
+        tested = np.flatnonzero(np.bincount(style)[style] > 1)
+        tested = np.sort(np.random.default_rng(0).permutation(tested)[:MAX_ROWS_LEFT_OUT])
+        each = [
+            view
+            for suffix, cost in _contexts(examples)
+            for view in _views(examples, traits, suffix, cost, tested)
+            if single_traits or len(view.names) > 1
+        ]
+        return cls(each, rows[tested], style[tested])
+
+    def best(self) -> View:
+        """The view in which the other rows best foretell each one."""
+        return self.each[int(self._fits()[1].argmax())]
+
+    def best_without_each(self) -> list[View]:
+        """For each row, the view that the other rows choose."""
+        by_row, total = self._fits()
+        return [self.each[at] for at in (total[:, None] - by_row).argmax(axis=0)]
+
+    def _fits(self) -> tuple[Floats, Floats]:
+        by_row = np.array([log_likelihoods(softmax(v.scores), self.style) for v in self.each])
+        return by_row, by_row.sum(axis=1) - [view.cost for view in self.each]
+
+
+def log_likelihoods(probabilities: Floats, style: Indices) -> Floats:
+    """How well each row's style is foretold."""
+    own = probabilities[np.arange(len(style)), style]
+    return np.log((1 - SLIPS) * own + SLIPS / probabilities.shape[1])
+
+
+def _calibrated(scores: Floats, style: Indices) -> tuple[Floats, float]:
+    """A discriminant of few rows is too sure of itself, and the more so the more inputs it has."""
+    tried = (SHARPNESSES[:, None, None] * scores).reshape(-1, scores.shape[1])
+    fits = log_likelihoods(softmax(tried), np.tile(style, len(SHARPNESSES)))
+    sharpness = float(SHARPNESSES[fits.reshape(len(SHARPNESSES), -1).sum(axis=1).argmax()])
+    return sharpness * scores, sharpness
+
+
+def _contexts(examples: Examples) -> list[tuple[str, float]]:
+    """Each context worth trying, with its cost. A whole trip's label says nothing of its parts."""
+    steady = not examples.styles_vary_within(examples.trip)
+    share = examples.labelled[np.isin(examples.trip, examples.trip[examples.labelled])].mean()
+    longest, *shorter = CONTEXTS_S
+    if steady and share >= MIN_WHOLE_SHARE:
+        return [(longest, 0)]
+    cost = SHORTER_CONTEXT_COST + steady * STEADY_TRIPS_COST
+    return [(longest, 0), *((suffix, cost) for suffix in shorter)]
+
+
+def _views(
+    examples: Examples, traits: Sequence[str], suffix: str, cost: float, tested: Indices
+) -> Iterator[View]:
+    names = [name + suffix for name in traits]
+    features = stack(examples.features, names, len(examples))
+    # A signal may drop out of a short context and not out of the long one.
+    features = np.where(
+        np.isnan(features), stack(examples.features, traits, len(examples)), features
+    )
+    scaling = DEFAULT_RECIPE.fit_scaling(features, names, examples.trip)
+    inputs = scaling.apply(features)
+    weights, ordered = examples.balanced_weights(), examples.ordered
+    rows = Rows.of(inputs, examples, weights)
+    priors = Priors.of(inputs, with_noise(examples, names, scaling))
+    scores = left_out_scores(rows, tested, priors, ordered=ordered)
+    yield View(suffix, names, cost, *_calibrated(scores, rows.style[tested]))
+
+    standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)
+    rows = Rows.of(standard, examples, weights)
+    rows = rows._replace(inputs=rows.inputs.T[:, :, None])
+    alone = left_out_scores(rows, tested, ONE_TRAIT, ordered=ordered)
+    for name, scores in zip(names, alone, strict=True):
+        yield View(suffix, [name], cost + ONE_TRAIT_COST, *_calibrated(scores, rows.style[tested]))
