@@ -93,7 +93,7 @@ def _joined(trips):
         )
 
     names = {name for trip in trips for name in trip.values}
-    fields = (field for field in trips[0]._fields if field != "values")
+    fields = (field for field in trips[0]._fields if field not in ("values", "factors"))
     return trips[0]._replace(
         values={name: column(lambda trip, n=name: trip.values.get(n), np.nan) for name in names},
         **{field: column(lambda trip, f=field: getattr(trip, f), 0.0) for field in fields},

@@ -9,7 +9,16 @@ the development drivers, on whom the scorer is designed. All the others are held
 import argparse
 from pathlib import Path
 
-from benchmarks.scoreboard import headway, hops, levels, loggers, repeatability, trackers, vans
+from benchmarks.scoreboard import (
+    headway,
+    hops,
+    levels,
+    loggers,
+    references,
+    repeatability,
+    trackers,
+    vans,
+)
 from benchmarks.scoreboard.board import SPLITS, Board
 
 PARTS = {
@@ -22,6 +31,8 @@ PARTS = {
     "hops": hops.report,
     "headway": headway.report,
     "vans": vans.report,
+    "references": references.report,
+    "routes": references.mixed_routes,
 }
 
 if __name__ == "__main__":

@@ -42,18 +42,21 @@ def style_shares(board, source):
 
 def motorway_less_town(board, source):
     """The mean over drivers of their windows' difference, or None under an hour of motorway."""
-    speed, score = pl.col("speed_kmh"), pl.col("score")
     windows = board.as_logged(source).windows.drop_nulls("score")
-    roads = {"motorway": speed > MOTORWAY_KMH, "town": speed < TOWN_KMH}
-    drivers = (
-        windows.join(board.trips(source).select("trip", "driver"), on="trip")
-        .group_by("driver")
-        .agg(
-            difference=score.filter(roads["motorway"]).mean() - score.filter(roads["town"]).mean(),
-            **{road: on_it.sum() for road, on_it in roads.items()},
-        )
+    return road_difference(
+        windows.join(board.trips(source).select("trip", "driver"), on="trip"), 3600
     )
-    if drivers["motorway"].sum() * 6 < 3600:
+
+
+def road_difference(windows, min_motorway_s=0):
+    """Motorway less town in a table of scored windows with their drivers."""
+    speed, score = pl.col("speed_kmh"), pl.col("score")
+    roads = {"motorway": speed > MOTORWAY_KMH, "town": speed < TOWN_KMH}
+    drivers = windows.group_by("driver").agg(
+        difference=score.filter(roads["motorway"]).mean() - score.filter(roads["town"]).mean(),
+        **{road: on_it.sum() for road, on_it in roads.items()},
+    )
+    if drivers["motorway"].sum() * 6 < min_motorway_s:
         return None
     return drivers.filter(pl.min_horizontal(*roads) >= MIN_WINDOWS_OF_A_ROAD)["difference"].mean()
 

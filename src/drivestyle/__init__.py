@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from drivestyle.fleet import analyze
+    from drivestyle.fleet.reference import build_reference
     from drivestyle.live import Watcher
     from drivestyle.logs import read_trips
+    from drivestyle.roads.reference import load_reference
     from drivestyle.style.model import load_model
     from drivestyle.training import train
     from drivestyle.training.transformer import WindowFeatures
@@ -17,7 +19,9 @@ _HOMES = {
     "Watcher": "live",
     "WindowFeatures": "training.transformer",
     "analyze": "fleet",
+    "build_reference": "fleet.reference",
     "load_model": "style.model",
+    "load_reference": "roads.reference",
     "read_trips": "logs",
     "train": "training",
     "window_table": "training.window_table",
@@ -27,7 +31,9 @@ __all__ = [
     "Watcher",
     "WindowFeatures",
     "analyze",
+    "build_reference",
     "load_model",
+    "load_reference",
     "read_trips",
     "train",
     "window_table",

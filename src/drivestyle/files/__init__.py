@@ -10,6 +10,7 @@ from drivestyle.files.addresses import (
     remote_errors,
     without_secrets,
 )
+from drivestyle.files.data_file import DataFile
 from drivestyle.files.places import Address, Place
 from drivestyle.files.results import EDITED, keep_copy, publishing, refuse_foreign
 from drivestyle.files.scratch import scratch_folder
@@ -20,6 +21,7 @@ __all__ = [
     "EDITED",
     "FORMULA_START",
     "Address",
+    "DataFile",
     "Place",
     "check_writable",
     "file_system",

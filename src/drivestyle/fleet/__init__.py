@@ -18,7 +18,7 @@ from drivestyle.fleet.options import TableOptions, read_day, read_prices
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.settings import AnalysisSettings, read_zone
 from drivestyle.logs import Logs, Progress, ReadOptions, find_sources
-from drivestyle.roads import File, open_roads
+from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.workers import Workers
 
@@ -68,7 +68,7 @@ def analyze(
     *,
     model: StyleModel | str | os.PathLike[str] | None = None,
     map: File | None = None,
-    reference: File | None = None,
+    reference: ReferenceInput | None = None,
     roster: Any = None,
     thresholds: Mapping[str, float] | None = None,
     first_day: date | str | None = None,

@@ -60,7 +60,7 @@ def assess_turns(
         return []
     trip = _on_local_clock(trip, settings)
     return [
-        _assess(trip, turn, end_s, said, settings) for turn, end_s, said in _turns(trip, settings)
+        _assess(trip, turn, end_s, said, settings) for turn, end_s, said in turns_in(trip, settings)
     ]
 
 
@@ -72,7 +72,7 @@ def assess_rests(
     return [
         _assess(trip, turn._replace(from_s=from_s), end_s, said, settings)
         for from_s in starts_s.get(trip.name, ())
-        for turn, end_s, said in _turns(trip, settings)
+        for turn, end_s, said in turns_in(trip, settings)
         if turn.from_s < from_s < end_s
     ]
 
@@ -100,7 +100,8 @@ def _local_start(trip: Trip, settings: AnalysisSettings) -> datetime | None:
     return None if in_utc and not settings.local_zone else start
 
 
-def _turns(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
+def turns_in(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
+    """Each driver's turn, with its end and, as JSON, what the trip was shared out by."""
     claim = Claim.of(trip)
     found = turns(claim, settings.roster)
     ends_s = [turn.from_s for turn in found[1:]] + [trip.duration_s]
@@ -108,16 +109,21 @@ def _turns(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float
         yield turn, end_s, json.dumps([claim, found])
 
 
-def _assess(
-    whole: Trip, turn: Turn, end_s: float, attribution: str, settings: AnalysisSettings
-) -> Assessment:
-    trip = replace(
+def turn_of(whole: Trip, turn: Turn, end_s: float) -> Trip:
+    """One driver's part of a trip."""
+    return replace(
         whole.part(turn.from_s, end_s) if turn.from_s or end_s < whole.duration_s else whole,
         driver=turn.driver,
         vehicle=turn.vehicle,
         vehicle_type=turn.vehicle_type,
     )
-    trip = settings.roads(trip) if settings.roads else trip
+
+
+def _assess(
+    whole: Trip, turn: Turn, end_s: float, attribution: str, settings: AnalysisSettings
+) -> Assessment:
+    trip = turn_of(whole, turn, end_s)
+    trip = settings.roads(trip, settings.reference) if settings.roads else trip
     thresholds = settings.thresholds.for_type(trip.vehicle_type)
     judged = judge_trip(trip, settings.model, thresholds, settings.reference)
     judgement, scored = judged.judgement, scored_windows(judged)

@@ -18,7 +18,7 @@ from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
 from drivestyle.logs.columns.identity import Identity, qualified
 from drivestyle.logs.options import ReadOptions
-from drivestyle.roads import File, open_roads
+from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.tables.grid import TextFormat
@@ -83,7 +83,7 @@ class Watcher:
         model: StyleModel | str | os.PathLike[str] | None = None,
         *,
         map: File | None = None,
-        reference: File | None = None,
+        reference: ReferenceInput | None = None,
         columns: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
         rate_hz: float | None = None,

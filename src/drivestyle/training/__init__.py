@@ -9,7 +9,7 @@ from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import needs_other_signals
 from drivestyle.files import Place
 from drivestyle.logs import Logs, Progress, ReadOptions
-from drivestyle.roads import File, open_roads
+from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.model import StyleModel
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.training.corpus import Corpus, read_sample
@@ -47,7 +47,7 @@ def train(
     order: Sequence[str] | None = None,
     seed: int = 0,
     map: File | None = None,
-    reference: File | None = None,
+    reference: ReferenceInput | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,

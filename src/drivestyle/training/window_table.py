@@ -16,7 +16,7 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import Batch, Logs, ReadOptions
-from drivestyle.roads import File, open_roads
+from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin import Scores, score_windows
 from drivestyle.style.model import obstacle_to_models
 from drivestyle.style.traits import model_features
@@ -62,7 +62,7 @@ def window_table(
     *,
     other_signals: bool = False,
     map: File | None = None,
-    reference: File | None = None,
+    reference: ReferenceInput | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     columns: Mapping[str, str] | None = None,

@@ -48,6 +48,10 @@ class Trace:
         Whether the engine had no more to give.
     dropped_mps : float
         The standard deviation of the detail that the logger left out of the speed.
+    factors : mapping of ndarray, or None
+        For some measures, by how much a fleet's own ordinary driving differs at each sample.
+    hard_braking, hard_cornering : ndarray or None
+        The share of that fleet's passes that are harsh, in the places where many are.
     """
 
     speed_mps: Floats
@@ -59,6 +63,9 @@ class Trace:
     pedal: Floats | None = None
     flat_out: Flags | None = None
     dropped_mps: float = 0.0
+    factors: Mapping[str, Floats] | None = None
+    hard_braking: Floats | None = None
+    hard_cornering: Floats | None = None
 
 
 class Measures(NamedTuple):
@@ -76,6 +83,7 @@ class Measures(NamedTuple):
     walking: Flags
     driven: Flags
     weight: Floats
+    factors: Mapping[str, Floats] | None = None
 
 
 class Excess(NamedTuple):
@@ -115,15 +123,20 @@ def measure(trace: Trace) -> Measures:
         range_kmh = (sliding_max(top, reach) + sliding_max(-bottom, reach)) / KMH / allowance
         weight = weight * np.interp(range_kmh, SETTINGS.quiet_range_kmh, (SETTINGS.quiet_weight, 1))
     roughness = None if trace.step_s is None else _roughness(jerk, trace.step_s)
+    weight = np.where(driven, weight, 0)
+    factors = trace.factors and {
+        name: np.nan_to_num(_means(factor), nan=1) for name, factor in trace.factors.items()
+    }
     return Measures(
-        values, speed, step, roughness, np.sqrt(noise), walking, driven, np.where(driven, weight, 0)
+        values, speed, step, roughness, np.sqrt(noise), walking, driven, weight, factors
     )
 
 
 def ordinary_means(measures: Measures, ordinary: Ordinary) -> dict[str, Floats]:
-    """The mean of each measure in ordinary driving at each window's speed."""
+    """The mean of each measure in ordinary driving at each window's speed and place."""
+    factors = measures.factors or {}
     return {
-        name: np.interp(measures.speed_mps, SPEEDS_MPS, ordinary.means[name])
+        name: np.interp(measures.speed_mps, SPEEDS_MPS, ordinary.means[name]) * factors.get(name, 1)
         for name in measures.values
     }
 
@@ -156,7 +169,7 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
         share = np.interp(limited, (0, SETTINGS.limited_share), SETTINGS.pedal_weight)
         pedal_share = np.nan_to_num(share) * _means(np.isfinite(trace.pedal))
     found = {name: (1 - pedal_share) * part * (ratio[name] - 1) for name, part in WEIGHTS.items()}
-    found["braking"] = found["braking"] + _repeated_emergencies(measures)
+    found["braking"] = found["braking"] + _repeated_emergencies(measures, trace.hard_braking)
     # The line across a gap or a long step is the least that can have happened: it is never calm.
     unseen = measures.step_s > SETTINGS.max_step_s
     if trace.bridged is not None:
@@ -170,7 +183,7 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     beyond = {"speed": _ramp(kmh - limits, SETTINGS.over_limit_kmh)}
     if trace.lateral_mps2 is not None:
         lateral = np.abs(smooth(trace.lateral_mps2, BANDWIDTH_S * RATE_HZ))
-        beyond["bends"] = _ramp(lateral, SETTINGS.lateral_mps2)
+        beyond["bends"] = _ramp(lateral, SETTINGS.lateral_mps2) * _own_doing(trace.hard_cornering)
     if trace.headway_s is not None:
         following = kmh > SETTINGS.min_headway_kmh
         beyond["headway"] = following * _ramp(trace.headway_s, SETTINGS.headway_s)
@@ -217,10 +230,16 @@ def _in_context(values: Floats, weight: Floats, sigma_s: float) -> Floats:
     return bell_sum(values * weight, sigma) / (bell_sum(weight, sigma) + 1e-12)
 
 
-def _repeated_emergencies(measures: Measures) -> Floats:
+def _own_doing(harsh_share: Floats | None) -> Floats | float:
+    """How much of a harsh manoeuvre is the driver's, where so many of all passes are harsh."""
+    return 1.0 if harsh_share is None else 1 - np.nan_to_num(harsh_share)
+
+
+def _repeated_emergencies(measures: Measures, harsh_share: Floats | None) -> Floats:
     """One very hard stop may be forced on a driver. Each counts by the others around it."""
     peak = np.where(measures.driven, measures.values["braking"], 0)
     severity = np.interp(peak, SETTINGS.emergency_mps2, (0, 1))
+    severity = severity * _own_doing(None if harsh_share is None else _peaks(harsh_share))
     others = bell_sum(severity, 5 * MINUTE) - WINDOWS_OF_A_STOP
     return severity * 2 * np.clip(others, 0, SETTINGS.max_ratio)
 

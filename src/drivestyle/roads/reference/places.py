@@ -1,0 +1,39 @@
+"""A place is a cell of a fixed grid, passed in one of four directions."""
+
+import numpy as np
+
+from drivestyle.features.windows import RATE_HZ, sampled
+from drivestyle.filters import bridged
+from drivestyle.roads.grid import Keys, Points, cell_keys, moves_m
+from drivestyle.trip import Floats, Trip
+
+# The keys are part of the file format.
+PLACE_M = 150.0
+DIRECTIONS = ("east", "north", "west", "south")
+NOWHERE = -1
+HEADING_M = 30.0
+"""The direction is that from so far behind to so far ahead, which a stop does not disturb."""
+
+
+def odometer_m(trip: Trip) -> Floats:
+    """The distance driven, at 2 Hz."""
+    return np.nan_to_num(bridged(sampled(trip.speed_mps, trip))).cumsum() / RATE_HZ
+
+
+def positions(trip: Trip) -> Points:
+    """Longitude and latitude at 2 Hz, of a trip that has them."""
+    east, north = (sampled(trip.signals[name], trip) for name in ("longitude_deg", "latitude_deg"))
+    return np.asarray(east + 1j * north, complex)
+
+
+def place_keys(position: Points, odometer: Floats) -> Keys:
+    """The place of each sample, or ``NOWHERE``."""
+    keys, known = np.full(len(position), NOWHERE), np.isfinite(position)
+    if known.any():
+        position, odometer = position[known], odometer[known]
+        back, ahead = (np.interp(odometer + m, odometer, position) for m in (-HEADING_M, HEADING_M))
+        move = moves_m(back, ahead)
+        direction = np.rint(np.angle(move) / (np.pi / 2)).astype(int) % len(DIRECTIONS)
+        own = cell_keys(position, PLACE_M) * len(DIRECTIONS) + direction
+        keys[known] = np.where(np.abs(move) > HEADING_M / 2, own, NOWHERE)
+    return keys
