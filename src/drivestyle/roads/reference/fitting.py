@@ -38,7 +38,7 @@ CREDIBLE_PASSES = 2
 """The same at one place."""
 BUILT_IN_SAY = 0.5
 """What the built-in reference counts for beside the drivers, in level and at each speed."""
-FLEET_SAY = 1.5
+FLEET_SAY = 0.7
 """What the fleet's driving at the same speed counts for at one place."""
 MIN_FACTOR = 0.25
 ROUNDS = 8
