@@ -23,8 +23,9 @@ from drivestyle.fleet.drivers import (
     week_table,
     with_owners,
 )
-from drivestyle.fleet.output import RECORD, WORKBOOK
+from drivestyle.fleet.output import GEOJSON, RECORD, WORKBOOK
 from drivestyle.fleet.periods import compared_days, within
+from drivestyle.fleet.roads import hard_place_table, road_facts, road_notes, write_geojson
 from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import (
@@ -56,6 +57,8 @@ class Analysis:
         Empty unless the roster has groups.
     changes : polars.DataFrame or None
         What coaching changed, if the coached drivers were given.
+    hard_places : polars.DataFrame or None
+        Where many drivers brake or corner hard, if a reference was given.
     failed, skipped : dict
         The cause for each file that could not be read, and for each that is not a log.
     notes : list of str
@@ -69,6 +72,7 @@ class Analysis:
     events: pl.DataFrame
     groups: pl.DataFrame = field(repr=False)
     changes: pl.DataFrame | None = field(repr=False)
+    hard_places: pl.DataFrame | None = field(repr=False)
     failed: dict[str, str]
     skipped: dict[str, str]
     notes: list[str]
@@ -89,6 +93,7 @@ class Analysis:
         notes = list(run_notes(collected, ledger, ranking, settings.roster))
         if ledger is not everything and (undated := everything["day"].null_count()):
             notes.append(f"--from and --to leave out {_count(undated, 'trip')} with no date.")
+        notes += road_notes(ledger, settings)
         changes = None
         if options.coached is not None:
             so_far = history.filter(
@@ -109,6 +114,7 @@ class Analysis:
         return cls(
             **tables,
             changes=changes,
+            hard_places=hard_place_table(tables["events"], settings),
             failed=collected.failed,
             skipped=collected.skipped,
             notes=notes,
@@ -136,6 +142,8 @@ class Analysis:
                     with_real_times(table).write_parquet(folder / f"{name}.parquet")
             if self.settings.tables.workbook:
                 write_workbook(tables, folder / WORKBOOK)
+            if self.hard_places is not None and self.settings.show_locations:
+                write_geojson(self.hard_places, folder / GEOJSON)
             self._write_windows(folder / "windows.parquet")
             if self.settings.report:
                 self._write_pages(folder, remark)
@@ -143,6 +151,7 @@ class Analysis:
     def _tables(self) -> dict[str, pl.DataFrame]:
         names = ["drivers", "ranking", *["groups"] * bool(self.groups.height)]
         names += [*["changes"] * (self.changes is not None), "weeks", "trips", "events"]
+        names += ["hard_places"] * (self.hard_places is not None)
         return {name: getattr(self, name) for name in names}
 
     def _window_parts(self) -> Iterator[pl.DataFrame]:
@@ -185,6 +194,7 @@ class Analysis:
             remark=remark,
             notes=self.notes,
             people=self.settings.roster.people,
+            roads=road_facts(self.trips, self.hard_places, self.settings),
         )
         write_report(folder, results)
 

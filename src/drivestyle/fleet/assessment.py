@@ -58,7 +58,7 @@ def assess_turns(
     """Assess each driver's turn in a trip, unless a killed run has ``done`` so."""
     if trip.name in done:
         return []
-    trip = _on_local_clock(trip, settings)
+    trip = on_local_clock(trip, settings)
     return [
         _assess(trip, turn, end_s, said, settings) for turn, end_s, said in turns_in(trip, settings)
     ]
@@ -68,7 +68,7 @@ def assess_rests(
     trip: Trip, settings: AnalysisSettings, starts_s: Mapping[str, Collection[float]]
 ) -> list[Assessment]:
     """Assess what is left of some turns from given times, up to which another log covers them."""
-    trip = _on_local_clock(trip, settings)
+    trip = on_local_clock(trip, settings)
     return [
         _assess(trip, turn._replace(from_s=from_s), end_s, said, settings)
         for from_s in starts_s.get(trip.name, ())
@@ -77,7 +77,7 @@ def assess_rests(
     ]
 
 
-def _on_local_clock(trip: Trip, settings: AnalysisSettings) -> Trip:
+def on_local_clock(trip: Trip, settings: AnalysisSettings) -> Trip:
     """With its start in the fleet's time zone, if that and the log's own are known."""
     start, zone = trip.start_time, settings.local_zone
     if start and not start.tzinfo and _headed_utc(trip) and zone:
@@ -148,7 +148,8 @@ def _assess(
         **_scores(judged),
         **_tag_shares(tags),
         **speeding_figures(trip, thresholds),
-        **_events(trip, thresholds, located=settings.show_locations),
+        **_events(trip, thresholds, settings),
+        **(settings.roads.of_trip(trip) if settings.roads else {}),
         **figures,
         **usage(trip, _local_start(trip, settings)),
         **_energy(trip, turn, figures, thresholds),
@@ -163,6 +164,7 @@ def _assess(
             codes,
             show_locations=settings.show_locations,
             tags=tags,
+            limits_mps=speed_limits(trip, thresholds) if row["limit_share"] else None,
             scores=np.where(shown, judgement.score, np.nan),
         )
         sketch = zlib.compress(json.dumps(vars(drawn)).encode(), 1)
@@ -258,12 +260,13 @@ def _event(event: Event, trip: Trip, thresholds: Thresholds, located: bool) -> d
     return {name: value for name, value in found.items() if value == value}
 
 
-def _events(trip: Trip, thresholds: Thresholds, *, located: bool) -> dict[str, Any]:
+def _events(trip: Trip, thresholds: Thresholds, settings: AnalysisSettings) -> dict[str, Any]:
     sightings = find_events(trip, thresholds)
     events = [event for seen in sightings.values() for event in seen.events or ()]
     return {
         "events": [
-            _event(event, trip, thresholds, located)
+            _event(event, trip, thresholds, settings.show_locations)
+            | (settings.roads.of_event(event, trip) if settings.roads else {})
             for event in sorted(events, key=lambda event: event.start_s)
         ],
         **{f"{kind}_cause": seen.cause for kind, seen in sightings.items() if seen.cause},

@@ -19,12 +19,14 @@ SHEETS = {
     "events.csv": ("trip", *EVENT),
 }
 WORKBOOK = "results.xlsx"
-TABLES = [*SHEETS, "groups.csv", "changes.csv"]
+GEOJSON = "hard_places.geojson"
+TABLES = [*SHEETS, "groups.csv", "changes.csv", "hard_places.csv"]
 FILES = (
     *TABLES,
     *(n.replace(".csv", ".parquet") for n in TABLES),
     "windows.parquet",
     WORKBOOK,
+    GEOJSON,
     REPORT,
 )
 

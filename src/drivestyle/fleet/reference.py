@@ -11,7 +11,7 @@ from drivestyle.errors import LogError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.vehicles import vehicle_type
 from drivestyle.files import Place, scratch_folder
-from drivestyle.fleet.assessment import turn_of, turns_in
+from drivestyle.fleet.assessment import on_local_clock, turn_of, turns_in
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.roster.attribution import PERIOD, Turn
 from drivestyle.fleet.settings import AnalysisSettings
@@ -103,7 +103,7 @@ def _tallied(pieces: Iterable[TaskResults[Turns]], tally: Tally) -> Iterator[Tas
 
 
 def _observed(whole: Trip, settings: AnalysisSettings) -> Turns:
-    found = []
+    found, whole = [], on_local_clock(whole, settings)
     for turn, end_s, _ in turns_in(whole, settings):
         thresholds = settings.thresholds.for_type(turn.vehicle_type)
         built_in = settings.reference or shipped_reference()

@@ -46,6 +46,7 @@ POSITION = numbers("latitude", "longitude")
 EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
 EVENT |= numbers("limit_kmh", "over_limit_kmh", "distance_km")
 EVENT |= numbers("speed_before_kmh", "speed_after_kmh", "severity")
+EVENT |= texts("road_class") | {"hard_place": pl.Int64}
 TRIPS: Schema = {
     **texts("trip", "driver", "vehicle", "source", "start_time"),
     **numbers("duration_s", "distance_km", "max_speed_kmh"),
@@ -72,6 +73,7 @@ TRIPS: Schema = {
     **ENERGY,
     **texts("fuel"),
     "fuel_assumed": pl.Boolean,
+    **texts("road_classes"),
 }
 WALL_CLOCK = "%Y-%m-%dT%H:%M:%S"
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)

@@ -8,10 +8,11 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path, PurePath
 from threading import Lock
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import uvicorn
 from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
@@ -26,6 +27,7 @@ from drivestyle.labelling.stretches import Trace
 from drivestyle.logs import Logs, ReadOptions
 from drivestyle.report import REPORT
 from drivestyle.report.rendering import render
+from drivestyle.roads import Roads
 from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.training import Trainer
@@ -117,9 +119,9 @@ class Tabs:
         with self._saving:
             model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
             model.save(self.out / MODEL)
-            result = run_analysis(
-                self._logs, self._options, AnalysisSettings(model=model), Workers()
-            )
+            settings = AnalysisSettings(model=model, roads=cast(Roads | None, self._options.roads))
+            options = replace(self._options, roads=None)
+            result = run_analysis(self._logs, options, settings, Workers())
             told = len(result.notes)
             result.write(self.out)
         return {"model": str(self.out / MODEL), "warnings": [*warnings, *result.notes[told:]]}

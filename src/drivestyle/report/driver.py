@@ -82,6 +82,7 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
                 learnt_styles=results.learnt_styles,
                 learnt_scores=results.learnt_scores,
                 cut_offs=CUT_OFFS,
+                roads=results.roads,
                 coarse_s=COARSEST_STEP_S,
             )
             # Links spell the name in UTF-8, so the disk must too, whatever the locale.

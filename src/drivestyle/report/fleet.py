@@ -76,6 +76,7 @@ def _report(results: Results, names: Names) -> str:
         title=REPORT_TITLE,
         data=data,
         remark=results.remark,
+        roads=results.roads,
         notes=results.notes[:MAX_LISTED],
         more_notes=len(results.notes[MAX_LISTED:]),
         model=model and model.summary,

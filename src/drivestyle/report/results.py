@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from drivestyle.features.events import Thresholds
+from drivestyle.report.roads import RoadFacts
 from drivestyle.report.sketch import Sketch
 from drivestyle.style.model import StyleModel
 
@@ -42,6 +43,8 @@ class Results:
         Sentences on the run. They may name anyone, so no driver's page has them.
     people : sequence of str
         More names to keep off drivers' pages, such as a roster's drivers who did not drive.
+    roads : RoadFacts or None
+        What ``--map`` and ``--reference`` gave.
     """
 
     trips: pl.DataFrame
@@ -56,6 +59,7 @@ class Results:
     remark: str | None
     notes: Sequence[str]
     people: Sequence[str] = ()
+    roads: RoadFacts | None = None
 
     @property
     def learnt_styles(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drivestyle.features.windows import WINDOW_S
+from drivestyle.features.windows import RATE_HZ, WINDOW_S
 from drivestyle.filters import runs
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Floats, Indices, Trip
 
@@ -32,6 +32,8 @@ class Sketch:
     """For each behaviour, the first window of each run of it and the one after its last."""
     worst: list[float] | None = None
     """The middle, in seconds, and the score of the window that scored highest."""
+    limits: list[list[float]] | None = None
+    """The start and end, in seconds, and the km/h of each stretch with one speed limit."""
 
     def speeds(self) -> Floats:
         """The speeds in km/h, with NaN in gaps."""
@@ -52,6 +54,7 @@ def sketch_trip(
     show_locations: bool,
     tags: dict[str, Floats] | None = None,
     scores: Floats | None = None,
+    limits_mps: Floats | None = None,
 ) -> Sketch:
     """Reduce a trip for the pages. Each second keeps its speed: any may be shown close up."""
     return Sketch(
@@ -61,7 +64,15 @@ def sketch_trip(
         route=_route(trip, show_locations),
         tags={tag: np.column_stack(runs(has == 1)).tolist() for tag, has in (tags or {}).items()},
         worst=None if scores is None else _worst(scores),
+        limits=None if limits_mps is None else _limits(limits_mps[::RATE_HZ]),
     )
+
+
+def _limits(each_second_mps: Floats) -> list[list[float]]:
+    kmh = np.nan_to_num(each_second_mps / KMH).round(1)
+    starts = np.flatnonzero(np.diff(kmh, prepend=-1))
+    stretches = np.column_stack([starts, np.append(starts[1:], len(kmh) - 1), kmh[starts]])
+    return stretches[kmh[starts] > 0].tolist()
 
 
 def _worst(scores: Floats) -> list[float] | None:

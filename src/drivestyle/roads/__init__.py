@@ -3,7 +3,12 @@
 import os
 from dataclasses import dataclass
 
-from drivestyle.roads.maps import RoadMap
+import numpy as np
+
+from drivestyle.features.events import Event
+from drivestyle.files import Place
+from drivestyle.roads.maps import RoadMap, class_shares
+from drivestyle.roads.maps.tags import CLASSES
 from drivestyle.roads.reference import FleetReference, load_reference
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.trip import Trip
@@ -18,16 +23,37 @@ class Roads:
 
     map: RoadMap | None = None
     reference: FleetReference | None = None
+    reference_name: str | None = None
 
     def __call__(self, trip: Trip, built_in: Reference | None = None) -> Trip:
         trip = self.map.annotate(trip) if self.map else trip
         return self.reference.annotate(trip, built_in) if self.reference else trip
+
+    def of_trip(self, trip: Trip) -> dict[str, str | None]:
+        """The columns of a trip that has been through here."""
+        shares = (f"{name} {s:.0%}" for name, s in class_shares(trip).items() if s >= 0.005)
+        return {"road_classes": "; ".join(shares) or None}
+
+    def of_event(self, event: Event, trip: Trip) -> dict[str, str | int | None]:
+        """The class of road on which an event began, and the hard place that it was in."""
+
+        def first(signal: str) -> int | None:
+            start, end = (round(at * trip.rate_hz) for at in (event.start_s, event.end_s))
+            values = trip.signals.get(signal, np.empty(0))[start : end + 1]
+            return next(map(int, values[np.isfinite(values)]), None)
+
+        rank = first("road_class")
+        return {
+            "road_class": None if rank is None else CLASSES[rank],
+            "hard_place": first(f"{event.kind}_place"),
+        }
 
 
 def open_roads(map: File | None, reference: ReferenceInput | None) -> Roads | None:
     """The files of ``--map`` and ``--reference``. None if neither is given."""
     if map is None and reference is None:
         return None
+    name = None
     if not (reference is None or isinstance(reference, FleetReference)):
-        reference = load_reference(reference)
-    return Roads(None if map is None else RoadMap.open(map), reference)
+        name, reference = Place(reference).name, load_reference(reference)
+    return Roads(None if map is None else RoadMap.open(map), reference, name)

@@ -41,10 +41,18 @@ function plot(id, traces, layout) {
     {responsive: true, displayModeBar: false});
 }
 
+function limitLine({limits}) {
+  return limits?.length ? [{
+    name: "Speed limit", mode: "lines", line: {color: "#1c2530", width: 1.2, dash: "dot"}, hoverinfo: "y+name",
+    x: limits.flatMap(([from, to]) => [from / 60, to / 60, null]), y: limits.flatMap(([, , kmh]) => [kmh, kmh, null]),
+  }] : [];
+}
+
 function drawTrace(trip) {
   const {step_s} = trip.sketch, speed = unpack(trip.sketch.speed_kmh);
   const minutes = speed.map((_, at) => at * step_s / 60);
   plot("trace", [
+    ...limitLine(trip.sketch),
     ...linesByStyle(trip, step_s, minutes, speed, {hovertemplate: "%{y} km/h at %{x:.1f} min"}),
     ...eventMarks(trip, time => [time / 60, speed[Math.floor(time / step_s)]]),
   ], {

@@ -18,7 +18,6 @@ from drivestyle.trip import Floats, Trip
 
 MAX_BYTES = 1_000_000_000
 FORMATS = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
-CREDIT = "Speed limits are from OpenStreetMap, © OpenStreetMap contributors (ODbL)."
 
 
 @dataclass(frozen=True)

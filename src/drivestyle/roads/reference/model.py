@@ -94,7 +94,8 @@ class FleetReference:
     def annotate(self, trip: Trip, built_in: Reference | None = None) -> Trip:
         """Add each ``MEASURE_factor`` by which ordinary driving here differs from the built-in.
 
-        In known places also ``usual_pace_mps``, and ``KIND_share`` of the passes in hard ones.
+        In known places also ``usual_pace_mps``, and in hard ones their number as ``KIND_place``,
+        and the ``KIND_share`` of their passes that are harsh.
         """
         kind, built_in = vehicle_type(trip.vehicle_type), built_in or shipped_reference()
         name = kind.name or "car"
@@ -115,6 +116,7 @@ class FleetReference:
             pace = np.where(np.isnan(heavy), light, heavy) if is_heavy(kind) else light
             signals["usual_pace_mps"] = pace * KMH
             signals |= {f"{hard}_share": np.nan_to_num(at[hard]) for hard in HARD_KINDS}
+            signals |= {f"{hard}_place": at[f"{hard}_place"] for hard in HARD_KINDS}
             share = np.nansum(trip.speed_mps[rows >= 0]) / (np.nansum(trip.speed_mps) + 1e-9)
             record.used["reference"] += f"; by place on {share:.0%} of the distance"
         return replace(trip, signals=trip.signals | signals, provenance=record)
@@ -132,7 +134,11 @@ class FleetReference:
     def _columns(self) -> dict[str, Floats]:
         """Each ends with a NaN, which is what row -1 gets."""
         names = (*PLACE_MEASURES, "pace_kmh", "heavy_pace_kmh", *HARD_KINDS)
-        return {name: np.append(self.places[name].to_numpy(), np.nan) for name in names}
+        columns = {name: np.append(self.places[name].to_numpy(), np.nan) for name in names}
+        columns |= {f"{kind}_place": np.full(len(self.places) + 1, np.nan) for kind in HARD_KINDS}
+        for number, kind, rows in self.hard_places.select("hard_place", "kind", "rows").rows():
+            columns[f"{kind}_place"][rows] = number
+        return columns
 
 
 def load_reference(path: Address) -> FleetReference:

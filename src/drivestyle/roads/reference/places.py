@@ -4,8 +4,8 @@ import numpy as np
 
 from drivestyle.features.windows import RATE_HZ, sampled
 from drivestyle.filters import bridged
-from drivestyle.roads.grid import Keys, Points, cell_keys, moves_m
-from drivestyle.trip import Floats, Trip
+from drivestyle.roads.grid import Keys, Points, cell_centres, cell_keys, moves_m
+from drivestyle.trip import Flags, Floats, Trip
 
 # The keys are part of the file format.
 PLACE_M = 150.0
@@ -37,3 +37,9 @@ def place_keys(position: Points, odometer: Floats) -> Keys:
         own = cell_keys(position, PLACE_M) * len(DIRECTIONS) + direction
         keys[known] = np.where(np.abs(move) > HEADING_M / 2, own, NOWHERE)
     return keys
+
+
+def centres(keys: Keys) -> tuple[Points, Flags]:
+    """The middle of each place in degrees, and whether it is passed to the east or the west."""
+    cell, direction = np.divmod(keys, len(DIRECTIONS))
+    return cell_centres(cell, PLACE_M), direction % 2 == 0
