@@ -102,7 +102,10 @@ def test_a_name_dates_the_next_morning_and_no_stopwatch(tmp_path):
     assert [trip.start_time for trip in trips] == starts
 
 
-@pytest.mark.parametrize("spelling", ["%m/%d/%Y %M:%S.2", "%d-%b-%y %M:%S.2", "1904-01-01 %T"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["%m/%d/%Y %M:%S.2", "%d-%b-%y %M:%S.2", "%m/%d/%Y %M:%S", "1904-01-01 %T", "30/12/1899 %T"],
+)
 def test_what_a_spreadsheet_leaves_of_a_time_gives_no_date(tmp_path, spelling):
     trip = one_trip(log(tmp_path / "a.csv", JULY_4.replace(minute=55), spelling))
     DRIVE.check(trip)

@@ -59,6 +59,16 @@ def test_vehicles_that_share_a_name_stay_apart_and_trips_are_no_vehicles(tmp_pat
     assert [trip.vehicle for trip in trips] == ["V", "V"]
 
 
+def test_two_sensors_of_one_vehicle_are_one_drive(tmp_path):
+    speeds = [{"time": one["time"], "value": one["speedMilesPerHour"]} for one in fixes(DRIVE)]
+    for more in {}, {"gps": fixes(DRIVE)[::2]}:
+        save(tmp_path / "a.json", json.dumps([{"name": "Van", "ecuSpeedMph": speeds, **more}]))
+        batch = load_trips(tmp_path, ReadOptions())
+        (trip,) = batch.results.values()
+        DRIVE.check(trip)
+        assert (trip.vehicle, len(batch.skipped)) == ("Van", len(more))
+
+
 def with_a_route(text):
     collection = json.loads(text)
     line = {"type": "LineString", "coordinates": [[9, 48], [9, 49]]}
@@ -160,6 +170,21 @@ def test_positions_in_any_notation(tmp_path, header):
     DRIVE.check(trip, 0.7)
     place = [trip.signals[name][100] for name in ("latitude_deg", "longitude_deg")]
     assert place == pytest.approx([NORTH[50], -EAST[50]], abs=1e-6)
+
+
+def test_x_and_y_of_vehicles_far_apart_are_degrees():
+    frames = [
+        pl.DataFrame({"time_s": DRIVE.time_s, "x": EAST - away, "y": NORTH, "vehicle": away})
+        for away in (0, 90)
+    ]
+    for trip in read_trips(pl.concat(frames).sort("time_s")):
+        DRIVE.check(trip, 0.7)
+
+
+@pytest.mark.parametrize("name", ["freematics.csv", "freematics_packed.csv", "dated.log"])
+def test_other_separators_and_line_ends(tmp_path, name):
+    text = dialects.WRITERS[name](DRIVE).replace(",", "\t").replace("\n", "\r")
+    DRIVE.check(one_trip(save(tmp_path / name, text)), 0.15)
 
 
 def test_x_and_y_in_metres_are_not_taken_for_degrees():

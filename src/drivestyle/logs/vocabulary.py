@@ -149,10 +149,11 @@ def meaning(header: str) -> Meaning | None:
 def _loggers() -> list[tuple[set[str], dict[str, str]]]:
     return [
         (
-            set(map(squash, entries(logger["headers"]))),
+            set(map(squash, entries(headers))),
             {squash(terse): full for terse, full in logger["means"].items()},
         )
         for logger in TABLE["loggers"].values()
+        for headers in [logger["headers"], *logger.get("or", ())]
     ]
 
 

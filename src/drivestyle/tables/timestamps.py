@@ -170,11 +170,13 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
     elif mostly(r"\d:\d\d?:\d\d?:\d{1,3}\s*$") and text.str.contains(r":\d{3}\s*$").any():
         # Milliseconds in a field of their own are a whole number: ":50" is 0.05 s.
         text = respell((r"(:\d+:\d+):(\d{1,2})\s*$", "${1}:00${2}"), (r":0(\d{3})$", ":${1}"))
-    if mostly(DAY_BEFORE_MINUTES + r"\d\d:\d\d[.,]\d+\s*$"):
-        # A spreadsheet's "mm:ss.0" has lost the hour, so the day before it dates nothing.
+    # A spreadsheet's "mm:ss.0" has lost the hour, so the day before it dates nothing.
+    lost_hours = mostly(DAY_BEFORE_MINUTES + r"\d\d:\d\d(?:[.,]\d+)?\s*$") and (
+        text.str.contains(r"\s(?:2[5-9]|[3-5]\d):|:\d\d[.,]\d").sum() > 0.02 * len(text)
+    )
+    if lost_hours:
         text = respell((DAY_BEFORE_MINUTES, ""))
-        sample = sample_of(text, 20).to_list()
-    if mostly(r"^\s*\d+:\d\d[.,]\d+\s*$"):
+    if lost_hours or mostly(r"^\s*\d+:\d\d[.,]\d+\s*$"):
         spelling = StampFormat(tuple(respellings), has_hours=False)
         return spelling, _seconds(spelling, _cut(spelling, text, None))
     if mostly(r"^\s*(19|20)\d\d[01]\d[0-3]\d[T _-]?[0-2]\d[0-5]\d[0-5]\d(\D|$)"):

@@ -23,6 +23,7 @@ SEXAGESIMAL = (
 MAX_EXTENT_DEG = 15
 """No log in degrees spans more, and no drive in metres spans less."""
 MAX_STEP_DEG = 0.05
+MIN_ROUTE_ROWS = 10
 MIN_STRAIGHTNESS = 0.6
 """How far two steps of a route lead, as a share of their lengths. Noise doubles back."""
 
@@ -37,7 +38,8 @@ def with_geographic_axes(raw: RawTable, columns: Columns) -> Columns:
     if "latitude" not in columns and (all(in_angles) or not (x.unit or y.unit)):
         with suppress(LogError):
             east, north = map(column_numbers, raw.load([x.position, y.position], ()), (x, y))
-            if all(in_angles) or _are_degrees(east, north, has_z="z" in columns):
+            rows = _of_one_owner(raw, columns)
+            if all(in_angles) or _are_degrees(east[rows], north[rows], has_z="z" in columns):
                 if (np.abs(north) > 90).mean() > 0.5:
                     x, y = y, x
                 rest.pop("z", None)
@@ -46,18 +48,31 @@ def with_geographic_axes(raw: RawTable, columns: Columns) -> Columns:
     return rest if any(in_angles) else columns
 
 
+def _of_one_owner(raw: RawTable, columns: Columns) -> np.ndarray | slice:
+    """The rows of the vehicle that has most, since the steps between vehicles show nothing."""
+    for column in (*columns.get("vehicle", ()), *columns.get("trip", ())):
+        (names,) = raw.load([column.position], [column.position])
+        rows = (
+            (names == names.drop_nulls().mode().min()).fill_null(False) if names.count() else None
+        )
+        if rows is not None and rows.sum() > MIN_ROUTE_ROWS:
+            return rows.to_numpy()
+    return slice(None)
+
+
 def _are_degrees(x: np.ndarray, y: np.ndarray, *, has_z: bool) -> bool:
     places = (x + 1j * y)[np.isfinite(x + y) & ((x != 0) | (y != 0))]
     steps = np.diff(places)
     if len(steps := steps[steps != 0]) < 2:
         return False
-    furthest = sorted(np.abs(part).max() for part in (places.real, places.imag))
+    ends = np.quantile([places.real, places.imag], [0.02, 0.98], axis=1)
+    furthest = sorted(np.abs(ends).max(axis=0))
     # A sensor's axes are small numbers too, and so is a made-up route from 0, 0.
     if furthest[0] > 90 or not (MAX_EXTENT_DEG if has_z else 1) < furthest[1] <= 180:
         return False
     sizes = np.abs(steps)
     straightness = np.median(np.abs(steps[1:] + steps[:-1]) / (sizes[1:] + sizes[:-1]))
-    extent = max(np.ptp(places.real), np.ptp(places.imag))
+    extent = np.ptp(ends, axis=0).max()
     is_route = np.median(sizes) < MAX_STEP_DEG and straightness > MIN_STRAIGHTNESS
     return bool(extent < MAX_EXTENT_DEG and (is_route or np.median(sizes) < 1e-3))
 

@@ -111,7 +111,7 @@ def _tells_apart(names: pl.Series, column: Column, signal: str, alone: bool) -> 
 def _only_cycles(table: Table, column: Column) -> bool:
     """Whether an "id" goes round on the rows of one vehicle, as a message counter does.
 
-    Each row then has its own time, and is nearer to the row above than to the last with its id.
+    Each row is then nearer to the row above than to the last with its id.
     """
     if plain(column.header) not in VAGUE:
         return False
@@ -119,8 +119,11 @@ def _only_cycles(table: Table, column: Column) -> bool:
     if len(codes) < 2 or not (changes := np.diff(codes) != 0).mean() > 0.5:
         return False
     clocks = [table.cells[own.position].head(SAMPLE_ROWS) for own in table.filled("time")]
-    if clocks and max(len(clock.rle()) for clock in clocks) < 0.9 * len(codes):
-        return False
+    if clocks and len(ticks := max(clocks, key=lambda own: own.n_unique()).rle_id().to_numpy()):
+        # Vehicles share their times, and each comes once. A counter repeats under a coarse clock.
+        comes_once = len(np.unique([ticks, codes], axis=1)[0]) > 0.9 * len(codes)
+        if comes_once and ticks[-1] < 0.9 * len(codes):
+            return False
     order, verdicts = np.argsort(codes, kind="stable"), []
     for own in (own for signal in MOTION for own in table.filled(signal)[:1]):
         with suppress(LogError):

@@ -65,9 +65,9 @@ NMEA = Format("nmea.read", rb"\$[A-Z]{2}(?:RMC|GGA|GSV|GSA),", binary=True, own_
 KMZ = _binary("xml.read_kmz", shared_suffixes=".kmz")
 FREEMATICS = Format(
     "freematics.read",
-    rb"""\A(?:.*+\n){0,40}?"?(?:(?:#?\d++"?[,;\t|] ?"?)?"""
+    rb"""\A(?:.*+\n){0,40}?"?(?:(?:#?\d[\d.,E+\xc2\xa0]{0,14}"?[,;\t|] ?"?)?"""
     rb"""(?:10[CD]|ACC|LAT|SPD|A(?=.-?\d+\.?\d{5}))"?[,;\t|] ?"?-?\d"""
-    rb"""|(?:\w*+#)?0[:=]\d++[, ][0-9A-F]{1,3}[:=]-?\d)""",
+    rb"""|(?:\w*+#)?0[:=]\d++[,;\t| "]++[0-9A-F]{1,3}[:=]-?\d)""",
 )
 FORMATS = (
     _binary("parquet.read", rb"\APAR1", table_suffixes=".parquet .pq"),
@@ -150,6 +150,8 @@ def _tables(content: bytes, options: ReadOptions) -> list[RawTable]:
     # A logger that loses power leaves the rest of its last block as zeros.
     content = content.rstrip(b"\0") if content.endswith(b"\0" * 8) else content
     text = as_utf8(content, encoding := encoding_of(content))
+    if b"\n" not in text:
+        text = text.replace(b"\r", b"\n")
     found = _format_of(text, binary=False)
     if found is None or (found is NMEA and _begins_with_header(text)):
         return csv.read_text(text, encoding, options)

@@ -21,7 +21,8 @@ TWO_LINES = re.compile(rb"(?:[^\r\n{\[]*+[\r\n]++)?\{[^\r\n]*\}[ \t]*+[\r\n]\s*+
 SAMPLE_BYTES = 4096
 MAX_POLARS_DEPTH = 50
 OWNTRACKS_TYPE = "_type"
-"""Only a record of the type "location" is a fix. A region has a place and a time too."""
+NO_FIXES = ("waypoint", "transition", "lwt", "beacon", "card", "cmd", "status", "steps")
+"""Its other records, of which a region has a place and a time as a fix does."""
 
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
@@ -36,7 +37,9 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
                 if not any(map(_holds_rows, fields.values())):
                     rows = pl.read_ndjson(text, schema=fields)
                     if OWNTRACKS_TYPE in fields and "tst" in fields:
-                        rows = rows.filter(pl.col(OWNTRACKS_TYPE) == "location")
+                        rows = rows.filter(
+                            ~pl.col(OWNTRACKS_TYPE).cast(pl.String).fill_null("").is_in(NO_FIXES)
+                        )
                     return [RawTable.of(rows)]
         return _line_by_line(text)
 
@@ -123,7 +126,7 @@ def _with_owners(table: RawTable, name: str | None, track: Track) -> RawTable:
 def _from_records(records: list[Record]) -> RawTable:
     columns: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
     for row, record in enumerate(records):
-        if "tst" in record and record.get(OWNTRACKS_TYPE, "location") != "location":
+        if "tst" in record and record.get(OWNTRACKS_TYPE) in NO_FIXES:
             continue
         for header, value in cells_of(record).items():
             rows, values = columns[header]

@@ -86,9 +86,10 @@ def find_tracks(document: Any) -> list[tuple[str | None, Track]]:
     for at, one in enumerate(tracks):
         main = longest[one.path[:-1]]
         own, others = set(headers[one.path]), set(headers[main.path])
-        is_short = 0 < len(one.records) < MIN_SIBLING_SHARE * len(main.records)
-        if is_short and not (own <= others or others <= own):
-            cause = f'it is a short list beside the track "{main.names[-1][:40]}"'
+        is_short = len(one.records) < MIN_SIBLING_SHARE * len(main.records)
+        differs = not (own <= others or others <= own)
+        if one.records and differs and (is_short or _is_a_sensor(one.names[-1])):
+            cause = f'it is another list beside the track "{main.names[-1][:40]}"'
             tracks[at] = one._replace(records=[], fault=NotALogError(cause))
         elif are_logs and not (one.fault or _is_log(headers[one.path])):
             cause = "its records lack the time, and the speed or position, that the others have."
@@ -113,11 +114,19 @@ def _named(tracks: list[Track]) -> list[tuple[str | None, Track]]:
     return named
 
 
+def _is_a_sensor(key: str) -> bool:
+    """Lists under "gps" and "obd" are one drive twice."""
+    return plain(key) in listed("fillers") | listed("second_hand") or _is_a_speed(key)
+
+
+def _is_a_speed(key: str | int) -> bool:
+    return bool((found := meaning(str(key))) and found.signal == "speed")
+
+
 def _is_a_name(key: str) -> bool:
-    common = listed("track_words") | listed("fillers") | listed("second_hand")
-    words = [word.removesuffix("s") for word in words_of(key)] + words_of(key)
+    words = [word.removesuffix("s") for word in words_of(key)]
     is_date = re.search(r"\d{4}-\d\d|^\d{8}$", key)
-    return not (is_date or plain(key) in common or listed("track_words") & set(words))
+    return not (is_date or _is_a_sensor(key) or listed("track_words") & set(words))
 
 
 def _holds(path: tuple[str | int, ...]) -> str | None:
@@ -148,6 +157,8 @@ def _lists(node: Any, place: Track) -> Iterator[Track]:
                 if type(value) in (dict, list):
                     yield from _lists(value, place.below(key))
         case list() if records := [item for item in node if type(item) is dict]:
+            if place.path and _is_a_speed(key := place.path[-1]) and "value" in records[0]:
+                records = [one | {str(key): one.get("value")} for one in records]
             are_rows = _is_log(tuple(cells_of(records[0]))) and not _is_line(records[0])
             if not any(map(_holds_a_track, records[:SAMPLE_RECORDS] if are_rows else records)):
                 yield place._replace(records=records)
