@@ -163,7 +163,10 @@ def _on_one_clock(dated: pl.DataFrame, marks: Callable[[int], Floats]) -> pl.Dat
     if zoned.n_unique() < 2 and doubtful.n_unique() < 2:
         return dated
     trips, firm = [], defaultdict(list)
-    for row in dated.sort("start_epoch_s").iter_rows(named=True):
+    facts = dated.select(
+        *_Span._fields, *POSSIBLE_STARTS.values(), "samples", "zoned", "start_time"
+    )
+    for row in facts.sort("start_epoch_s").iter_rows(named=True):
         span = _Span(*(row[name] for name in _Span._fields))
         names = ["start_epoch_s"] if row["start_time"] else POSSIBLE_STARTS.values()
         trips.append(trip := _Dated(span, row["samples"], row["zoned"], tuple(map(row.get, names))))

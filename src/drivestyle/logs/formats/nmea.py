@@ -79,8 +79,9 @@ def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     frame = fixes(sound, receiver.sends_rmc, receiver.speed_first, record)
     if not receiver.sends_rmc:
         # A log that begins between the two sentences of a fix shows the wrong order.
-        other = fixes(sound, False, not receiver.speed_first, Provenance())
-        frame = other if _misfit(other) < CLEARLY_BETTER * _misfit(frame) else frame
+        other = frame.with_columns(pl.col("speed_knots").shift(-1 if receiver.speed_first else 1))
+        if _misfit(other) < CLEARLY_BETTER * _misfit(frame):
+            frame = fixes(sound, False, not receiver.speed_first, Provenance())
     if frame.is_empty():
         raise LogError("its receiver never had a fix: no RMC or GGA sentence is valid.")
     table = RawTable.of(frame)
