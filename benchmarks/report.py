@@ -2,7 +2,7 @@
 
     python benchmarks/report.py [--trips 100000] [--drivers 3000] [--out DIR]
 
-The tables are made up, with a year of dates and about 20 events a trip. Every trip has the sketch
+The ledger is made up, with a year of dates and about 20 events a trip. Every trip has the sketch
 of one half-hour drive with a route, parsed from JSON each time that it is asked for. A run a
 tenth of the size goes first, for comparison.
 """
@@ -12,6 +12,7 @@ import json
 import resource
 import shutil
 import time
+from dataclasses import replace
 from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
@@ -20,11 +21,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from drivestyle import analyze, read_trips
-from drivestyle.features.events import KINDS, Thresholds
+from drivestyle.features.events import KINDS
+from drivestyle.fleet import Analysis, AnalysisSettings
+from drivestyle.fleet.cache import Store
+from drivestyle.fleet.collecting import Collector
+from drivestyle.fleet.roster import read_roster
+from drivestyle.fleet.tables import EVENT, EXCESS
+from drivestyle.logs import ReadOptions, find_sources
 from drivestyle.report.fleet import write_report
-from drivestyle.report.results import Results
-from drivestyle.report.sketch import Sketch, sketch_trip
+from drivestyle.report.sketch import Sketch
+from drivestyle.style.builtin.scoring import score_of
+from drivestyle.workers import Workers
 
 
 def half_hour():
@@ -39,75 +46,52 @@ def half_hour():
 
 
 def made_up_results(trips, drivers, events_per_trip=20):
-    """A fleet of cars and vans whose rows vary those of one real analysis."""
-    rng, log = np.random.default_rng(0), half_hour()
-    real = analyze(log, report=False)
-    owner = np.arange(trips) % drivers
-    start = pl.lit(datetime(2025, 1, 6)) + pl.duration(
-        minutes=pl.Series(rng.integers(0, 364 * 1440, trips))
+    """A fleet of cars and vans in five depots, whose ledger varies that of one real trip."""
+    rng, log, store = np.random.default_rng(0), half_hour(), Store()
+    names = pl.select(number=pl.int_range(drivers)).select(
+        vehicle=pl.format("KA-{}", "number"), depot=pl.format("depot {}", pl.col("number") % 5)
     )
-    score = pl.col("score")
-    verdict = {
-        "score_low": score - 4,
-        "score_high": score + 4,
-        "style": pl.when(score > 60).then(pl.lit("aggressive")).otherwise(pl.lit("normal")),
+    settings = AnalysisSettings(roster=read_roster(names))
+    collector = Collector(store, ReadOptions(), settings, Workers(1))
+    real = collector.collect(find_sources(log), lasting=False)
+    owner, count = np.arange(trips) % drivers, trips * events_per_trip
+    minutes = pl.Series(rng.integers(0, 364 * 1440, trips))
+    start = pl.lit(datetime(2025, 1, 6)) + pl.duration(minutes=minutes)
+    excess = rng.normal(0.15, 0.2, drivers)[owner] + rng.normal(0, 0.1, trips)
+    score = pl.Series(score_of(excess))
+    kind, force = rng.integers(0, 3, count), 3.5 + rng.exponential(0.5, count)
+    some = {
+        "kind": pl.Series(KINDS).gather(kind),
+        "start_s": (start_s := rng.integers(0, 1790, count).astype(float)),
+        "end_s": start_s + 2,
+        "peak": np.where(kind, force, -force).round(2),
+        "severity": (force / 3).round(2),
     }
-    table = real.trips[[0] * trips].with_columns(
+    events = pl.DataFrame(some).with_columns(
+        origin=pl.lit("measured"), speed_before_kmh=60.0, speed_after_kmh=30.0
+    )
+    listed = pl.concat([pl.DataFrame(schema=EVENT), events], how="diagonal").to_struct()
+    ledger = real.ledger[[0] * trips].with_columns(
+        **dict.fromkeys(EXCESS, 0.0) | {"braking_excess": pl.Series(excess)},
+        id=pl.int_range(trips),
         trip=pl.format("trip {}", pl.int_range(trips)),
         driver=pl.format("driver {}", pl.Series(owner)),
         vehicle=pl.format("KA-{}", pl.Series(owner)),
         vehicle_type=pl.Series(["car", "van"]).gather(owner % 2),
         start_time=start.dt.strftime("%Y-%m-%dT%H:%M:%S"),
-        week=start.dt.truncate("1w").dt.date(),
-        score=(rng.normal(55, 6, drivers)[owner] + rng.normal(0, 3, trips)).round(1),
-        scored_km="distance_km",
-        logged_step_s=1.0,
+        start_epoch_s=start.dt.epoch("s").cast(pl.Float64),
+        mean_score=score,
+        score=score,
+        score_low=score - 4,
+        score_high=score + 4,
+        events=pl.DataFrame({"at": np.arange(count) // events_per_trip, "event": listed})
+        .group_by("at", maintain_order=True)
+        .agg("event")["event"],
     )
-    table = table.with_columns(**verdict, counted_for="driver")
-
-    def pooled(*keys):
-        sums = pl.col("distance_km", "scored_km").sum()
-        return (
-            table.group_by(keys)
-            .agg(sums, score.mean().round(1), trips=pl.len())
-            .with_columns(**verdict, events_per_100km=score / 5)
-            .sort(keys)
-        )
-
-    ranking = pooled("driver", "vehicle_type").with_columns(
-        rank=score.rank("min").over("vehicle_type").cast(pl.Int64),
-        peers=pl.len().over("vehicle_type"),
-        kind=pl.lit("driver"),
-        logged_step_s=1.0,
-    )
-    ranking = ranking.with_columns(rank_low="rank", rank_high="rank").join(
-        real.drivers.drop([*ranking.columns, "rank_low", "rank_high"], strict=False), how="cross"
-    )
-    count = trips * events_per_trip
-    events = pl.DataFrame(
-        {
-            "trip": table["trip"].gather(np.arange(count) // max(events_per_trip, 1)),
-            "kind": pl.Series(KINDS).gather(rng.integers(0, 3, count)),
-            "start_s": rng.integers(0, 1790, count).astype(float),
-            "peak": (3.5 + rng.exponential(0.5, count)).round(2),
-        }
-    ).with_columns(end_s=pl.col("start_s") + 2, origin=pl.lit("measured"))
-    (trip,) = read_trips(log)
-    scores = real.windows["score"].to_numpy()
-    sketch = sketch_trip(trip, np.ones(len(scores), int), show_locations=False, scores=scores)
-    stored = json.dumps(vars(sketch))
-    return Results(
-        trips=table,
-        ranking=ranking.with_columns(note=pl.lit(None, pl.String)),
-        drivers=ranking,
-        weeks=pooled("driver", "vehicle_type", "week"),
-        events=events,
+    stored = json.dumps(vars(store.sketch(real.ledger["id"][0])))
+    return replace(
+        Analysis.of(replace(real, ledger=ledger), settings, store).for_pages(),
         sketches=lambda names: {name: Sketch(**json.loads(stored)) for name in names},
-        thresholds={"car": Thresholds(), "van": Thresholds(harsh_braking=2.5)},
-        model=None,
-        failed={},
-        remark=None,
-        notes=[],
     )
 
 

@@ -59,7 +59,7 @@ def words(page, selector):
     return " ".join(" ".join(page.locator(selector).all_inner_texts()).split())
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [1280, 360])
 def test_the_report_ranks_within_type_and_owns_up(run, visit, width):
     page = visit(run[1] / "report.html", width)
     assert page.locator("#drivers h3").all_inner_texts() == ["van: 6 ranked", "car: 2 ranked"]
@@ -95,25 +95,53 @@ def test_no_page_holds_another_name_or_a_place(run):
 def test_a_driver_sees_their_place_weeks_moments_and_one_change(run, visit):
     result, out = run
     row = result.drivers.row(by_predicate=pl.col("driver") == "Emeka", named=True)
-    page = visit(page_of(out, "emeka"), 375)
+    page = visit(page_of(out, "emeka"), 360)
     assert "6th of 6 drivers with the same type of vehicle (van)" in words(page, ".standing")
     assert page.inner_text(".score b") == f"{row['score']:.1f}"
-    assert row["advice"] in words(page, "#advice")
+    assert row["advice"] in words(page, ".advice")
     assert re.findall(r"(\d+) Mar 2025", words(page, ".weeks td")) == ["3", "10", "17"]
     assert page.locator(".moment svg").count() == 3
+    figures = f"{row['braking_own']:.2f} {row['braking_ordinary']:.2f} +{row['braking_points']}"
+    assert figures in words(page, ".figures tr.high")
+    assert f"off by {row['energy_error']:.0%}" in words(page, "#usage")
 
     page = visit(page_of(out, "bruno"))
     assert words(page, ".moment >> nth=0").startswith("Hard braking Wed 5 Mar 2025, 14:3")
-    assert "18 km/h in a second" in words(page, ".moment >> nth=0")
+    assert "18 km/h in a second. From 72 km/h to 0 km/h." in words(page, ".moment >> nth=0")
 
 
 def test_a_small_group_gives_away_no_ones_score(run, visit):
-    page = visit(page_of(run[1], "farid"))
-    car = page.locator(".standing").first
-    assert "1st of 2" in car.inner_text()
-    assert car.locator(".peers").count() == 0
-    assert "Average" not in car.inner_text()
+    page = visit(page_of(run[1], "emeka"))
+    assert page.locator(".standing svg path").count() == 1
+    assert "mean" not in words(page, "th, figcaption")
     assert page.get_attribute(".fleet", "d") == ""
+
+
+def test_advice_comes_from_the_type_of_vehicle_in_which_it_is_needed(tmp_path, visit, command):
+    habits = [("Ana", "van", 0.6, 1800), ("Ana", "car", 2.4, 900), ("Ben", "car", 0.6, 900)]
+    logs = [
+        log_of(stop_and_go(a, s), driver=d, vehicle_type=t, trip=d + t) for d, t, a, s in habits
+    ]
+    pl.concat(logs).write_csv(tmp_path / "fleet.csv")
+    done = command("analyze", tmp_path / "fleet.csv", "--out", out := tmp_path / "out")
+    assert done.out.splitlines()[1].split()[:2] == ["Ana", "car"]
+    ana = pl.read_csv(out / "drivers.csv").row(by_predicate=pl.col("driver") == "Ana", named=True)
+    assert (ana["vehicle_type"], ana["coach"]) == ("van", True)
+    in_cars, in_vans = visit(page_of(out, "ana")).locator(".advice").all_inner_texts()
+    assert "(car)" in in_cars
+    assert ana["advice"] in in_cars
+    assert "Nothing stands out" in in_vans
+
+
+def test_a_log_that_cannot_show_events_is_not_said_to_have_none(tmp_path, visit):
+    logs = [
+        log_of(stop_and_go(1, 3600), driver=d).gather_every(s) for d, s in [("a", 5), ("b", 120)]
+    ]
+    analyze(logs, tmp_path)
+    assert "cannot show harsh events" in words(visit(page_of(tmp_path, "a")), "#moments")
+    assert "about every 120 s" in words(visit(page_of(tmp_path, "b")), ".standing")
+    page = visit(tmp_path / "report.html")
+    assert "cannot show events" in words(page, "#severest")
 
 
 def test_the_unranked_and_the_coarsely_tracked_are_told_so(run, visit):

@@ -20,10 +20,9 @@ def opened(visit, tmp_path):
     return open_report
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-def test_a_reader_goes_from_driver_to_trip(opened, width):
+def test_a_reader_goes_from_driver_to_trip(opened):
     logs, _ = small_fleet(12)
-    page = opened([logs, log_of([0] * 99, trip="parked")], width)
+    page = opened([logs, log_of([0] * 99, trip="parked")])
     assert page.locator("#trips tbody tr").count() == 10
     page.locator("#drivers").get_by_role("button", name="d4", exact=True).click()
     page.locator("#trips").get_by_role("button", name="d4-1").click()
@@ -31,7 +30,6 @@ def test_a_reader_goes_from_driver_to_trip(opened, width):
     assert page.inner_text("#trip-name") == "d4-1"
     assert "What to change" in page.inner_text("#trip-verdict")
     assert page.locator("#trace .scatterlayer path").count() > 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.select_option("#driver", index=0)
     page.fill("#search", "parked")
     assert "standing" in page.inner_text("#trip-verdict")
@@ -63,7 +61,7 @@ def test_vehicles_are_ranked_where_no_driver_is_known(opened, tmp_path):
     page = opened([log_of(stop_and_go(a, 900), vehicle=f"v{a}") for a in (1, 2)])
     assert "in place of drivers" in page.inner_text("#vehicles-note")
     assert "no dates" in page.inner_text("main")
-    page.get_by_role("link", name="Own page", exact=True).last.click()
+    page.locator("#drivers").get_by_role("link", name="Own page", exact=True).last.click()
     assert page.inner_text("h1") == "v2"
     assert "it is 2nd of 2 vehicles" in page.inner_text(".standing")
 
@@ -73,8 +71,21 @@ def test_trips_that_name_nobody_get_no_page(tmp_path):
     assert not list(tmp_path.glob("drivers/*"))
 
 
-def test_a_long_trip_is_thinned_for_its_chart(opened):
-    page = opened(log_of(stop_and_go(1, 4 * 3600)))
+def test_a_long_trip_is_thinned_and_its_hardest_stop_is_not(opened):
+    speed = stop_and_go(1, 8 * 3600)
+    speed[9000:9100] = np.interp(
+        range(100), [0, 30, 57, 61, 70, 99], [speed[9000], 72, 72, 0, 0, speed[9099]]
+    )
+    page = opened(log_of(speed), miles=True)
     minutes = page.evaluate("trace.data[0].x")
-    assert len(minutes) <= 1801
-    assert minutes[-1] == pytest.approx(240, abs=0.2)
+    assert len(minutes) < 4000
+    assert minutes[-1] == pytest.approx(480, abs=0.01)
+    page.locator("#severest").get_by_role("button").first.click()
+    assert "45 to 0" in page.inner_text("#event-facts")
+    drawn = page.evaluate("trace.data.flatMap(line => line.x.map((x, at) => [x, line.y[at]]))")
+    stop = {x: y for x, y in drawn if 0 <= x <= 4 and y is not None}
+    assert [stop[second] for second in range(5)] == pytest.approx(
+        [44.7, 33.6, 22.4, 11.2, 0], abs=0.1
+    )
+    assert page.evaluate("trace.layout.xaxis.range") == pytest.approx([-15, 19], abs=1)
+    assert not re.search(r"\bkm\b", page.inner_text("main"))

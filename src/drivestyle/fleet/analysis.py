@@ -24,7 +24,7 @@ from drivestyle.fleet.drivers import (
     with_owners,
 )
 from drivestyle.fleet.output import GEOJSON, RECORD, WORKBOOK
-from drivestyle.fleet.periods import compared_days, within
+from drivestyle.fleet.periods import Days, calendar_periods, compared_days, within
 from drivestyle.fleet.roads import hard_place_table, road_facts, road_notes, write_geojson
 from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
@@ -39,10 +39,13 @@ from drivestyle.fleet.tables import (
 from drivestyle.fleet.trends import trends
 from drivestyle.fleet.windows import window_table
 from drivestyle.fleet.workbook import with_real_times, write_workbook
+from drivestyle.report.results import Period, Results
 from drivestyle.report.units import in_miles, with_miles
 from drivestyle.trip import SETTINGS
 
 WINDOWS_AT_ONCE = 200_000
+MIN_PERIODS, MAX_PERIOD_ROWS = 2, 10_000
+"""The report holds a ranking for each of its periods, so a large fleet gets fewer of them."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Analysis:
     settings: AnalysisSettings = field(repr=False)
     store: Store = field(repr=False)
     ids: pl.Series = field(repr=False)
+    history: pl.DataFrame = field(repr=False)
+    """The ledger of all trips that count, also outside the chosen days."""
 
     @classmethod
     def of(cls, collected: Collected, settings: AnalysisSettings, store: Store) -> "Analysis":
@@ -121,6 +126,7 @@ class Analysis:
             settings=settings,
             store=store,
             ids=ledger["id"],
+            history=history.drop("events"),
         )
 
     @cached_property
@@ -146,7 +152,9 @@ class Analysis:
                 write_geojson(self.hard_places, folder / GEOJSON)
             self._write_windows(folder / "windows.parquet")
             if self.settings.report:
-                self._write_pages(folder, remark)
+                from drivestyle.report.fleet import write_report
+
+                write_report(folder, self.for_pages(remark))
 
     def _tables(self) -> dict[str, pl.DataFrame]:
         names = ["drivers", "ranking", *["groups"] * bool(self.groups.height)]
@@ -175,13 +183,11 @@ class Analysis:
         for part in parts:
             part.unlink()
 
-    def _write_pages(self, folder: Path, remark: str | None) -> None:
-        from drivestyle.report.fleet import write_report
-        from drivestyle.report.results import Results
-
+    def for_pages(self, remark: str | None = None) -> Results:
+        """What the report and the drivers' pages are made from."""
         ids = dict(zip(self.trips["trip"], self.ids, strict=True))
         types = self.trips["vehicle_type"].unique().sort()
-        results = Results(
+        return Results(
             trips=self.trips,
             ranking=self.ranking,
             drivers=self.drivers,
@@ -195,8 +201,23 @@ class Analysis:
             notes=self.notes,
             people=self.settings.roster.people,
             roads=road_facts(self.trips, self.hard_places, self.settings),
+            periods=list(self._periods()),
+            skipped=self.skipped,
+            changes=self.changes,
+            miles=self.settings.tables.miles,
         )
-        write_report(folder, results)
+
+    def _periods(self) -> Iterator[Period]:
+        settings, history = self.settings, self.history
+        counted = within(history, settings.tables)
+        compared = compared_days(counted, history)
+        yield Period("", Days.of(counted), compared, self.ranking, self.groups)
+        most = max(MIN_PERIODS, MAX_PERIOD_ROWS // self.ranking.height)
+        for key, days in list(calendar_periods(counted).items())[:most]:
+            own, compared = counted.filter(days.holds), (days.earlier, days)
+            ranking = ranking_table(own, trends(history, compared, settings), settings)
+            ranking = with_miles(ranking) if settings.tables.miles else ranking
+            yield Period(key, days, compared, ranking, group_table(own, settings))
 
 
 MAX_NAMED = 3
@@ -232,7 +253,7 @@ def _roster_notes(ledger: pl.DataFrame, roster: Roster) -> Iterator[str]:
     if missing := [name for name in vehicles if not roster.vehicle(name)]:
         yield f"The roster lacks {_count(len(missing), 'vehicle')}: {_some(pl.Series(missing))}."
     unnamed = ledger.filter(pl.col("vehicle").is_null(), pl.col("vehicle_type").is_null())["trip"]
-    if len(unnamed):
+    if len(unnamed) and roster.lists_vehicles:
         yield (
             f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
             "Use --column vehicle=NAME, or name each file or folder after its vehicle."

@@ -12,8 +12,7 @@ from drivestyle.report.sketch import Sketch
 
 LEFT, RIGHT = 30, 330
 """The edges of every plot, in a picture 340 wide."""
-MAX_POINTS = 120
-BIN_POINTS = 4
+MAX_POINTS = 180
 
 
 class Axis(NamedTuple):
@@ -32,17 +31,6 @@ class Axis(NamedTuple):
         """The place and value of each multiple of a step."""
         values = range(math.ceil(self.low / step) * step, int(self.high) + 1, step)
         return [(round(self.at(value)), value) for value in values]
-
-
-def peer_bars(scores: Sequence[float], height: int) -> str:
-    """A histogram of scores as one path, standing on ``height``, on a scale from 10 to 330."""
-    counts, edges = np.histogram(scores, np.arange(0, 101, BIN_POINTS))
-    return "".join(
-        f"M{10.5 + 3.2 * edge:.1f} {height}v-{max(2, height * count / counts.max()):.0f}"
-        f"h{3.2 * BIN_POINTS - 1:.1f}V{height}z"
-        for edge, count in zip(edges[:-1], counts, strict=True)
-        if count
-    )
 
 
 def trend(weeks: Sequence[Row], fleet: Mapping[date, float]) -> Row:
@@ -72,9 +60,11 @@ def trend(weeks: Sequence[Row], fleet: Mapping[date, float]) -> Row:
     }
 
 
-def trace(sketch: Sketch, start_s: float, end_s: float, reach_s: float) -> Row | None:
+def trace(
+    sketch: Sketch, start_s: float, end_s: float, reach_s: float, unit_km: float
+) -> Row | None:
     """The speed from ``reach_s`` before a moment to as long after it. None if none was logged."""
-    speeds = sketch.speeds()
+    speeds = sketch.speeds() / unit_km
     first = max(0, int((start_s - reach_s) / sketch.step_s))
     speeds = speeds[first : int((end_s + reach_s) / sketch.step_s) + 1]
     if np.isfinite(speeds).sum() < 2:
@@ -84,7 +74,9 @@ def trace(sketch: Sketch, start_s: float, end_s: float, reach_s: float) -> Row |
     step_kmh = 20 if np.nanmax(speeds) < 80 else 50
     x = Axis(-reach_s, end_s - start_s + reach_s)
     y = Axis(0, max(np.nanmax(speeds) // step_kmh + 1, 1) * step_kmh, 80, 16)
-    step_s = next((s for s in (15, 30, 60, 120, 300, 900) if (x.high - x.low) / s <= 6), 3600)
+    step_s = next(
+        (s for s in (5, 10, 15, 30, 60, 120, 300, 900) if (x.high - x.low) / s <= 6), 3600
+    )
     return {
         "line": _line(x.at(seconds[::every]).tolist(), y.at(speeds[::every]).tolist()),
         "from": round(x.at(0)),

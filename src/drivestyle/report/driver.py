@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from drivestyle.features.events import COARSEST_STEP_S, KINDS
+from drivestyle.features.events import COARSEST_STEP_S, HARSH_KINDS, KINDS
 from drivestyle.report import DRIVER_TITLE, drawing
 from drivestyle.report.highlights import (
     STRETCH,
@@ -25,19 +25,29 @@ from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Results
 from drivestyle.report.sketch import Sketch
+from drivestyle.report.units import KM_PER_MILE
+from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import CUT_OFFS, STYLES, UNKNOWN
 
 Shown = Callable[[str | None], str | None]
 
 PAGES_AT_ONCE = 200
-MIN_PEERS = 5
-"""Among fewer, the others' average or spread would give away someone's score."""
+MIN_PEERS = 10
+"""Among fewer, the others' mean would say too much of each. Their spread is never shown."""
+MIN_RATED_KM = 100
+"""Events are counted on any distance, but a rate per 100 km needs that much."""
 TREND_DAYS = 365
-EVENT_REACH_S = 30
+EVENT_REACH_S = 15
 STRETCH_REACH_S = 60
 STANDING = (
     *("rank", "rank_low", "rank_high", "peers", "score", "score_low", "score_high", "why"),
-    *("distance_km", "scored_km", "logged_step_s"),
+    *("distance_km", "scored_km", "logged_step_s", "advice", "coach"),
+    *("trend", "change", "change_low", "change_high"),
+)
+USAGE = (
+    *("trips", "distance_km", "hours", "idle_s", "long_idle_s", "night_share", "co2_kg"),
+    *("urban_share", "rural_share", "motorway_share", "energy_origin", "energy_error"),
+    *(part + name for name in ("fuel_l", "energy_kwh", "cost") for part in ("", "style_", "idle_")),
 )
 
 
@@ -51,6 +61,10 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
     spans = results.trips.group_by(driver="counted_for").agg(
         first_start=pl.col("start_time").min(), last_start=pl.col("start_time").max()
     )
+    unit_km, coaching = KM_PER_MILE if results.miles else 1, {}
+    if results.changes is not None:
+        own = results.changes.head(-1).drop_nulls("change").drop("note")
+        coaching = {row["driver"]: row for row in own.rows(named=True)}
     dated = results.weeks.drop_nulls("week").sort("week")
     for batch in drivers.join(spans, on="driver", how="left").iter_slices(PAGES_AT_ONCE):
         rows = _of_each(results.ranking, "driver", batch)
@@ -67,16 +81,18 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
                 title=DRIVER_TITLE,
                 name=names.heading(name, kind),
                 person=kind == "driver",
-                trips=driver["trips"],
-                distance_km=driver["distance_km"],
+                usage={column: driver[column] for column in USAGE},
+                coaching=coaching.get(name),
+                compared=results.periods[0].compared,
+                unit_km=unit_km,
+                unseen=[k for k in HARSH_KINDS if not any(row[f"{k}_km"] for row in rows[name])],
                 days=[_day(driver["first_start"]), _day(driver["last_start"])],
-                advice=driver["advice"],
                 standings=[
                     _standing(row, weeks[name], peers[row["vehicle_type"]], shown)
-                    for row in sorted(rows[name], key=lambda row: -row["scored_km"])
+                    for row in sorted(rows[name], key=_need, reverse=True)
                 ],
                 moments=[
-                    _moment(moment, sketches[moment["trip"]], shown)
+                    _moment(moment, sketches[moment["trip"]], shown, unit_km)
                     for moment in moments(lists[name], sketches)
                 ],
                 learnt_styles=results.learnt_styles,
@@ -97,20 +113,31 @@ def _of_each(table: pl.DataFrame, key: str, batch: pl.DataFrame) -> dict[str, li
     return rows
 
 
+def _need(row: Row) -> tuple[bool, bool, float]:
+    """Of a driver's types of vehicle, the one in which they most need advice comes first."""
+    return row["coach"], row["rank"] is not None, row["score_low"] or 0
+
+
 def _peers(results: Results) -> dict[str | None, Row]:
-    """For each vehicle type, what a driver may know of the others."""
-    weeks = results.fleet_weeks().filter(pl.col("scored_drivers") >= MIN_PEERS)
-    by_type = weeks.drop_nulls("score").rows_by_key("vehicle_type", named=True)
+    """For each vehicle type, what a driver may know of the others: plain means of many."""
+    weeks = (
+        results.weeks.drop_nulls(["week", "score"])
+        .group_by("vehicle_type", "week")
+        .agg(pl.mean("score").round(), pl.len())
+        .filter(pl.col("len") >= MIN_PEERS)
+        .rows_by_key("vehicle_type", named=True)
+    )
     peers = {}
     for (vehicle_type,), rows in results.ranking.group_by("vehicle_type"):
         ranked = rows.drop_nulls("rank")
-        rates = {kind: ranked[f"{kind}_per_100km"].drop_nulls() for kind in KINDS}
+        rates = {
+            kind: ranked.filter(pl.col(f"{kind}_km") >= MIN_RATED_KM)[f"{kind}_per_100km"]
+            for kind in KINDS
+        }
         peers[vehicle_type] = {
-            "bars": ranked.height >= MIN_PEERS
-            and drawing.peer_bars(ranked["score"].to_list(), height=36),
             "kind": ranked["kind"].first(),
             "rates": {k: own.mean() for k, own in rates.items() if len(own) >= MIN_PEERS},
-            "weeks": {week["week"]: week["score"] for week in by_type.get(vehicle_type, ())},
+            "weeks": {week["week"]: week["score"] for week in weeks.get(vehicle_type, ())},
         }
     return peers
 
@@ -125,12 +152,25 @@ def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:
         "typed": row["vehicle_type"] is not None,
         "vehicle_type": shown(row["vehicle_type"]),
         "style": None if style == UNKNOWN else style,
-        "peer_bars": peers["bars"],
+        "figures": sorted(
+            (
+                (cause, row[f"{cause}_points"], row[f"{cause}_own"], row.get(f"{cause}_ordinary"))
+                for cause in CAUSES
+                if row[f"{cause}_points"] is not None and row[f"{cause}_own"] is not None
+            ),
+            key=lambda figure: -figure[1],
+        ),
         "among_others": peers["kind"] not in (None, row["kind"]),
-        "rates": [
-            (kind, rate, peers["rates"].get(kind))
+        "events": [
+            {
+                "kind": kind,
+                "count": row[kind],
+                "seen_km": seen_km,
+                "rate": row[f"{kind}_per_100km"] if seen_km >= MIN_RATED_KM else None,
+                "usual": peers["rates"].get(kind) if seen_km >= MIN_RATED_KM else None,
+            }
             for kind in KINDS
-            if (rate := row[f"{kind}_per_100km"]) is not None
+            if (seen_km := row[f"{kind}_km"])
         ],
         "tags": [
             (tag, share)
@@ -139,23 +179,24 @@ def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:
         ],
         "weeks": weeks,
         "scored_weeks": scored,
-        "trend": drawing.trend(scored, peers["weeks"]) if len(scored) > 1 else None,
+        "chart": drawing.trend(scored, peers["weeks"]) if len(scored) > 1 else None,
     }
 
 
-def _moment(moment: Row, sketch: Sketch, shown: Shown) -> Row:
+def _moment(moment: Row, sketch: Sketch, shown: Shown, unit_km: float) -> Row:
     start_s, end_s, step_s = moment["start_s"], moment["end_s"], moment["logged_step_s"] or 0
     reach_s = max(STRETCH_REACH_S if moment["kind"] == STRETCH else EVENT_REACH_S, 4 * step_s)
     started = moment["start_time"] and datetime.fromisoformat(moment["start_time"])
     return {
         **{key: moment[key] for key in ("kind", "peak", "origin", "duration_s", "distance_km")},
+        **{key: moment[key] for key in ("speed_before_kmh", "speed_after_kmh", "limit_kmh")},
         "score": moment.get("score"),
         "when": started and started + timedelta(seconds=start_s),
         "start_s": start_s,
         "lasted_s": end_s - start_s,
         "step_s": step_s,
         "vehicle": shown(moment["vehicle"]),
-        "trace": drawing.trace(sketch, start_s, end_s, reach_s),
+        "trace": drawing.trace(sketch, start_s, end_s, reach_s, unit_km),
     }
 
 

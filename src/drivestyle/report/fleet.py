@@ -1,5 +1,6 @@
 """The report of an analysis."""
 
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path, PurePath
 
@@ -9,23 +10,35 @@ from plotly.offline import get_plotlyjs
 from drivestyle.features.events import COARSEST_STEP_S, KINDS
 from drivestyle.features.vehicles import vehicle_type
 from drivestyle.report import DRIVER_PAGES, REPORT, REPORT_TITLE
-from drivestyle.report.driver import write_driver_pages
+from drivestyle.report.driver import MIN_RATED_KM, write_driver_pages
 from drivestyle.report.highlights import Row, detailed_trips
 from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
-from drivestyle.report.results import Results
+from drivestyle.report.results import Period, Results
 from drivestyle.report.sketch import HIDDEN_RADIUS_M
+from drivestyle.report.units import KM_PER_MILE
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
 
 MAX_LISTED = 100
 """Of failed files, and of notes."""
-MAX_EVENTS = 200_000
-"""Shared evenly among the detailed trips, if they have more."""
+MAX_EVENTS = 50_000
+"""Shared evenly among the detailed trips, if they have more. The severest are kept."""
 RANKING = (
     *("driver", "kind", "vehicle_type", "rank", "rank_low", "rank_high", "trips", "trip_styles"),
     *("distance_km", "scored_share", "logged_step_s", "style", "score", "score_low", "score_high"),
-    *("why", "advice", "note", "events_per_100km", *(f"{kind}_per_100km" for kind in KINDS)),
+    *("why", "advice", "note", "events_per_100km", *KINDS, *(f"{kind}_km" for kind in KINDS)),
+    *("group", "coach", "trend", "change", "change_low", "change_high"),
 )
+USAGE = (
+    *("hours", "idle_s", "night_share", "urban_share", "rural_share", "motorway_share"),
+    *("co2_kg", "energy_error"),
+    *(part + name for name in ("fuel_l", "energy_kwh", "cost") for part in ("", "style_", "idle_")),
+)
+EVENT = (
+    *("kind", "start_s", "end_s", "peak", "origin", "severity"),
+    *("speed_before_kmh", "speed_after_kmh", "limit_kmh"),
+)
+MAX_CLOSE_UPS = 30
 WEEKLY = ("trips", "distance_km", "score", "events_per_100km")
 
 
@@ -39,10 +52,8 @@ def write_report(folder: Path, results: Results) -> None:
 def _report(results: Results, names: Names) -> str:
     """One HTML file. Its tables and charts are drawn from data as they are asked for."""
     model, trips, detailed = results.model, results.trips, _detailed(results)
-    counted = trips.select("style", "distance_km", "logged_step_s", "week").filter(
-        trips["counted_for"].is_not_null()
-    )
-    ranking = results.ranking.select(RANKING).with_row_index("row")
+    counted = trips.select("logged_step_s", "week").filter(trips["counted_for"].is_not_null())
+    ranking = results.ranking.select("driver", "vehicle_type", "kind", "rank").with_row_index("row")
     weeks = (
         results.weeks.drop_nulls("week")
         .join(ranking, on=["driver", "vehicle_type"], nulls_equal=True, suffix="_")
@@ -59,15 +70,17 @@ def _report(results: Results, names: Names) -> str:
         "learntScores": results.learnt_scores,
         "tags": model.tags if model else [],
         "coarseS": COARSEST_STEP_S,
-        "totals": {
-            "trips": counted.height,
-            "km": round(counted["distance_km"].sum(), 1),
-            "styles": sorted(counted["style"].value_counts().rows()),
-        },
-        "ranking": _columns(ranking.drop("row")),
-        "pages": [pages.get(name) for name in ranking["driver"]],
+        "unitKm": KM_PER_MILE if results.miles else 1,
+        "minRatedKm": MIN_RATED_KM,
+        "periods": [
+            {"key": period.key, "days": period.days and list(map(str, period.days))}
+            for period in results.periods
+        ],
+        "pages": list(pages.items()),
+        "changes": None if results.changes is None else _columns(results.changes),
+        "eventColumns": EVENT,
         "weeks": _columns(weeks, digits=1),
-        "fleetWeeks": _columns(results.fleet_weeks().select("vehicle_type", "week", *WEEKLY), 1),
+        "fleetWeeks": _columns(results.fleet_weeks(), 1),
         "trips": detailed,
         "allTrips": len(detailed) == trips.height,
     }
@@ -75,6 +88,8 @@ def _report(results: Results, names: Names) -> str:
         "fleet.html",
         title=REPORT_TITLE,
         data=data,
+        periods=[_period(period, trips) for period in results.periods],
+        anyone_ranked=ranking["rank"].count() > 0,
         remark=results.remark,
         roads=results.roads,
         notes=results.notes[:MAX_LISTED],
@@ -92,32 +107,51 @@ def _report(results: Results, names: Names) -> str:
         undated=counted["week"].null_count(),
         coarse=(counted["logged_step_s"] > COARSEST_STEP_S).sum(),
         from_trackers=(results.events["origin"] == "tracker").sum(),
-        failed_count=len(results.failed),
-        failed=[
-            (PurePath(label).name, cause)
-            for label, cause in islice(results.failed.items(), MAX_LISTED)
-        ],
+        failed=(len(results.failed), _some(results.failed)),
+        skipped=(len(results.skipped), _some(results.skipped)),
         located=any("corner" in (trip["sketch"]["route"] or ()) for trip in detailed),
         hidden_radius_m=HIDDEN_RADIUS_M,
         plotly=get_plotlyjs(),
     )
 
 
+def _some(causes: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(PurePath(label).name, cause) for label, cause in islice(causes.items(), MAX_LISTED)]
+
+
+def _period(period: Period, trips: pl.DataFrame) -> Row:
+    """What the page needs only while a period is the chosen one."""
+    trips = trips.select("counted_for", "start_time", "vehicle_type", "style").drop_nulls(
+        "counted_for"
+    )
+    if period.key and period.days:
+        first, last = (pl.lit(str(day)) for day in period.days)
+        trips = trips.filter(pl.col("start_time").str.head(10).is_between(first, last))
+    owners = period.ranking.select("vehicle_type", "group", counted_for="driver")
+    styles = trips.join(owners, on=["counted_for", "vehicle_type"], nulls_equal=True)
+    return {
+        "compared": period.compared and [list(map(str, days)) for days in period.compared],
+        "ranking": _columns(period.ranking.select(*RANKING, *USAGE), 2),
+        "groups": _columns(period.groups, 2),
+        "styles": _columns(styles.group_by("group", "style").len().sort("group", "style")),
+    }
+
+
 def _detailed(results: Results) -> list[Row]:
-    """The trips that the report lists, each with its sketch and events."""
+    """The trips that the report lists, each with its sketch and its events, severest first."""
     trips = detailed_trips(results).drop("source", "week")
     events = results.events.filter(pl.col("trip").is_in(trips["trip"].implode()))
+    events = events.sort("severity", descending=True, nulls_last=True, maintain_order=True)
     if events.height > MAX_EVENTS:
         events = events.group_by("trip").head(MAX_EVENTS // trips.height)
-    by_trip = events.select(
-        "trip", "kind", "start_s", "end_s", pl.col("peak").fill_nan(None), "origin"
-    ).rows_by_key("trip")
-    sketches = results.sketches(trips["trip"].to_list())
-    return [
-        {name: value for name, value in row.items() if value is not None}
-        | {"sketch": vars(sketches[row["trip"]].thinned()), "events": by_trip.get(row["trip"], [])}
-        for row in trips.iter_rows(named=True)
-    ]
+    by_trip = events.select("trip", *EVENT).rows_by_key("trip")
+    sketches, rows = results.sketches(trips["trip"].to_list()), []
+    for row in trips.iter_rows(named=True):
+        own = by_trip.get(row["trip"], [])
+        sketch = sketches[row["trip"]].thinned([event[1:3] for event in own[:MAX_CLOSE_UPS]])
+        facts = {name: value for name, value in row.items() if value is not None}
+        rows.append(facts | {"sketch": vars(sketch), "events": own})
+    return rows
 
 
 def _columns(table: pl.DataFrame, digits: int = 3) -> dict[str, list[object]]:

@@ -13,14 +13,16 @@ from drivestyle.report.sketch import Sketch
 Row = dict[str, Any]
 
 ALL_TRIPS_UP_TO = 1500
-DETAILED_TRIPS = 500
+DETAILED_TRIPS = 400
+SEVERE_TRIPS = 150
+SEVEREST = 5
 MOMENTS = 3
 APART_S = 90
 STRETCH = "stretch"
 """The kind of a moment that is no event: where a trip's score was highest."""
-SPEEDING_DOUBLES_IN_S = 120
 EVENTS_AT_ONCE = 250_000
-EVENT_FACTS = ("trip", "start_s", "end_s", "peak", "origin")
+EVENT_FACTS: tuple[str, ...] = ("trip", "start_s", "end_s", "peak", "origin", "limit_kmh")
+EVENT_FACTS += ("speed_before_kmh", "speed_after_kmh")
 TRIP_FACTS = ("vehicle", "start_time", "duration_s", "distance_km", "logged_step_s")
 
 
@@ -29,7 +31,8 @@ def detailed_trips(results: Results) -> pl.DataFrame:
 
     They are the worst trip of each driver, from the highest-scoring driver down; the worst trips
     of all; and those with the most events. Worst is by the low end of the score's interval,
-    so that a few uncertain minutes do not outrank a long drive.
+    so that a few uncertain minutes do not outrank a long drive. The trips with the severest events
+    come on top of these.
     """
     trips = results.trips
     if trips.height <= ALL_TRIPS_UP_TO:
@@ -54,43 +57,43 @@ def detailed_trips(results: Results) -> pl.DataFrame:
         for each in (each_driver, worst, eventful)
     )
     chosen = turns.sort("turn", maintain_order=True)["trip"].unique(maintain_order=True)
-    return trips.filter(pl.col("trip").is_in(chosen.head(DETAILED_TRIPS).implode()))
+    chosen = pl.concat([chosen.head(DETAILED_TRIPS), _severe_trips(results)])
+    return trips.filter(pl.col("trip").is_in(chosen.implode()))
+
+
+def _severe_trips(results: Results) -> pl.Series:
+    """Those with the severest events of each period, the hardest stops, and then each group's."""
+    severest = results.events.group_by("trip").agg(pl.col("severity").fill_null(1).max())
+    trips = (
+        results.trips.drop_nulls("counted_for")
+        .select("trip", "group", "peak_braking_mps2", day=pl.col("start_time").str.head(10))
+        .join(severest, on="trip")
+        .sort("severity", "trip", descending=True)
+    )
+    periods = [
+        trips.filter(pl.col("day").is_between(*(pl.lit(str(day)) for day in period.days)))
+        if period.key and period.days
+        else trips
+        for period in results.periods
+    ]
+    lists = [own.head(SEVEREST) for own in periods]
+    lists += [own.sort("peak_braking_mps2", nulls_last=True).head(SEVEREST) for own in periods]
+    place = pl.int_range(pl.len()).over("group")
+    lists += [own.filter(place == at) for at in range(SEVEREST) for own in periods]
+    return pl.concat(lists)["trip"].unique(maintain_order=True).head(SEVERE_TRIPS)
 
 
 def candidate_moments(results: Results) -> pl.DataFrame:
     """Each driver's severest events of each kind, then their highest-scoring trips.
 
-    A harsh event's severity is its peak over its threshold, or 1 if its peak is not known.
-    The limit that was broken is not kept with an event, so speeding goes by how long it lasted.
+    An event whose peak is not known counts as one that just reached its threshold.
     """
     trips = results.trips.drop_nulls("counted_for").lazy()
-    thresholds = pl.LazyFrame(
-        [
-            (vehicle_type, kind, getattr(own, kind))
-            for vehicle_type, own in results.thresholds.items()
-            for kind in KINDS
-        ],
-        {"vehicle_type": pl.String, "kind": pl.String, "threshold": pl.Float64},
-        orient="row",
-    )
-    severity = (
-        pl.when(pl.col("kind") == "speeding")
-        .then(1 + (pl.col("end_s") - pl.col("start_s")) / SPEEDING_DOUBLES_IN_S)
-        .otherwise(pl.col("peak").abs() / pl.col("threshold").clip(0.1))
-        .fill_nan(1)
-        .fill_null(1)
-    )
-
-    owners = trips.select("trip", "counted_for", "vehicle_type")
+    owners = trips.select("trip", "counted_for")
 
     def rated(events: pl.DataFrame) -> pl.LazyFrame:
-        return (
-            events.lazy()
-            .with_columns(pl.col("trip", "kind", "origin").cast(pl.String))
-            .join(owners, on="trip")
-            .join(thresholds, on=["vehicle_type", "kind"], how="left", nulls_equal=True)
-            .select("counted_for", "kind", *EVENT_FACTS, severity=severity)
-        )
+        own = events.lazy().select("kind", *EVENT_FACTS, pl.col("severity").fill_null(1))
+        return own.join(owners, on="trip")
 
     # A slice at a time: sorting millions of events at once would copy them all.
     events = rated(results.events.clear()).collect()

@@ -1,5 +1,6 @@
 """The template environment that every page shares."""
 
+import math
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,8 +17,20 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["whole"] = "{:,.0f}".format
+    environment.filters["whole"] = _whole
+    environment.filters["signed"] = _signed
     return environment
+
+
+def _whole(number: float) -> str:
+    """A half goes up, as in the report's scripts."""
+    return f"{math.floor(number + 0.5):,}"
+
+
+def _signed(number: float, digits: int = 1) -> str:
+    """With a plus or a true minus, unless it rounds to 0."""
+    text = f"{abs(number):,.{digits}f}"
+    return text if not round(number, digits) else ("+" if number > 0 else "−") + text
 
 
 def render(template: str, **values: object) -> str:

@@ -1,7 +1,9 @@
 """What the pages of an analysis are made from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
 
 import polars as pl
 
@@ -9,6 +11,20 @@ from drivestyle.features.events import Thresholds
 from drivestyle.report.roads import RoadFacts
 from drivestyle.report.sketch import Sketch
 from drivestyle.style.model import StyleModel
+
+
+class Period(NamedTuple):
+    """Some days, with their own ranking and groups.
+
+    ``key`` is a month or a week as ISO 8601 spells it, or "" for the whole run. ``compared`` has
+    the earlier and the later days of the ranking's ``trend``.
+    """
+
+    key: str
+    days: tuple[date, date] | None
+    compared: tuple[tuple[date, date], tuple[date, date]] | None
+    ranking: pl.DataFrame
+    groups: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -35,8 +51,10 @@ class Results:
     thresholds : mapping
         For each vehicle type present.
     model : StyleModel or None
-    failed : mapping
-        The cause for each file that could not be read.
+    periods : sequence of Period
+        The whole run, and then the parts of it that the report offers.
+    failed, skipped : mapping
+        The cause for each file that could not be read, and for each that is not a log.
     remark : str or None
         Shown under the report's title.
     notes : sequence of str
@@ -45,6 +63,9 @@ class Results:
         More names to keep off drivers' pages, such as a roster's drivers who did not drive.
     roads : RoadFacts or None
         What ``--map`` and ``--reference`` gave.
+    changes : polars.DataFrame or None
+        What coaching changed: a row for each coached driver, and a last one for the programme.
+    miles : bool
     """
 
     trips: pl.DataFrame
@@ -55,11 +76,15 @@ class Results:
     sketches: Callable[[Sequence[str]], dict[str, Sketch]]
     thresholds: Mapping[str | None, Thresholds]
     model: StyleModel | None
+    periods: Sequence[Period]
     failed: Mapping[str, str]
     remark: str | None
     notes: Sequence[str]
     people: Sequence[str] = ()
     roads: RoadFacts | None = None
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    changes: pl.DataFrame | None = None
+    miles: bool = False
 
     @property
     def learnt_styles(self) -> bool:
@@ -83,20 +108,24 @@ class Results:
         )
 
     def fleet_weeks(self) -> pl.DataFrame:
-        """For each vehicle type and week, the means over its drivers, weighted by distance."""
+        """For each vehicle type and week, the means over its drivers, weighted by distance.
+
+        The whole fleet's rows have no ``group``. Each group has rows of its own.
+        """
+        weeks, owner = self.weeks.drop_nulls("week"), ["driver", "vehicle_type"]
+        groups = self.ranking.select(*owner, "group").drop_nulls("group")
+        both = pl.concat([weeks, weeks.join(groups, on=owner, nulls_equal=True)], how="diagonal")
 
         def mean(column: str, weight: str) -> pl.Expr:
             km = pl.col(weight).filter(pl.col(column).is_not_null()).sum()
             return ((pl.col(column) * pl.col(weight)).sum() / km).fill_nan(None).round(1)
 
         return (
-            self.weeks.drop_nulls("week")
-            .group_by("vehicle_type", "week")
+            both.group_by("group", "vehicle_type", "week")
             .agg(
                 pl.col("trips", "distance_km").sum(),
                 mean("score", "scored_km"),
                 mean("events_per_100km", "distance_km"),
-                scored_drivers=pl.col("score").count(),
             )
-            .sort("vehicle_type", "week")
+            .sort("group", "vehicle_type", "week")
         )

@@ -1,6 +1,7 @@
 """A trip reduced to what the report draws, and to nothing that says where it was."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,8 @@ from drivestyle.filters import runs
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Floats, Indices, Trip
 
 MAX_TRACE_POINTS = 1800
+MAX_ERROR_KMH = 3
+CLOSE_UP_S = 15
 MAX_ROUTE_POINTS = 400
 HIDDEN_RADIUS_M = 500
 GAP = -32768
@@ -34,17 +37,30 @@ class Sketch:
     """The middle, in seconds, and the score of the window that scored highest."""
     limits: list[list[float]] | None = None
     """The start and end, in seconds, and the km/h of each stretch with one speed limit."""
+    steps: str | None = None
+    """Once it is thinned, how many times ``step_s`` lies before each speed."""
 
     def speeds(self) -> Floats:
         """The speeds in km/h, with NaN in gaps."""
         whole = np.frombuffer(base64.b64decode(self.speed_kmh), "<i2")
         return np.where(whole == GAP, np.nan, whole)
 
-    def thinned(self) -> "Sketch":
-        """With no more speeds than a chart of the whole trip can show."""
+    def thinned(self, moments: Sequence[tuple[float, float]] = ()) -> "Sketch":
+        """With every second only around some moments, and where a straight line would err most."""
         speeds = self.speeds()
-        every = max(1, int(np.ceil((len(speeds) - 1) / MAX_TRACE_POINTS)))
-        return replace(self, step_s=self.step_s * every, speed_kmh=_packed(speeds[::every]))
+        if (every := int(np.ceil((len(speeds) - 1) / MAX_TRACE_POINTS))) <= 1:
+            return self
+        at = np.arange(len(speeds))
+        kept = (at % every == 0) | (at == at[-1])
+        error = np.abs(speeds - np.interp(at, at[kept], speeds[kept]))
+        error = np.fmax.reduceat(np.nan_to_num(error), at[::every])
+        worst = np.argsort(-error)[: MAX_TRACE_POINTS // every]
+        kept |= np.isin(at // every, worst[error[worst] > MAX_ERROR_KMH])
+        for start_s, end_s in moments:
+            end_s = min(end_s, start_s + CLOSE_UP_S)
+            kept[max(int(start_s) - CLOSE_UP_S, 0) : int(end_s) + CLOSE_UP_S] = True
+        steps = np.diff(at[kept], prepend=0).astype(float)
+        return replace(self, speed_kmh=_packed(speeds[kept]), steps=_packed(steps))
 
 
 def sketch_trip(

@@ -91,6 +91,11 @@ class Roster:
         return bool(self._timelines)
 
     @property
+    def lists_vehicles(self) -> bool:
+        """Whether it names any vehicle."""
+        return bool(self._vehicles.spellings)
+
+    @property
     def has_hours(self) -> bool:
         """Whether any vehicle changes hands at a time of day."""
         return any(time_s % DAY_S for line in self._timelines.values() for time_s in line.wall_s)

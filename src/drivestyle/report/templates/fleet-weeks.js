@@ -1,10 +1,10 @@
 // Trends by week: of each vehicle type, and of the chosen driver beside their types.
 const FLEET_WEEKS = rowsOf(DATA.fleetWeeks);
-const MOST_TYPES = PALETTE.length;
+const MAX_TYPES = PALETTE.length;
 const dateOf = week => new Date(week.week * 86400000).toISOString().slice(0, 10);
 
 function weeksOf(row) {
-  const from = DATA.weeks.row.indexOf(row.at), to = DATA.weeks.row.lastIndexOf(row.at) + 1;
+  const from = DATA.weeks.row.indexOf(RANKING.indexOf(row)), to = DATA.weeks.row.lastIndexOf(RANKING.indexOf(row)) + 1;
   return rowsOf(Object.fromEntries(Object.entries(DATA.weeks).map(([name, values]) => [name, from < 0 ? [] : values.slice(from, to)])));
 }
 
@@ -16,33 +16,50 @@ function typesByDistance() {
 const TYPES = typesByDistance();
 
 function weekLine(weeks, measure, name, line) {
+  const value = week => measure === "score" || week[measure] == null ? week[measure] : week[measure] * DATA.unitKm;
   const reach = (from, to) => weeks.map(week => week[to] - week[from]);
   return {
     name: asText(name), mode: "lines+markers", line, marker: {size: line.dash ? 4 : 6},
-    x: weeks.map(dateOf), y: weeks.map(week => week[measure]), hoverinfo: "text",
-    text: weeks.map(week => `Week of ${dateOf(week)}: ${fixed(week[measure], 1)}<br>Trips: ${fixed(week.trips)}, ${fixed(week.distance_km)} km`),
+    x: weeks.map(dateOf), y: weeks.map(value), hoverinfo: "text",
+    text: weeks.map(week => `Week of ${dateOf(week)}: ${fixed(value(week), 1)}<br>${counted(week.trips, "trip")}, ${far(week.distance_km)}`),
     ...measure === "score" && weeks[0]?.score_low !== undefined && {
       error_y: {array: reach("score", "score_high"), arrayminus: reach("score_low", "score"), thickness: 1, width: 0},
     },
   };
 }
 
-function drawWeeks() {
-  if (!window.Plotly || !FLEET_WEEKS.length) return;
-  const own = RANKING.filter(row => row.driver === chosenName());
-  const types = own.length ? own.map(row => row.vehicle_type) : TYPES.slice(0, MOST_TYPES);
+// The fleet's or the group's line for each type, and the chosen driver's.
+function weekLines({driver, group}) {
+  const own = RANKING.filter(row => row.driver === driver);
   const color = type => PALETTE[TYPES.indexOf(type) % PALETTE.length];
-  const mondays = [...new Set(FLEET_WEEKS.map(dateOf))];
+  return [
+    ...(own.length ? own.map(row => row.vehicle_type) : TYPES.slice(0, MAX_TYPES)).map(type => ({
+      name: group == null ? typeName(type) : TYPED ? `${group} (${typeName(type)})` : group,
+      weeks: FLEET_WEEKS.filter(week => week.vehicle_type === type && week.group === group),
+      line: {color: color(type), ...own.length && {dash: "dot", width: 1}},
+    })),
+    ...own.map(row => ({
+      name: own.length > 1 ? `${row.driver} (${typeName(row.vehicle_type)})` : row.driver,
+      weeks: weeksOf(row), line: {color: color(row.vehicle_type), width: 2.5},
+    })),
+  ].filter(line => line.weeks.length);
+}
+
+function listWeeks(view) {
+  const lines = weekLines(view), latest = distinct(lines.flatMap(line => line.weeks.map(dateOf))).slice(-4);
+  byId("weeks").replaceChildren(table([
+    {title: "Score in the week of", cell: line => line.name},
+    ...latest.map(day => ({title: dayName(day), className: "number", cell: line => fixed(line.weeks.find(week => dateOf(week) === day)?.score, 1)})),
+  ], lines));
+}
+
+function drawWeeks(view) {
+  const lines = weekLines(view), mondays = distinct(lines.flatMap(line => line.weeks.map(dateOf)));
   byId("trend-events-box").hidden = FLEET_WEEKS.every(week => week.events_per_100km == null);
   for (const [id, measure] of [["trend-score", "score"], ["trend-events", "events_per_100km"]]) {
-    plot(id, [
-      ...types.map(type => weekLine(FLEET_WEEKS.filter(week => week.vehicle_type === type), measure, typeName(type),
-        {color: color(type), ...own.length && {dash: "dot", width: 1}})),
-      ...own.map(row => weekLine(weeksOf(row), measure, own.length > 1 ? `${row.driver} (${typeName(row.vehicle_type)})` : row.driver,
-        {color: color(row.vehicle_type), width: 2.5})),
-    ], {
+    plot(id, lines.map(({weeks, name, line}) => weekLine(weeks, measure, name, line)), {
       margin: {l: 36, r: 16, t: 8, b: 40}, showlegend: true, legend: {orientation: "h", y: 1, yanchor: "bottom"},
-      xaxis: {type: "date", showgrid: false, ...mondays.length <= 8 && {tickvals: mondays, tickformat: "%-d %b<br>%Y"}},
+      xaxis: {type: "date", showgrid: false, ...mondays.length <= 5 && {tickvals: mondays, tickformat: "%-d %b<br>%Y"}},
       yaxis: {fixedrange: true, ...measure === "score" ? {autorangeoptions: {include: [40, 60]}} : {rangemode: "tozero"}},
     });
   }
