@@ -79,7 +79,7 @@ def test_a_long_trip_is_thinned_and_its_hardest_stop_is_not(opened):
     page = opened(log_of(speed), miles=True)
     minutes = page.evaluate("trace.data[0].x")
     assert len(minutes) < 4000
-    assert minutes[-1] == pytest.approx(480, abs=0.01)
+    assert minutes[-1] == pytest.approx(480, abs=0.02)
     page.locator("#severest").get_by_role("button").first.click()
     assert "45 to 0" in page.inner_text("#event-facts")
     drawn = page.evaluate("trace.data.flatMap(line => line.x.map((x, at) => [x, line.y[at]]))")

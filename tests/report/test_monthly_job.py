@@ -66,7 +66,7 @@ def test_back_returns_to_what_was_shown(report, visit):
 def test_a_phone_hides_nothing(report, visit):
     page = visit(report, 360)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.locator("#coach td:hidden, #drivers td:hidden, #usage td:hidden").count() == 0
+    assert page.locator("td:visible").count() == page.locator("td").count()
     worst = pl.read_csv(report.with_name("drivers.csv")).row(-1, named=True)
     row = page.locator("#drivers tbody tr").last
     for fact in worst["why"], worst["advice"], f"{worst['harsh_braking']} braking", "–":

@@ -121,12 +121,7 @@ def _some(causes: Mapping[str, str]) -> list[tuple[str, str]]:
 
 def _period(period: Period, trips: pl.DataFrame) -> Row:
     """What the page needs only while a period is the chosen one."""
-    trips = trips.select("counted_for", "start_time", "vehicle_type", "style").drop_nulls(
-        "counted_for"
-    )
-    if period.key and period.days:
-        first, last = (pl.lit(str(day)) for day in period.days)
-        trips = trips.filter(pl.col("start_time").str.head(10).is_between(first, last))
+    trips = period.of(trips.select("counted_for", "start_time", "vehicle_type", "style"))
     owners = period.ranking.select("vehicle_type", "group", counted_for="driver")
     styles = trips.join(owners, on=["counted_for", "vehicle_type"], nulls_equal=True)
     return {

@@ -66,16 +66,11 @@ def _severe_trips(results: Results) -> pl.Series:
     severest = results.events.group_by("trip").agg(pl.col("severity").fill_null(1).max())
     trips = (
         results.trips.drop_nulls("counted_for")
-        .select("trip", "group", "peak_braking_mps2", day=pl.col("start_time").str.head(10))
+        .select("trip", "group", "peak_braking_mps2", "start_time")
         .join(severest, on="trip")
         .sort("severity", "trip", descending=True)
     )
-    periods = [
-        trips.filter(pl.col("day").is_between(*(pl.lit(str(day)) for day in period.days)))
-        if period.key and period.days
-        else trips
-        for period in results.periods
-    ]
+    periods = [period.of(trips) for period in results.periods]
     lists = [own.head(SEVEREST) for own in periods]
     lists += [own.sort("peak_braking_mps2", nulls_last=True).head(SEVEREST) for own in periods]
     place = pl.int_range(pl.len()).over("group")
@@ -93,7 +88,7 @@ def candidate_moments(results: Results) -> pl.DataFrame:
 
     def rated(events: pl.DataFrame) -> pl.LazyFrame:
         own = events.lazy().select("kind", *EVENT_FACTS, pl.col("severity").fill_null(1))
-        return own.join(owners, on="trip")
+        return own.join(owners, on="trip").select("counted_for", pl.exclude("counted_for"))
 
     # A slice at a time: sorting millions of events at once would copy them all.
     events = rated(results.events.clear()).collect()

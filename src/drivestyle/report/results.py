@@ -26,6 +26,13 @@ class Period(NamedTuple):
     ranking: pl.DataFrame
     groups: pl.DataFrame
 
+    def of(self, trips: pl.DataFrame) -> pl.DataFrame:
+        """Those of some trips that start within it."""
+        if not (self.key and self.days):
+            return trips
+        first, last = (pl.lit(str(day)) for day in self.days)
+        return trips.filter(pl.col("start_time").str.head(10).is_between(first, last))
+
 
 @dataclass(frozen=True)
 class Results:

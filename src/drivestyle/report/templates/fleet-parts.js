@@ -92,9 +92,10 @@ for (const trip of DATA.trips) {
 const fromTracker = event => event.origin === "tracker";
 const peakOf = ({kind, peak}) => peak == null ? "not given" : kind === "speeding" ? fast(peak) : `${fixed(Math.abs(peak), 1)}\u00a0m/s²`;
 const whenOf = event => timeIn(event.trip, event.start_s, 8) ?? `${clock(event.start_s)} min into the trip`;
-function speedsOf({kind, limit_kmh, speed_before_kmh: before, speed_after_kmh: after}) {
+function speedsOf({kind, origin, limit_kmh, speed_before_kmh: before, speed_after_kmh: after}) {
   if (kind === "speeding") return limit_kmh && `limit ${fast(limit_kmh)}`;
-  return before == null || after == null ? null : `${fixed(local(before))} to ${fast(after)}`;
+  // The readings around a tracker's report may lie too far apart to show it.
+  return origin === "tracker" || before == null || after == null ? null : `${fixed(local(before))} to ${fast(after)}`;
 }
 
 // Draws scores with their intervals, on a scale that only just holds those of some rows.
