@@ -88,7 +88,7 @@ def test_print_has_every_driver_the_reasons_and_the_latest_week(results, written
     page.wait_for_function("document.querySelectorAll('#drivers tbody tr').length === 50")
     page.set_viewport_size({"width": 718, "height": 1000})
     assert results.ranking["why"][-1] in page.inner_text("#drivers")
-    assert f"{results.weeks['week'].max():%d %b %Y}" in page.inner_text("#weeks")
+    assert f"{results.weeks['week'].max():%d %b %Y}" in " ".join(page.inner_text("#weeks").split())
     latest = page.locator("#trend-score .point").last.bounding_box()
     chart = page.locator("#trend-score").bounding_box()
     assert chart["x"] < latest["x"] < chart["x"] + chart["width"] <= 718

@@ -47,6 +47,8 @@ HEADERS = {
         *("training date", *WORDS["date"], "coached", "day", "when", "from"),
     ],
 }
+NO_TRIPS = "no trip in the logs has this name"
+NO_CONTROLS = "no driver who was not coached drove before and after"
 REACH = timedelta(91)
 """Driving counts for so long before and after the day of coaching."""
 DRIFT_SD = 1.0
@@ -153,7 +155,8 @@ def coaching_changes(
     kinds = counted.filter(pl.col("driver").is_in(list(days)))["kind"].unique()
     counted = counted.filter(pl.col("kind").is_in(kinds.implode()))
     effects: dict[str, list[_Effect]] = defaultdict(list)
-    causes = {name: "no trip in the logs has this name" for name in days if not known.find(name)}
+    unknown = [name for name in days if not known.find(name)]
+    uncompared: dict[str, dict[str, Any]] = {name: {"note": NO_TRIPS} for name in unknown}
     for day in sorted(set(days.values())):
         since = pl.col("day") - day
         before = since.is_between(-REACH, timedelta(0), "left")
@@ -167,7 +170,9 @@ def coaching_changes(
         )
         names = fleet["driver"].filter(is_own)
         if not is_control.any():
-            causes |= dict.fromkeys(names, "no driver who was not coached drove before and after")
+            for name, *scores in fleet.filter(is_own)["driver", "before", "after"].rows():
+                bare = zip(("score_before", "score_after"), scores, strict=True)
+                uncompared[name] = {**dict(bare), "note": NO_CONTROLS}
             continue
         found = _effects(fleet, is_control.to_numpy(), is_own.to_numpy())
         for name, effect in zip(names, found, strict=True):
@@ -180,7 +185,7 @@ def coaching_changes(
     )
     rows: list[dict[str, Any]] = [
         {"driver": name, "coached_on": day}
-        | (each[name].columns() if name in each else {"note": causes.get(name, too_little)})
+        | (each[name].columns() if name in each else uncompared.get(name, {"note": too_little}))
         for name, day in sorted(days.items())
     ]
     whole = _Effect.mean(list(each.values())).columns() if each else {}

@@ -1,4 +1,6 @@
 // What the report opens with: the totals, whom to coach, who changed, and the severest events.
+const NAMED = RANKING.some(row => row.kind), NO_NAMES = "The logs name no driver or vehicle.";
+
 function drawTotals({period, group, ranking}) {
   const tile = (value, label) => block(make("b", {}, value), label);
   const styles = period.styles.filter(row => group == null || row.group === group), trips = total(ranking, "trips") ?? 0;
@@ -15,7 +17,7 @@ function drawCoach({ranking}) {
   byId("coach-note").textContent = rows.length
     ? "Harsher than ordinary beyond doubt, and either aggressive or clearly among the harshest fifth. A score of 50 is ordinary."
     : highest ? `Nobody stands out beyond doubt. The highest score is ${fixed(highest.score, 1)} (${range(highest)}), for ${highest.driver}; 50 is ordinary.`
-    : "No driver has a score here.";
+    : NAMED ? "No driver has a score here." : NO_NAMES;
   byId("coach-list").replaceChildren(rows.length ? list("coach", [
     nameColumn(rows, {typed: true}), {...scoreColumn(rows), key: "score_low"},
     {title: "On what", className: "why advice", cell: row => block(make("b", {}, row.advice), small(row.why))},
@@ -25,7 +27,7 @@ function drawCoach({ranking}) {
 function drawChanged({period, ranking}) {
   const compared = ranking.filter(row => row.trend), rows = compared.filter(row => ["improved", "slipped"].includes(row.trend));
   const days = period.compared && `${daysName(period.compared[1])}, against ${daysName(period.compared[0])}.`;
-  byId("changed-note").textContent = !days ? "This needs logs with dates, from two days or more."
+  byId("changed-note").textContent = !NAMED ? NO_NAMES : !days ? "This needs logs with dates, from two days or more."
     : !compared.length ? `${days} Nobody drove enough in both.`
     : `${days} ${rows.length ? fixed(rows.length) : "None"} of the ${fixed(compared.length)} who drove in both changed beyond doubt.`;
   byId("changed-list").replaceChildren(rows.length ? list("changed", [
@@ -43,7 +45,7 @@ function drawSeverest({trips, ranking}) {
     : any ? "None is among the trips detailed here. All are in events.csv." : seen ? "None was seen." : "These logs cannot show events.";
   byId("severest-list").replaceChildren(events.length ? list("severest", [
     {title: "Event", cell: (event, id) => block(picker(id, KINDS[event.kind].name), small(whenOf(event)))},
-    {title: who(RANKING), cell: ({trip}) => trip.driver || trip.vehicle ? trip.counted_for : trip.trip},
+    {title: NAMED ? who(RANKING) : "Trip", cell: ({trip}) => trip.driver || trip.vehicle ? trip.counted_for : trip.trip},
     {title: "Peak", className: "number", cell: event => block(peakOf(event), small(speedsOf(event)))},
   ], events.slice(0, 5), {pick: showEvent}) : "");
 }

@@ -5,7 +5,7 @@ function drawTrips({listed, trip}) {
   const has = key => DATA.trips.some(row => row[key] != null);
   byId("trips").replaceChildren(listed.length ? list("trips", [
     {title: "Trip", key: "trip", className: "name", cell: name},
-    ...has("start_time") ? [{title: "Start", key: "start_time", down: true, cell: row => timeIn(row) ?? "–"}] : [],
+    ...has("start_time") ? [{title: "Start", key: "start_time", down: true, className: "when", cell: row => timeIn(row) ?? "–"}] : [],
     styleColumn, scoreColumn(listed), number("Distance", "distance_km", row => far(row.distance_km)), number("Events", "event_count"),
     ...has("hardest_stop") ? [number("Hardest stop", "hardest_stop", row => row.hardest_stop ? `${fixed(row.hardest_stop, 1)}\u00a0m/s²` : row.harsh_braking === 0 ? "none harsh" : "–")] : [],
     {...whyColumn, cell: row => whyColumn.cell({...row, advice: null})},

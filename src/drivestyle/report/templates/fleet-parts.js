@@ -60,7 +60,7 @@ const far = km => `${amount(local(km))}\u00a0${DISTANCE}`;
 const fast = kmh => `${fixed(local(kmh))}\u00a0${SPEED}`;
 const clock = seconds => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const DAY = new Intl.DateTimeFormat("en-GB", {day: "numeric", month: "short", year: "numeric", timeZone: "UTC"});
-const dayName = day => DAY.format(new Date(day));
+const dayName = day => DAY.format(new Date(day)).replace(" ", "\u00a0");
 const daysName = ([first, last]) => first === last ? dayName(first) : `${dayName(first)} to ${dayName(last)}`;
 
 // The time on the log's own clock, whatever the reader's zone.

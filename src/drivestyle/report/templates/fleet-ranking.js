@@ -79,6 +79,7 @@ function drawUsage(rows) {
   byId("usage-note").textContent = [
     `Roads are told by speed: up to ${fast(60)}, up to ${fast(90)}, and above. Idling is standing with the engine not known to be off.`,
     night ? "Night is from 22:00 to 05:00." : "The local time is not known, so there is no share of night driving.",
+    rows.some(row => row.energy_error >= 0.2) && "Estimates are from the speed, for a level road and, unless the roster gives them, the usual fuel and mass of the vehicle's type.",
     energy.length && "The part due to style is a rough estimate, beside ordinary driving at the same speeds; a minus is a saving. Long idling is in stops of two minutes or more.",
   ].filter(Boolean).join(" ");
   byId("usage").replaceChildren(rows.length ? list("usage", [

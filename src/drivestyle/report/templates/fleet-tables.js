@@ -33,7 +33,8 @@ function list(name, columns, rows, {size = 20, sort, pick, chosen, whole = false
     [`${name}.sort`]: (column.key === key ? sign > 0 : column.down) ? `-${column.key}` : column.key, [`${name}.page`]: null,
   });
   const drawn = table(columns, rows.slice(from, to), {
-    heading: column => column.key ? make("button", {id: `${name}-by-${column.key}`, onclick: sortBy(column)}, column.title) : column.title,
+    // A browser leaves buttons out of the headings that it repeats on each printed page.
+    heading: column => column.key && !view.printing ? make("button", {id: `${name}-by-${column.key}`, onclick: sortBy(column)}, column.title) : column.title,
     id: at => `${name}-row-${from + at}`,
     decorate(line, row) {
       if (!pick) return;

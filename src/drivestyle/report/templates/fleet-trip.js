@@ -30,7 +30,7 @@ function causesOf(trip) {
 }
 
 function energyOf(trip) {
-  const used = trip.fuel_l != null ? `${fixed(trip.fuel_l, 1)} l` : trip.energy_kwh != null && `${fixed(trip.energy_kwh, 1)} kWh`;
+  const used = trip.fuel_l != null ? `${fixed(trip.fuel_l, 1)}\u00a0l` : trip.energy_kwh != null && `${fixed(trip.energy_kwh, 1)} kWh`;
   return used && (trip.energy_error >= 0.02 ? `about ${used} (an estimate, ±${percent(trip.energy_error)})` : used);
 }
 
