@@ -140,6 +140,8 @@ class Trip:
         under each order that this log alone leaves likely.
     speed_from_positions : bool
         Whether the speed is distance over time between positions, and so a mean over each step.
+    fix_step_s : float
+        How far apart those positions usually are. Fine ones are averaged over a longer step.
     """
 
     name: str
@@ -157,6 +159,7 @@ class Trip:
     settings: dict[str, NDArray[np.object_]] = field(default_factory=dict, repr=False)
     vehicle_type: str | None = None
     speed_from_positions: bool = False
+    fix_step_s: float = 0.0
     curve_error_mps: float = 0.0
     set_aside: dict[SetAside, Flags] = field(default_factory=dict, repr=False)
     possible_starts: dict[str, datetime] = field(default_factory=dict, repr=False)

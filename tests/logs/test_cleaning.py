@@ -85,7 +85,7 @@ def test_of_two_speeds_the_one_that_keeps_going_is_used():
 def test_a_missing_unit_is_settled(per_mps, evidence):
     frame = with_gps(DRIVE) if evidence == "positions" else DRIVE.frame(accel_mps2=DRIVE.forward)
     speed = np.where((DRIVE.time_s > 50) & (DRIVE.time_s < 80), 255, DRIVE.mps * per_mps)
-    DRIVE.check(one_trip(frame.drop("speed_kmh").with_columns(speed=speed)), known=0.85)
+    DRIVE.check(one_trip(frame.drop("speed_kmh").with_columns(speed=speed)), 0.7, known=0.85)
 
 
 def test_positions_overrule_a_wrong_unit():

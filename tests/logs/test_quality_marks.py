@@ -38,10 +38,11 @@ def assert_is_town(log, **options):
     assert not events(one_trip(log, **options))
 
 
-def test_a_gpx_speed_with_no_fix_is_missing(tmp_path):
+@pytest.mark.parametrize("otherwise", ["3d", ""])
+def test_a_gpx_speed_with_no_fix_is_missing(tmp_path, otherwise):
     lost = np.arange(len(TOWN)) < 19
     mps = np.where(lost, 40 * np.sin(np.arange(len(TOWN)) / 6), TOWN["speed_kmh"] / 3.6)
-    assert_is_town(gpx(tmp_path, TOWN, speed=mps, fix=np.where(lost, "none", "3d")))
+    assert_is_town(gpx(tmp_path, TOWN, speed=mps, fix=np.where(lost, "none", otherwise)))
 
 
 def test_network_fixes_are_left_out(tmp_path):

@@ -12,6 +12,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.clean.gps import Fixes
 from drivestyle.logs.clean.resample import Readings
 from drivestyle.logs.clean.timeline import Segment, taken
+from drivestyle.logs.clean.track import Track
 from drivestyle.logs.clean.tracker_events import TrackerEvents
 from drivestyle.logs.columns.numbers import numbers_in
 from drivestyle.logs.columns.table import Column, Table
@@ -40,6 +41,7 @@ class Channels:
         self._table = table
         self._sources: dict[Column, bool] = {}
         self._fixes: tuple[Floats, Fixes | None] | None = None
+        self._track: tuple[Fixes, Track | None] | None = None
         self._disowned: dict[Column, Flags] = {}
         self.unreadable: dict[str, str] = {}
         for column in table.filled("lane"):
@@ -127,7 +129,10 @@ class Channels:
             spelt = ("0" if (text := str(mark)) in ("0.0", "-1") else plain(text) for mark in marks)
             marks = marks.gather([at for at, text in enumerate(spelt) if text in listed(words)])
             flagged = cells.is_in(marks.implode()).fill_null(False).to_numpy()
-            return _if_telling(flagged, cells.count())
+            # A mark may be written only where something is wrong.
+            read = self.first("latitude") or self.first("speed")
+            rows = self._table.cells[read.position].count() if read else 0
+            return _if_telling(flagged, max(cells.count(), rows))
         return np.zeros(self._table.height, dtype=bool)
 
     def fixes(self, trip: Segment) -> Fixes | None:
@@ -142,6 +147,12 @@ class Channels:
             self._fixes = trip.time_s, fixes if fixes and len(fixes) > 1 else None
         return self._fixes[1]
 
+    def track(self, fixes: Fixes, trip: Segment) -> Track | None:
+        """The path through a trip's fixes."""
+        if self._track is None or self._track[0] is not fixes:
+            self._track = fixes, Track.of(fixes, trip.time_s)
+        return self._track[1]
+
     def planes(self, trip: Segment) -> Iterator[tuple[tuple[Column, Column], Fixes]]:
         """Each pair of x, y and z as positions. Which pair is the ground depends on the engine."""
         columns = [column for axis in "xyz" if (column := self.first(axis))]
@@ -154,7 +165,7 @@ class Channels:
         """GPS positions, or the widest plane. With ``bare``, x and y with no unit are metres."""
         planes = (fixes for (x, y), fixes in self.planes(trip) if bare or (x.unit and y.unit))
         return self.fixes(trip) or max(
-            planes, key=lambda fixes: np.hypot(*fixes.moves_m()).sum(), default=None
+            planes, key=lambda fixes: np.abs(fixes.moves_m).sum(), default=None
         )
 
     def _scaled(self, column: Column, trip: Segment) -> Floats:

@@ -1,19 +1,80 @@
 """A signal's real readings, told apart from the rows that only repeat them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from drivestyle.filters import within
+from drivestyle.filters import runs, within
 from drivestyle.trip import Flags, Floats
 
 MAX_BRIDGE_S = 3.5
 GAP_IN_STEPS = 3
 MIN_LEAPS = 5
+HOLD_WINDOW = 21
 MAX_HEARTBEAT_S = 35
 MIN_HEARTBEATS = 4
+
+
+def firsts_of_every(time_s: Floats, step_s: float) -> Flags:
+    """Flag the first of some rising times in every ``step_s`` seconds."""
+    spans = np.floor(time_s / step_s)
+    return np.concatenate([np.ones(min(len(spans), 1), dtype=bool), spans[1:] > spans[:-1]])
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """Stretches of time in order, none of which overlaps the next."""
+
+    start_s: Floats
+    end_s: Floats
+
+    @classmethod
+    def none(cls) -> "Stretches":
+        """No time at all."""
+        return cls(np.empty(0), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.start_s)
+
+    def __or__(self, other: "Stretches") -> "Stretches":
+        return self._covered(other, 1) if len(other) else self
+
+    def __and__(self, other: "Stretches") -> "Stretches":
+        return self._covered(other, 2)
+
+    def _covered(self, other: "Stretches", depth: int) -> "Stretches":
+        time = np.concatenate([self.end_s, other.end_s, self.start_s, other.start_s])
+        order = np.argsort(time, kind="stable")
+        first, last = runs(np.cumsum(np.where(order < len(time) / 2, -1, 1)) >= depth)
+        return Stretches(time[order[first]], time[order[last]])
+
+    def only(self, keep: Flags) -> "Stretches":
+        """Some of the stretches."""
+        return Stretches(self.start_s[keep], self.end_s[keep])
+
+    def widened(self, by_s: float) -> "Stretches":
+        """Each stretch begun earlier and ended later."""
+        return Stretches(self.start_s - by_s, self.end_s + by_s)
+
+    @property
+    def total_s(self) -> int:
+        """Their whole length, to the second."""
+        return round((self.end_s - self.start_s).sum())
+
+    def hold(self, time_s: Floats) -> Flags:
+        """Which of some rising times lie inside a stretch, its two ends apart."""
+        first = np.searchsorted(time_s, self.start_s, "right")
+        return within(first, np.maximum(np.searchsorted(time_s, self.end_s), first), len(time_s))
+
+    def overlap_s(self, others: "Stretches", weights: Floats | Flags | float = 1) -> Floats:
+        """How much of each of the others these cover, each with its weight."""
+        if not len(self):
+            return np.zeros(len(others))
+        edges = np.column_stack([self.start_s, self.end_s]).ravel()
+        so_far = np.append(0, np.cumsum((self.end_s - self.start_s) * weights)).repeat(2)[1:-1]
+        return np.interp(others.end_s, edges, so_far) - np.interp(others.start_s, edges, so_far)
 
 
 @dataclass(frozen=True)
@@ -46,6 +107,16 @@ class Readings:
             return self
         return Readings(self.time_s[keep], self.values[keep], self.refresh_s[keep], self.bridge_s)
 
+    def merged(self, others: "Readings") -> "Readings":
+        """These readings and some at other times, with the others' ``bridge_s``."""
+        at = np.searchsorted(self.time_s, others.time_s)
+        return Readings(
+            np.insert(self.time_s, at, others.time_s),
+            np.insert(self.values, at, others.values),
+            np.insert(self.refresh_s, at, others.refresh_s),
+            others.bridge_s,
+        )
+
     @cached_property
     def steps_s(self) -> Floats:
         """The time that each change between readings really took."""
@@ -68,10 +139,16 @@ class Readings:
         if leaps.sum() < max(MIN_LEAPS, 0.05 * len(leaps)):
             return self
         # A tracker that waits between rows asks the sensor afresh for each.
-        if (np.diff(changes)[leaps] == 1).mean() > 0.6 and self.heartbeat_s():
+        at_once = np.diff(changes)[leaps] == 1
+        if at_once.mean() > 0.6 and self.heartbeat_s():
+            return self
+        # So does a steady logger whose leaps nearly all come a row after the last change.
+        late = np.flatnonzero(~at_once)
+        steady = np.ptp(np.diff(time)) < 1e-9 and len(at_once) > HOLD_WINDOW
+        if steady and not (late[5:] - late[:-5] < HOLD_WINDOW).any():
             return self
         period = pl.Series(waits[leaps]).rolling_quantile(
-            0.4, window_size=21, center=True, min_samples=1
+            0.4, window_size=HOLD_WINDOW, center=True, min_samples=1
         )
         starts = np.concatenate([[0], changes])
         began = time[starts]
@@ -88,13 +165,34 @@ class Readings:
         refresh = refresh[np.searchsorted(starts, rows, "right") - 1]
         return Readings(time[rows], values[rows], refresh, self.bridge_s)
 
+    def without_blends(self) -> "Readings":
+        """Give a row that lies between two held values the nearer one, if the log is full of such.
+
+        An export that averages over each row mixes the old value and the new where one changes.
+        """
+        first, last = runs((change := np.diff(self.values)) != 0)
+        first, sizes = first[last - first == 2], np.abs(change)
+        leap, enough = sizes[first] + sizes[first + 1], sizes.sum() / 3
+        if len(first) < MIN_LEAPS or leap.sum() < enough:
+            return self
+        before, blend, after = (self.values[first + row] for row in range(3))
+        between = (blend - before) * (after - blend) > 0
+        blended = between & (leap > 4 * np.quantile(sizes[sizes > 0], 0.05))
+        if blended.sum() < MIN_LEAPS or leap[blended].sum() < enough:
+            return self
+        values = self.values.copy()
+        nearer = np.where(np.abs(blend - before) < leap / 2, before, after)
+        values[first[between] + 1] = nearer[between]
+        return replace(self, values=values)
+
     def gaps(self) -> Flags:
         """Which steps are too long to bridge. A coarse logger's usual step is not a gap."""
         steps = self.steps_s
         long = np.flatnonzero(steps > self.bridge_s)
-        around = np.clip(long[:, None] + np.arange(-5, 6), 0, len(steps) - 1)
         gap = np.zeros(len(steps), dtype=bool)
-        if len(long):
+        # A logger's every step may be long; most often none stands out from the shortest.
+        if len(long) and len(long := long[steps[long] > GAP_IN_STEPS * steps.min()]):
+            around = np.clip(long[:, None] + np.arange(-5, 6), 0, len(steps) - 1)
             usual = np.median(np.where(around == long[:, None], np.median(steps), steps[around]), 1)
             gap[long] = steps[long] > np.maximum(GAP_IN_STEPS * usual, self.heartbeat_s())
         return gap
@@ -118,10 +216,13 @@ class Readings:
             return 0.0
         return min(GAP_IN_STEPS * float(np.quantile(waits, 0.9)), MAX_HEARTBEAT_S)
 
-    def resampled(self, grid_s: Floats, breaks: Flags | None = None) -> Floats:
+    def resampled(
+        self, grid_s: Floats, breaks: Flags | None = None, reach_s: float = 0.5
+    ) -> Floats:
         """Values on an even clock: NaN in gaps and in steps flagged as ``breaks``.
 
         Readings much finer than the clock are averaged over each tick, so noise does not alias.
+        The first and the last reading each serve for ``reach_s`` beyond them.
         """
         time, values = self.time_s, self.values
         if not len(time):
@@ -136,6 +237,6 @@ class Readings:
         stops = np.maximum(np.searchsorted(grid_s, time[cut + 1]), starts + 1)
         if len(cut):
             result[within(starts, np.minimum(stops, len(grid_s)), len(grid_s))] = np.nan
-        result[: np.searchsorted(grid_s, time[0] - 0.5)] = np.nan
-        result[np.searchsorted(grid_s, time[-1] + 0.5, side="right") :] = np.nan
+        result[: np.searchsorted(grid_s, time[0] - reach_s)] = np.nan
+        result[np.searchsorted(grid_s, time[-1] + reach_s, side="right") :] = np.nan
         return result

@@ -13,7 +13,7 @@ from drivestyle.logs.clean.agreement import (
     blurred_acceleration,
 )
 from drivestyle.logs.clean.channels import Channels
-from drivestyle.logs.clean.gps import Fixes, headings_of, lateral_from
+from drivestyle.logs.clean.gps import FIX_STEP_S, Fixes, lateral_from
 from drivestyle.logs.clean.imu import along_vehicle
 from drivestyle.logs.clean.resample import Readings
 from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS, EvenSpeed
@@ -197,7 +197,8 @@ class SignalReader:
             signals["position_fix"] = fixes.on_clock(speed)
             for signal in () if fixes.planar else ("latitude", "longitude"):
                 self._record.read_from(signal, next(self._channels.sources(signal)).header)
-            headings.append(("the positions", headings_of(fixes, speed)))
+            if path := self._channels.track(fixes, self._trip):
+                headings.append(("the positions", path.headings(speed)))
         for origin, heading in headings:
             lateral = lateral_from(heading, speed)
             if not isinstance(lateral, str):
@@ -212,10 +213,10 @@ class SignalReader:
         """The two of x, y and z that move as far as the speed says: a simulator's ground."""
         speed, best = self._speed, None
         for columns, fixes in self._channels.planes(self._trip):
-            some = fixes.thinned(0.95)
+            some = fixes.thinned(FIX_STEP_S)
             took = np.diff(some.time_s)
             pace = np.interp(some.time_s[1:] - took / 2, speed.grid_s, speed.mps)
-            ratios = (np.hypot(*some.moves_m()) / took)[pace > 2] / pace[pace > 2]
+            ratios = (np.abs(some.moves_m) / took)[pace > 2] / pace[pace > 2]
             fit = (np.abs(ratios - 1) < 0.1).mean() if len(ratios) else 0
             if fit > (best[0] + 0.02 if best else 0.5):
                 best = fit, columns, fixes

@@ -1,20 +1,21 @@
-"""Cleaning the speed: error codes, held values, spikes and dropouts."""
+"""What a car can physically do, and which of a log's speeds are real readings of that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from drivestyle.errors import LogError
 from drivestyle.filters import reduce_runs, within
-from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings
+from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings, Stretches
 from drivestyle.logs.clean.resolution import curve_error_mps, filled_in, without_interpolation
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.vocabulary import Unit
-from drivestyle.trip import KMH, Flags, Floats, Indices
+from drivestyle.trip import KMH, Flags, Floats, Indices, Provenance
 
 TOP_SPEED_MPS = 400 * KMH
 AIRLINER_MPS = (550 * KMH, 1200 * KMH)
 MAX_GRIP_MPS2 = 11.0
+BRISK_MPS2 = 2.0
 SENSOR_NOISE_MPS = 1.5
 MAX_POWER_W_PER_KG = 60
 MAX_SPIKE_S = 5
@@ -32,17 +33,32 @@ class EvenSpeed:
     mps: Floats
     logged_step_s: Floats
     curve_error_mps: float = 0.0
+    fix_step_s: float = 0.0
+    from_track: Stretches = field(default_factory=Stretches.none)
 
 
-def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> EvenSpeed:
-    """Turn one trip's logged speeds into m/s on an even clock, with NaN where they are unknown."""
-    record = segment.provenance
+def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
+    """Leave out negative speeds, and OBD's 255 unless the car really got there."""
+    if not len(rows):
+        return rows
     negative = rows.values[rows.values < -0.5]
     if len(negative) > 0.5 * (rows.values > 0.5).sum() and len(np.unique(negative)) > 10:
         record.repaired(len(negative), "speeds whose sign gave their direction")
         rows = replace(rows, values=np.abs(rows.values))
-    invalid = _error_codes(rows.values, unit)
-    too_fast = rows.values[invalid & (rows.values > 0)]
+    invalid = rows.values < -0.5
+    if rows.values.max() * unit.size > 254 * KMH:
+        kmh = rows.values * unit.size / KMH
+        code = np.abs(kmh - 255) < 0.75
+        if not ((kmh > 240) & (kmh < 255) & ~code).any():
+            invalid |= code
+    record.repaired(invalid.sum(), "error codes in the speed treated as missing")
+    return rows.only(~invalid)
+
+
+def within_range(rows: Readings, origin: str, unit: Unit, record: Provenance) -> Readings:
+    """Leave out the speeds beyond any car. If they are many, the unit is wrong."""
+    beyond = rows.values > TOP_SPEED_MPS / unit.size
+    too_fast = rows.values[beyond]
     if (
         len(too_fast) > max(2, 0.1 * len(rows))
         and len(np.unique(too_fast)) > 3
@@ -52,12 +68,18 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
             f"{origin}: speeds reach {too_fast.max():g} {unit.name}, which no car does. "
             "Correct the unit in the header."
         )
-    record.repaired(invalid.sum(), "impossible speeds treated as missing")
-    rows = rows.only(~invalid)
+    record.repaired(len(too_fast), "impossible speeds treated as missing")
+    return rows.only(~beyond)
+
+
+def real_readings(
+    rows: Readings, origin: str, unit: Unit, record: Provenance
+) -> tuple[Readings, float]:
+    """The speeds that were measured, in m/s, and the tolerance of a logger that keeps corners."""
     real = without_interpolation(rows, unit.size)
     record.repaired(len(rows) - len(real), "speeds interpolated between readings left out")
     rows = real
-    fresh = rows.without_holds()
+    fresh = rows.without_blends().without_holds()
     if len(fresh) < 0.7 * len(rows):
         held = f"speeds held for {np.median(fresh.refresh_s):.2g} s; repeated rows left out"
         record.repaired(len(rows) - len(fresh), held)
@@ -73,10 +95,18 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
     error = curve_error_mps(corners)
     fresh = filled_in(corners) if error else corners
     record.repaired(len(fresh) - len(corners), "speeds filled in between the corners of a curve")
+    return fresh, error
 
+
+def on_even_clock(
+    fresh: Readings, origin: str, segment: Segment, unknown: Stretches, reach_s: float = 0.5
+) -> EvenSpeed:
+    """Real readings on the trip's clock, with NaN in gaps and wherever the speed is unknown."""
+    record = segment.provenance
     steps, breaks = fresh.steps_s, _impossible(fresh)
     record.repaired(breaks.sum(), "impossible jumps in speed treated as gaps")
-    record.repaired(fresh.gaps().sum(), "gaps that nothing is computed across")
+    gaps = Stretches(fresh.time_s[:-1], fresh.time_s[1:]).only(fresh.gaps()) | unknown
+    record.repaired(len(gaps), "gaps that nothing is computed across")
     if len(segment.restarts_s):
         breaks |= np.diff(np.searchsorted(segment.restarts_s, fresh.time_s, side="right")) > 0
     rate = FINE_RATE_HZ if len(steps) and np.median(steps) <= FINE_STEP_S else COARSE_RATE_HZ
@@ -85,12 +115,13 @@ def clean_speed(rows: Readings, origin: str, unit: Unit, segment: Segment) -> Ev
     if len(steps):
         ticks = np.minimum(np.ceil(fresh.time_s[1:-1] * rate - 1e-6), len(grid)).astype(np.intp)
         logged_step = np.repeat(steps, np.diff(ticks, prepend=0, append=len(grid)))
-    mps = fresh.resampled(grid, breaks)
+    mps = fresh.resampled(grid, breaks, reach_s)
+    mps[unknown.hold(grid)] = np.nan
     # Rows that come quickly each change little, even under a clock that runs 60 times too slow.
     halves = np.abs(np.diff(mps[:: rate // 2]))
     if (halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS).sum() > max(2, 0.1 * len(halves)):
         raise mixed_vehicles(origin)
-    return EvenSpeed(rate, grid, mps, logged_step, error)
+    return EvenSpeed(rate, grid, mps, logged_step)
 
 
 def even_clock(segment: Segment, rate_hz: int) -> Floats:
@@ -129,17 +160,6 @@ def _flew(mps: Floats) -> bool:
     )
 
 
-def _error_codes(logged: Floats, unit: Unit) -> Flags:
-    """Negative speeds, speeds beyond any car, and OBD's 255 unless the car really got there."""
-    invalid = (logged < -0.5) | (logged * unit.size > TOP_SPEED_MPS)
-    if len(logged) and logged.max() * unit.size > 254 * KMH:
-        kmh = logged * unit.size / KMH
-        code = np.abs(kmh - 255) < 0.75
-        if not ((kmh > 240) & (kmh < 255) & ~code).any():
-            invalid |= code
-    return invalid
-
-
 def _lone_zeros(speed: Readings) -> Flags:
     """A 0 between two readings of a moving car, as a logger writes when a reply is lost."""
     lone = np.zeros(len(speed), dtype=bool)
@@ -153,25 +173,29 @@ def _impossible(speed: Readings) -> Flags:
     return np.abs(np.diff(speed.values)) > MAX_GRIP_MPS2 * speed.steps_s + SENSOR_NOISE_MPS
 
 
-def _spikes(speed: Readings) -> Flags:
-    """Readings between an abrupt jump and the jump back, or cut off by one at an end.
+def abrupt_steps(speed: Readings) -> Flags:
+    """Large changes out of nowhere. Real braking builds up over its neighbouring steps."""
+    change = np.diff(speed.values)
+    abrupt = np.abs(change) > np.maximum(2, 2.5 * speed.steps_s)
+    if abrupt.any():
+        rate = change / speed.steps_s
+        beside = np.pad(rate, 1)
+        build_up = np.maximum(beside[:-2] * np.sign(rate), beside[2:] * np.sign(rate))
+        abrupt &= build_up < 0.3 * np.abs(rate)
+    return abrupt
 
-    Real braking builds up over its neighbouring steps; a sensor's fault does not.
-    """
+
+def _spikes(speed: Readings) -> Flags:
+    """Readings between an abrupt jump and the jump back, or cut off by one at an end."""
     count = len(speed)
     if count < 3:
         return np.zeros(count, dtype=bool)
-    change = np.diff(speed.values)
-    if np.abs(change).max() <= SENSOR_NOISE_MPS:
-        return np.zeros(count, dtype=bool)
-    rate = change / speed.steps_s
-    beside = np.pad(rate, 1)
-    build_up = np.maximum(beside[:-2] * np.sign(rate), beside[2:] * np.sign(rate))
-    impossible = _impossible(speed)
-    abrupt = (np.abs(rate) > 2.5) & (np.abs(change) > 2) & (build_up < 0.3 * np.abs(rate))
+    impossible, abrupt = _impossible(speed), abrupt_steps(speed)
     jumps = np.flatnonzero(abrupt | impossible)
     if not len(jumps):
         return np.zeros(count, dtype=bool)
+    change = np.diff(speed.values)
+    rate = change / speed.steps_s
     time, out, back = speed.time_s, jumps[:-1], jumps[1:]
     lasted = time[back] - time[out + 1]
     zeros = reduce_runs(np.fmax, speed.values, out + 1, back + 1) == 0

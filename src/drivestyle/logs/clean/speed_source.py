@@ -1,5 +1,6 @@
 """Which of a log's speeds to believe, trip by trip."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,16 +8,16 @@ import numpy as np
 
 from drivestyle.errors import LogError
 from drivestyle.logs.clean.channels import Channels
-from drivestyle.logs.clean.gps import Fixes, frozen, speed_between
+from drivestyle.logs.clean.gps import Fixes
+from drivestyle.logs.clean.motion import METRES_A_SECOND, estimate_speed, speed_from_track
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings
-from drivestyle.logs.clean.speed import EvenSpeed, clean_speed, mixed_vehicles, takes_turns
+from drivestyle.logs.clean.speed import EvenSpeed, mixed_vehicles, takes_turns
 from drivestyle.logs.clean.speed_unit import settle_speed_unit
 from drivestyle.logs.clean.timeline import Segment, taken
 from drivestyle.logs.columns.table import Column
-from drivestyle.logs.vocabulary import Unit
-from drivestyle.trip import METRES_PER_DEGREE
+from drivestyle.logs.vocabulary import Unit, units_of
+from drivestyle.trip import METRES_PER_DEGREE, Floats
 
-METRES_A_SECOND = Unit("m/s", 1.0)
 BLOCK_S = 20
 SAMPLE_ROWS = 5000
 GOOD_ENOUGH = 0.75
@@ -24,6 +25,9 @@ MIN_ROUTE_M = 500
 
 MAX_PARKING_MPS2 = 2.5
 PARKING_M = 50
+
+Units = dict[Column, tuple[Unit, str]]
+"""The unit of each column of speeds, and what settled it."""
 
 
 class ChosenSpeed(NamedTuple):
@@ -39,43 +43,74 @@ class ChosenSpeed(NamedTuple):
 class SpeedChooser:
     """Takes the best-named speed, unless another shows clearly more of the driving."""
 
-    def __init__(self, channels: Channels, trips: list[Segment]) -> None:
+    def __init__(self, channels: Channels, vehicles: Mapping[str | None, list[Segment]]) -> None:
         self._channels = channels
-        self._units: dict[Column, tuple[Unit, str]] = {}
-        unsettled = None
-        for column in sorted(channels.sources("speed"), key=lambda column: column.unit is None):
-            moving = any((channels.numbers(known) > 0).any() for known in self._units)
-            try:
-                if column.unit or not moving:
-                    self._units[column] = settle_speed_unit(column, channels, trips)
-            except LogError as error:
-                unsettled = unsettled or error
-        if unsettled and not any((channels.numbers(known) > 0).any() for known in self._units):
-            raise unsettled
-        if not self._units and "speed" in channels.unreadable:
+        self._units: dict[str | None, Units] = {vehicle: {} for vehicle in vehicles}
+        self._unsettled: dict[str | None, LogError] = {}
+        stated = [column for column in channels.sources("speed") if column.unit]
+        for units in self._units.values():
+            units.update((column, (column.unit, "")) for column in stated if column.unit)
+        moves = any((channels.numbers(column) > 0).any() for column in stated)
+        for column in channels.sources("speed"):
+            if not (column.unit or moves):
+                moves = self._settle(column, vehicles)
+        if moves:
+            self._unsettled = {v: e for v, e in self._unsettled.items() if not self._units[v]}
+        elif self._unsettled:
+            raise next(iter(self._unsettled.values()))
+        if not channels.first("speed") and "speed" in channels.unreadable:
             raise LogError(channels.unreadable["speed"])
 
-    def choose(self, trip: Segment) -> ChosenSpeed | None:
+    def _settle(self, column: Column, vehicles: Mapping[str | None, list[Segment]]) -> bool:
+        """Find each vehicle's unit, and say whether any was seen to move.
+
+        One with no evidence of its own takes that of the others, if they all have the same.
+        """
+        found, failed = {}, set()
+        for vehicle, trips in vehicles.items():
+            try:
+                if settled := settle_speed_unit(column, self._channels, trips):
+                    found[vehicle] = settled
+            except LogError as error:
+                self._unsettled.setdefault(vehicle, error)
+                failed.add(vehicle)
+        shared = {unit for unit, _ in found.values()}
+        for vehicle, units in self._units.items():
+            if vehicle in found:
+                units[column] = found[vehicle]
+            elif vehicle not in failed:
+                units[column] = units_of("speed")[0], ", as it is never above 0"
+            elif len(shared) == 1:
+                units[column] = next(iter(shared)), ", as for the other vehicles"
+        return bool(found)
+
+    def choose(self, vehicle: str | None, trip: Segment) -> ChosenSpeed | None:
         """The speed of one trip; None if it has neither speeds nor positions."""
+        if vehicle in self._unsettled:
+            raise self._unsettled[vehicle]
         if (fixes := self._channels.fixes(trip)) and fixes.zigzag():
             raise mixed_vehicles("its position")
         if fixes and fixes.from_radians:
             trip = replace(trip, provenance=trip.provenance.copy())
             trip.provenance.repaired(len(fixes), "positions read as radians")
         found, errors = [], []
-        for column in self._units:
+        for column, (unit, how) in self._units[vehicle].items():
             try:
-                found.append(self._logged(column, trip))
+                found.append(self._logged(column, unit, how, trip))
             except LogError as error:
                 errors.append(error)
         if errors and not found:
             raise errors[0]
-        known = [np.isfinite(chosen.speed.mps).mean() for chosen in found]
+        known = [np.isfinite(_logged_part(chosen.speed)).mean() for chosen in found]
         dead = not any((chosen.speed.mps > 1).any() for chosen in found)
         if (dead or max(known) < 0.5) and (fixes := self._channels.measured_fixes(trip)):
             extent = np.hypot(np.ptp(fixes.latitude), np.ptp(fixes.longitude)) * METRES_PER_DEGREE
-            if not any(known) or extent > MIN_ROUTE_M:
-                found.append(self._derived(fixes, trip))
+            if (not any(known) or extent > MIN_ROUTE_M) and (
+                track := self._channels.track(fixes, trip)
+            ):
+                own = replace(trip, provenance=trip.provenance.copy())
+                speed = speed_from_track(track, own)
+                found.append(ChosenSpeed(speed, None, METRES_A_SECOND, own, from_positions=True))
         if len(found) < 2:
             return next(iter(found), None)
         merits = [_merit(chosen.speed) for chosen in found]
@@ -85,10 +120,9 @@ class SpeedChooser:
             best.trip.provenance.unused["speed"] = f"{found[0].column} {cause}"
         return best
 
-    def _logged(self, column: Column, trip: Segment) -> ChosenSpeed:
-        channels, (unit, how) = self._channels, self._units[column]
+    def _logged(self, column: Column, unit: Unit, how: str, trip: Segment) -> ChosenSpeed:
+        channels = self._channels
         trip = replace(trip, provenance=trip.provenance.copy())
-        trip.provenance.read_from("speed", column.header, unit.name, f"in {unit.name}{how}")
         values = taken(channels.numbers(column), trip.rows)
         if (marked := channels.disowned(column)).any():
             lost = marked[trip.rows] & np.isfinite(values)
@@ -100,31 +134,32 @@ class SpeedChooser:
         rows = Readings.of(trip.time_s, values)
         repeats = np.count_nonzero(np.isfinite(values)) - len(rows)
         trip.provenance.repaired(repeats, "speeds left out for a later one at the same time")
-        if fixes := channels.fixes(trip):
-            stale = frozen(rows, unit.size, fixes)
-            trip.provenance.repaired(stale.sum(), "speeds frozen with the fix treated as missing")
-            rows = rows.only(~stale)
+        fixes = channels.fixes(trip)
         logged, rows = len(rows), with_rests(rows, unit.size, fixes)
         trip.provenance.repaired(
             len(rows) - logged, "standstills added where the tracker was silent"
         )
-        return ChosenSpeed(clean_speed(rows, str(column), unit, trip), column, unit, trip)
+        track = fixes and channels.track(fixes, trip)
+        speed, own = estimate_speed(rows, str(column), unit, track or None, trip)
+        how = how if own == unit else f", as the positions show, and not in {unit.name}"
+        trip.provenance.read_from("speed", column.header, own.name, f"in {own.name}{how}")
+        return ChosenSpeed(speed, column, own, trip)
 
-    def _derived(self, fixes: Fixes, trip: Segment) -> ChosenSpeed:
-        trip = replace(trip, provenance=trip.provenance.copy())
-        rows, span = speed_between(fixes, trip.time_s)
-        trip.provenance.used["speed"] = f"the positions, over spans of {span:.2g} s"
-        speed = clean_speed(rows, "the speed between its positions", METRES_A_SECOND, trip)
-        return ChosenSpeed(speed, None, METRES_A_SECOND, trip, from_positions=True)
+
+def _logged_part(speed: EvenSpeed) -> Floats:
+    if not len(speed.from_track):
+        return speed.mps
+    return np.where(speed.from_track.hold(speed.grid_s), np.nan, speed.mps)
 
 
 def _merit(speed: EvenSpeed) -> float:
     """In how many blocks of 20 s a speed is seen to change. Steps over 2 s count for less."""
-    starts = np.arange(0, len(speed.mps), BLOCK_S * speed.rate_hz)
-    lively = np.fmax.reduceat(speed.mps, starts) - np.fmin.reduceat(speed.mps, starts) > 1
-    lively &= np.fmax.reduceat(speed.mps, starts) > 2
+    mps = _logged_part(speed)
+    starts = np.arange(0, len(mps), BLOCK_S * speed.rate_hz)
+    top = np.fmax.reduceat(mps, starts)
+    lively = (top - np.fmin.reduceat(mps, starts) > 1) & (top > 2)
     detail = np.minimum(1, 2 / np.maximum(speed.logged_step_s[starts], 1e-3))
-    return float((lively * detail).sum() + 0.01 * np.isfinite(speed.mps).mean())
+    return float((lively * detail).sum() + 0.01 * np.isfinite(mps).mean())
 
 
 def with_rests(speed: Readings, unit_mps: float, fixes: Fixes | None) -> Readings:
@@ -140,7 +175,7 @@ def with_rests(speed: Readings, unit_mps: float, fixes: Fixes | None) -> Reading
     before, after = speed.values[at] * unit_mps, speed.values[at + 1] * unit_mps
     parked = before == 0
     if fixes:
-        driven = np.interp(time, fixes.time_s, np.append(0, np.cumsum(np.hypot(*fixes.moves_m()))))
+        driven = np.interp(time, fixes.time_s, np.append(0, np.cumsum(np.abs(fixes.moves_m))))
         parked = np.diff(driven)[at] < (before + after) * step + PARKING_M
     parked &= (np.maximum(before, after) < MAX_PARKING_MPS2 * step) & (steps[at] > 2 * step)
     halts, starts = at[parked & (before > 0)], at[parked & (after > 0)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.filters import runs
+from drivestyle.filters import runs, within
 from drivestyle.logs.columns.clock import Clock
 from drivestyle.logs.limits import MAX_TRIPS
 from drivestyle.tables.dates import DAY_S
@@ -19,6 +19,8 @@ MIN_READINGS = 3
 MAX_WRAP_STEP_S = 60
 """A clock has wrapped or been put back only if its rows then follow on within this."""
 COPY_ROWS = 600
+BURST_S = 0.05
+"""Rows this close together were stamped as they arrived, if they usually come far slower."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Segment:
         return [
             Segment(
                 self.rows[start:stop],
-                _spread(time[start:stop] - time[start], speed[start:stop], own := record.copy()),
+                _spaced(time[start:stop] - time[start], speed[start:stop], own := record.copy()),
                 restarts[(restarts > time[start]) & (restarts <= time[stop - 1])] - time[start],
                 own,
             )
@@ -201,6 +203,44 @@ def _chained(time: Floats, speed: Floats, record: Provenance) -> tuple[Floats, F
     time = time + np.cumsum(shift)
     record.repaired(len(drops), "clock restarts joined on")
     return time, time[drops]
+
+
+def _spaced(time: Floats, speed: Floats, record: Provenance) -> Floats:
+    """The times at which rows were measured, where their stamps are bunched."""
+    time = _spread(time, speed, record)
+    if (spaced := _unbunched(time, speed)) is None:
+        return time
+    record.repaired(np.count_nonzero(spaced != time), "bunched times spaced out")
+    return spaced - spaced[0]
+
+
+def _unbunched(time: Floats, speed: Floats) -> Floats | None:
+    """Lay each bunch of fresh readings out over the silence in which they were due.
+
+    A clock that stalls leaves that silence after its bunches, and a late delivery before them.
+    """
+    if time[-1] < 4 * BURST_S * len(time) or not (bunched := np.diff(time) <= BURST_S).any():
+        return None
+    changes = np.where(speed[1:] != 0, np.abs(np.diff(speed)), np.nan)
+    inside, across = (part[np.isfinite(part)] for part in (changes[bunched], changes[~bunched]))
+    if not (len(inside) and len(across) > MIN_READINGS):
+        return None
+    # Doubled rows change far less than the others, and the rows of several vehicles far more.
+    fresh = 1 / 4 < (inside > 0).mean() / max((across > 0).mean(), 1e-9) < 4
+    if not fresh or np.median(inside) > np.nanstd(speed) / 2:
+        return None
+    firsts = np.flatnonzero(np.append(True, ~bunched))
+    counts, silences = np.diff(firsts, append=len(time)), np.diff(time[firsts])
+    step = np.median(silences / counts[:-1])
+    after, before = (np.pad(silences, pad, constant_values=np.inf) for pad in ((0, 1), (1, 0)))
+    needed, (first, stop) = (counts - 0.5) * step, runs(counts > 1)
+    stalled = (after > needed)[stop - 1] & ~((before > needed) & (before < np.inf))[first]
+    late = ~within(first[stalled], stop[stalled], len(counts))
+    silence = np.where(late, before, after)
+    spacing = np.where(silence < 1.2 * step * counts, silence / counts, step)
+    place = np.arange(len(time)) - np.repeat(firsts + (counts - 1) * late, counts)
+    spaced = np.repeat(time[firsts], counts) + place * np.repeat(spacing, counts)
+    return np.maximum.accumulate(np.where(np.repeat(silence > needed, counts), spaced, time))
 
 
 def _spread(time: Floats, speed: Floats, record: Provenance) -> Floats:

@@ -10,11 +10,12 @@ from drivestyle.errors import LogError
 from drivestyle.logs.clean.channels import Channels
 from drivestyle.logs.clean.extra_columns import ExtraColumns
 from drivestyle.logs.clean.imu import size_by_gravity
+from drivestyle.logs.clean.motion import METRES_A_SECOND
 from drivestyle.logs.clean.not_driving import without_non_driving
 from drivestyle.logs.clean.signals import SignalReader
 from drivestyle.logs.clean.simulator_runs import VoidRuns, split_at_resets
 from drivestyle.logs.clean.speed import FINE_RATE_HZ, EvenSpeed, even_clock
-from drivestyle.logs.clean.speed_source import METRES_A_SECOND, ChosenSpeed, SpeedChooser
+from drivestyle.logs.clean.speed_source import ChosenSpeed, SpeedChooser
 from drivestyle.logs.clean.timeline import Segment, segments
 from drivestyle.logs.columns.clock import ClockFormat
 from drivestyle.logs.columns.identity import Identity, group_rows, read_settings, trip_names
@@ -144,7 +145,10 @@ class _Builder:
             )
         # A part of a large file may hold nothing but its footer.
         if parts or owned is None:
-            self._chooser = SpeedChooser(channels, parts)
+            vehicles: dict[str | None, list[Segment]] = {}
+            for _, who, own in self.logs:
+                vehicles.setdefault(who.vehicle, []).extend(own)
+            self._chooser = SpeedChooser(channels, vehicles)
 
     def trip(
         self, name: str, who: Identity, part: Segment, vehicle_type: str | None, start: Start
@@ -152,7 +156,7 @@ class _Builder:
         """Clean one segment of rows."""
         if part.time_s[-1] > MAX_TRIP_S:
             raise LogError("a trip runs for over 7 days with no pause. Check --unit time=UNIT.")
-        chosen = self._chooser.choose(part)
+        chosen = self._chooser.choose(who.vehicle, part)
         if chosen and (np.isfinite(chosen.speed.mps).any() or not self._sensors_will_do):
             reader = SignalReader(self._channels, chosen.trip, chosen.speed, chosen.unit)
             signals, used = reader.read(), reader.columns_used
@@ -184,6 +188,7 @@ class _Builder:
             settings=self._settings_at(part, speed.grid_s) if self._settings else {},
             vehicle_type=vehicle_type,
             speed_from_positions=chosen.from_positions,
+            fix_step_s=speed.fix_step_s,
             curve_error_mps=speed.curve_error_mps,
         )
         marked = chosen.column is not None and self._channels.disowned(chosen.column)[part.rows]

@@ -14,6 +14,8 @@ MAX_BRIDGED_MPS2 = 5.0
 """A steeper line across a gap is a fault of the log."""
 STEP_CONTEXT_S = 8
 """A tracker that hurries when something happens hides less in the waits beside its bursts."""
+MAX_AVERAGED_STEP_S = 3.5
+"""The reader averages the noise out of finer fixes. In coarser ones it looks like driving."""
 MEAN_BLUR = 1.1
 """A mean over a step loses as much as a reading at a step so many times as long."""
 DROPPED_PER_CURVE_ERROR = 0.2
@@ -36,8 +38,10 @@ def trace_of(
     step = np.where(
         np.isfinite(windows.speed_mps.ravel()), sampled(trip.logged_step_s, trip)[:count], 1
     )
-    if trip.speed_from_positions and count:
+    if trip.fix_step_s > MAX_AVERAGED_STEP_S and count:
         speed, step = _over_longer_spans(speed, step)
+    elif trip.speed_from_positions:
+        step = np.where(step > COARSEST_STEP_S, MEAN_BLUR * step, step)
     if (step > 1).any():
         step = np.minimum(
             step, np.exp(smooth(np.log(np.maximum(step, 1)), STEP_CONTEXT_S * RATE_HZ))
@@ -74,8 +78,6 @@ def _limits(trip: Trip, thresholds: Thresholds) -> Floats:
 def _over_longer_spans(speed: Floats, step_s: Floats) -> tuple[Floats, Floats]:
     """A coarse speed from positions, as the readings of a tracker that is as blurred."""
     usual = float(np.median(step_s[speed > MOVING_MPS].tolist() or [1]))
-    if usual <= COARSEST_STEP_S:
-        return speed, step_s
     if usual < 0.9 * SETTINGS.min_mean_s:
         blurred = smooth(speed, RATE_HZ * np.sqrt((SETTINGS.min_mean_s**2 - usual**2) / 12))
         samples = np.arange(len(speed))
