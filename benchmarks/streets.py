@@ -52,6 +52,16 @@ def drive(road, briskness, rng, pace=1.0, heed=0.8):
     )
 
 
+def fast_and_smooth(rng, paces, trips=3):
+    """Logs of equally gentle drivers on one easy road, each at a multiple of its usual speed."""
+    easy = road(rng, 0, hard=False, km=10)
+    return pl.concat(
+        drive(easy, 1.0, rng, pace).with_columns(driver=pl.lit(f"D{n}"), trip=pl.lit(f"{n}-{trip}"))
+        for n, pace in enumerate(paces)
+        for trip in range(trips)
+    )
+
+
 def mixed_fleet(rng, drivers, trips):
     """Logs of drivers who get from 5% to 95% hard roads, and each one's true briskness."""
     roads = {hard: [road(rng, 2 * n + hard, hard) for n in range(3)] for hard in (0, 1)}

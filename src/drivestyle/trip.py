@@ -138,6 +138,8 @@ class Trip:
     possible_starts : dict of datetime
         Where a log's dates can be spelt in several orders, such as ``dmy`` and ``mdy``: the start
         under each order that this log alone leaves likely.
+    reference : str or None
+        The digest of a fleet's own reference, if the score is to heed the signals that it added.
     speed_from_positions : bool
         Whether the speed is distance over time between positions, and so a mean over each step.
     fix_step_s : float
@@ -161,6 +163,7 @@ class Trip:
     speed_from_positions: bool = False
     fix_step_s: float = 0.0
     curve_error_mps: float = 0.0
+    reference: str | None = None
     set_aside: dict[SetAside, Flags] = field(default_factory=dict, repr=False)
     possible_starts: dict[str, datetime] = field(default_factory=dict, repr=False)
 

@@ -39,6 +39,10 @@ class AnalysisSettings:
     time_zone: tzinfo | None = None
     tables: TableOptions = field(default_factory=TableOptions)
 
+    def __post_init__(self) -> None:
+        if self.model:
+            self.model.check_reference(given=bool(self.roads and self.roads.reference))
+
     @property
     def local_zone(self) -> tzinfo | None:
         """The zone into which the times of logs that have one are put."""

@@ -104,6 +104,8 @@ class Watcher:
         )
         limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
+        if model:
+            model.check_reference(given=reference is not None)
         self.options = model.read_options(options) if model else options
         context_s = context_s and math.ceil(context_s / WINDOW_S) * WINDOW_S
         self._settings = WatchSettings(

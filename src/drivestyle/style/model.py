@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import (
     PHONE,
     TRAIT_NAMES,
@@ -136,6 +137,14 @@ class StyleModel:
             other_signals=options.other_signals or others,
         )
 
+    def check_reference(self, *, given: bool) -> None:
+        """What was learnt against a fleet's own reference would be misread without one."""
+        if self.training.get("reference") and not given:
+            raise UsageError(
+                f"The model was trained with the reference {self.training['reference']}. "
+                "Give that one, or a newer one of the same fleet, with --reference FILE."
+            )
+
     @property
     def reads_coarse_logs(self) -> bool:
         """Whether it gives styles to all that the built-in scorer does."""
@@ -145,6 +154,7 @@ class StyleModel:
         self, trip: Trip, windows: Windows, built_in: Floats, thresholds: Thresholds
     ) -> Judgement:
         """Judge a trip's windows. Styles with no order keep the built-in score beside them."""
+        trip = trip if self.training.get("reference") else replace(trip, reference=None)
         names, phone, scores = self._features(), phone_only(trip), None
         if not (phone or set(names).isdisjoint(TRAIT_NAMES)):
             scores = score_windows(trip, windows, thresholds, self.ordinary)
@@ -218,7 +228,7 @@ def _if_familiar(
 ) -> tuple[Found, list[str]]:
     """Judge a trip, with caveats. One that is mostly strange needs a prior to fall back on."""
     found = judge(features, wanted)
-    caveats = list(_caveats(paths, found, features, wanted, phone))
+    caveats: list[str] = list(_caveats(paths, found, features, wanted, phone))
     judged = found.classifier >= 0
     familiarity = found.familiarity[judged].mean() if judged.any() else 1
     if familiarity > MAX_NOTED_FAMILIARITY:

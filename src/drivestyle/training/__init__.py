@@ -152,6 +152,12 @@ class Trainer:
 
     def fit(self, corpus: Corpus) -> tuple[StyleModel, list[str]]:
         """The model, and a warning for each label that was of no use."""
+        model, unused = self._fit(corpus)
+        if reference := corpus.trips[0].reference:
+            model = replace(model, training=model.training | {"reference": reference})
+        return model, unused
+
+    def _fit(self, corpus: Corpus) -> tuple[StyleModel, list[str]]:
         recipe, learner, features = find_recipe(self.recipe), self.learner, self.features
         if self.labels is None:
             clustered = labelled_by_clusters(Examples.unlabelled(corpus))

@@ -39,13 +39,20 @@ class TripEntry(NamedTuple):
     rows: range
     cause: str | None
     settings: frozenset[tuple[str, str]] = frozenset()
+    reference: str | None = None
 
     @classmethod
     def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
         """The entry of a trip with ``count`` windows, before it has a place in a corpus."""
         settings = ((kind, v) for kind, values in trip.settings.items() for v in set(values) if v)
         return cls(
-            trip.name, trip.driver, trip.duration_s, range(count), cause, frozenset(settings)
+            trip.name,
+            trip.driver,
+            trip.duration_s,
+            range(count),
+            cause,
+            frozenset(settings),
+            trip.reference,
         )
 
 

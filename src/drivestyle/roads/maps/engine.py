@@ -19,6 +19,8 @@ _ONE_AT_A_TIME = threading.Lock()
 Shape = list[tuple[float, float]]
 Edge = tuple[int, int, int, Shape]
 """Its id, the nodes that it leads from and to, and its points in metres."""
+_FAR_AWAY: Edge = (1 << 62, 1 << 62, (1 << 62) + 1, [(1e7, 0), (1e7, 1)])
+"""The engine refuses an empty table of routes, which long roads with no junction would give."""
 
 
 class Run(NamedTuple):
@@ -37,7 +39,7 @@ def match(edges: list[Edge], fixes: Shape, max_route_m: float) -> list[Run]:
     """The likeliest path through the edges, broken where no road is near or none connects."""
     with _ONE_AT_A_TIME, _silenced(), TemporaryDirectory() as tables:
         network = fastmm.Network()
-        for edge in edges:
+        for edge in (*edges, _FAR_AWAY):
             network.add_edge(*edge)
         network.finalize()
         matcher = fastmm.FastMapMatch(network, fastmm.SHORTEST, max_route_m, cache_dir=tables)

@@ -42,8 +42,8 @@ FLEET_SAY = 0.7
 """What the fleet's driving at the same speed counts for at one place."""
 MIN_FACTOR = 0.25
 ROUNDS = 8
-FREE_FLOW_QUANTILE, FREE_FLOW_SPREAD_KMH = 0.85, 10.0
-"""Where traffic often queues, the usual pace is this quantile of the passes, less this spread."""
+FREE_FLOW_QUANTILE, FREE_FLOW_SHARE = 0.85, 0.9
+"""Where traffic often queues, the usual pace is this share of that quantile of the passes."""
 PACE_DOUBT_KMH = 20.0
 """Divided by the number of passes, it is added to the usual pace."""
 MIN_HARD_SHARE, MIN_CALM_HARD_SHARE = 0.2, 0.1
@@ -259,7 +259,7 @@ def _summary(visits: pl.DataFrame, levels: Floats) -> pl.DataFrame:
     level, harsh = pl.col("level"), pl.max_horizontal(*HARD_KINDS, 1e-6).cast(float)
 
     def pace(among: pl.Expr) -> pl.Expr:
-        free = pl.col("free_kmh").filter(among).first() - FREE_FLOW_SPREAD_KMH
+        free = pl.col("free_kmh").filter(among).first() * FREE_FLOW_SHARE
         usual = pl.max_horizontal(pl.col("pace_kmh").filter(among).median(), free)
         doubt = PACE_DOUBT_KMH / pl.col("passes").filter(among).sum()
         return pl.when(_people(among) >= MIN_DRIVERS).then(usual + doubt).round(0)

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from drivestyle.features.vehicles import VehicleType, vehicle_type
-from drivestyle.features.windows import RATE_HZ
+from drivestyle.features.windows import RATE_HZ, sampled
 from drivestyle.files import Address, DataFile
 from drivestyle.roads.reference.hard_places import hard_places
 from drivestyle.roads.reference.observing import HARD_KINDS, MEASURES, PLACE_MEASURES
-from drivestyle.roads.reference.places import odometer_m, place_keys, positions
+from drivestyle.roads.reference.places import odometer_m, paces_mps, passages, place_keys, positions
 from drivestyle.style.builtin.reference import SPEEDS_MPS, Reference, shipped_reference
 from drivestyle.trip import KMH, Floats, Indices, Trip
 
@@ -94,7 +94,7 @@ class FleetReference:
     def annotate(self, trip: Trip, built_in: Reference | None = None) -> Trip:
         """Add each ``MEASURE_factor`` by which ordinary driving here differs from the built-in.
 
-        In known places also ``usual_pace_mps``, and in hard ones their number as ``KIND_place``,
+        In known places also ``relative_pace``, and in hard ones their number as ``KIND_place``,
         and the ``KIND_share`` of their passes that are harsh.
         """
         kind, built_in = vehicle_type(trip.vehicle_type), built_in or shipped_reference()
@@ -114,12 +114,14 @@ class FleetReference:
                 signals[f"{m}_factor"] = signals.get(f"{m}_factor", 1) * np.nan_to_num(at[m], nan=1)
             light, heavy = at["pace_kmh"], at["heavy_pace_kmh"]
             pace = np.where(np.isnan(heavy), light, heavy) if is_heavy(kind) else light
-            signals["usual_pace_mps"] = pace * KMH
+            signals["relative_pace"] = _own_pace_mps(trip, rows) / (pace * KMH)
             signals |= {f"{hard}_share": np.nan_to_num(at[hard]) for hard in HARD_KINDS}
             signals |= {f"{hard}_place": at[f"{hard}_place"] for hard in HARD_KINDS}
             share = np.nansum(trip.speed_mps[rows >= 0]) / (np.nansum(trip.speed_mps) + 1e-9)
             record.used["reference"] += f"; by place on {share:.0%} of the distance"
-        return replace(trip, signals=trip.signals | signals, provenance=record)
+        return replace(
+            trip, signals=trip.signals | signals, provenance=record, reference=self.digest
+        )
 
     def rows_of(self, trip: Trip) -> Indices:
         """The row of ``places`` at each of a trip's samples, or -1."""
@@ -139,6 +141,12 @@ class FleetReference:
         for number, kind, rows in self.hard_places.select("hard_place", "kind", "rows").rows():
             columns[f"{kind}_place"][rows] = number
         return columns
+
+
+def _own_pace_mps(trip: Trip, rows: Indices) -> Floats:
+    starts, stops = passages(rows[:: trip.rate_hz // RATE_HZ])
+    paces = paces_mps(sampled(trip.speed_mps, trip), odometer_m(trip), starts, stops)
+    return np.repeat(paces, (stops - starts) * trip.rate_hz // RATE_HZ)[: len(rows)]
 
 
 def load_reference(path: Address) -> FleetReference:

@@ -7,11 +7,22 @@ import numpy as np
 from drivestyle.features.events import Sighting, Thresholds, find_events
 from drivestyle.features.vehicles import vehicle_type
 from drivestyle.features.windows import RATE_HZ, SAMPLES, WINDOW_S, sampled
-from drivestyle.filters import reduce_runs, within
-from drivestyle.roads.reference.places import NOWHERE, odometer_m, place_keys, positions
-from drivestyle.style.builtin import Scores
+from drivestyle.filters import within
+from drivestyle.roads.reference.places import (
+    NOWHERE,
+    odometer_m,
+    paces_mps,
+    passages,
+    place_keys,
+    positions,
+)
 from drivestyle.style.builtin.reference import SPEEDS_MPS, Reference
-from drivestyle.style.builtin.scoring import WEIGHTS, interpolation_weights
+from drivestyle.style.builtin.scoring import (
+    WEIGHTS,
+    interpolation_weights,
+    ordinary_means,
+    restored,
+)
 from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.style.judging import judge_trip
 from drivestyle.trip import KMH, Flags, Floats, Trip
@@ -21,9 +32,9 @@ MEASURES = (*PLACE_MEASURES, "pedal")
 HARD_KINDS = ("harsh_braking", "harsh_cornering")
 PRIVATE_M = 500.0
 """So much of each end of a trip is in no place, whoever else passes there."""
-PACE_REACH_M = 200.0
-"""A pass's pace is its top speed within this distance, so a red light does not lower it."""
 EVENT_MARGIN_S = 1.0
+MAX_RATIO = 20.0
+"""Above the scorer's own cap, or a place where all brake hard would still count in full."""
 
 PASS = np.dtype(
     [
@@ -55,27 +66,28 @@ def observe(trip: Trip, thresholds: Thresholds, built_in: Reference) -> Observed
     kind = vehicle_type(trip.vehicle_type)
     # Of a weak vehicle's pedal the scorer sees only whether it is floored.
     seen = PLACE_MEASURES if kind.power_w_per_kg else MEASURES
-    ratios = np.array(
-        [scores.ratios.get(m, np.nan) + weight * (0 if m in seen else np.nan) for m in MEASURES]
-    )
+    values = restored(measures, scores.ordinary.gains)
+    ratios = np.full((len(MEASURES), len(weight)), np.nan)
+    for name, usual in ordinary_means(measures, scores.ordinary).items():
+        if name in seen:
+            ratios[MEASURES.index(name)] = np.clip(values[name] / usual, 0, MAX_RATIO)
     weights = np.where(np.isfinite(ratios), weight, 0)
     shares = np.nan_to_num(interpolation_weights(measures.speed_mps, SPEEDS_MPS))
     return Observed(
         float((weight > 0).sum()) * WINDOW_S / 3600,
         weights @ shares,
         (weights * np.nan_to_num(ratios)) @ shares,
-        _passes(trip, thresholds, scores, weight)
+        _passes(trip, thresholds, ratios, weight)
         if "latitude_deg" in trip.signals
         else np.empty(0, PASS),
     )
 
 
-def _passes(trip: Trip, thresholds: Thresholds, scores: Scores, weight: Floats) -> np.ndarray:
+def _passes(trip: Trip, thresholds: Thresholds, ratios: Floats, weight: Floats) -> np.ndarray:
     count, odometer, position = len(weight) * SAMPLES, odometer_m(trip), positions(trip)
     private = np.minimum(odometer, odometer[-1] - odometer) < PRIVATE_M
     keys = np.where(private, NOWHERE, place_keys(position, odometer))[:count]
-    starts = np.flatnonzero(np.diff(keys, prepend=NOWHERE - 1))
-    stops = np.append(starts[1:], count)
+    starts, stops = passages(keys)
     weight = np.repeat(weight, SAMPLES) / SAMPLES
 
     def mean(values: Floats, weight: Floats) -> Floats:
@@ -84,12 +96,10 @@ def _passes(trip: Trip, thresholds: Thresholds, scores: Scores, weight: Floats) 
 
     passes, speed = np.zeros(len(starts), PASS), sampled(trip.speed_mps, trip)
     passes["place"], passes["windows"] = keys[starts], np.add.reduceat(weight, starts)
-    for name in PLACE_MEASURES:
-        passes[name] = mean(np.repeat(scores.ratios[name], SAMPLES), weight)
+    for name, ratio in zip(PLACE_MEASURES, ratios, strict=False):
+        passes[name] = mean(np.repeat(ratio, SAMPLES), weight)
     passes["speed_mps"] = mean(speed, weight)
-    back = np.searchsorted(odometer, odometer[starts] - PACE_REACH_M)
-    ahead = np.searchsorted(odometer, odometer[stops - 1] + PACE_REACH_M)
-    passes["pace_kmh"] = reduce_runs(np.fmax, speed, back, ahead) / KMH
+    passes["pace_kmh"] = paces_mps(speed, odometer, starts, stops) / KMH
     sightings, eventful = find_events(trip, thresholds), np.full(count, 1e-6)
     for kind in HARD_KINDS:
         eventful += (during := _during(sightings[kind], count))

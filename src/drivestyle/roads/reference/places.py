@@ -3,14 +3,15 @@
 import numpy as np
 
 from drivestyle.features.windows import RATE_HZ, sampled
-from drivestyle.filters import bridged
+from drivestyle.filters import bridged, reduce_runs
 from drivestyle.roads.grid import Keys, Points, cell_centres, cell_keys, moves_m
-from drivestyle.trip import Flags, Floats, Trip
+from drivestyle.trip import Flags, Floats, Indices, Trip
 
 # The keys are part of the file format.
 PLACE_M = 150.0
 DIRECTIONS = ("east", "north", "west", "south")
 NOWHERE = -1
+PACE_REACH_M = 200.0
 HEADING_M = 30.0
 """The direction is that from so far behind to so far ahead, which a stop does not disturb."""
 
@@ -37,6 +38,19 @@ def place_keys(position: Points, odometer: Floats) -> Keys:
         own = cell_keys(position, PLACE_M) * len(DIRECTIONS) + direction
         keys[known] = np.where(np.abs(move) > HEADING_M / 2, own, NOWHERE)
     return keys
+
+
+def passages(keys: Keys) -> tuple[Indices, Indices]:
+    """The start and the stop of each stay in one place."""
+    starts = np.flatnonzero(np.diff(keys, prepend=NOWHERE - 1))
+    return starts, np.append(starts[1:], len(keys))
+
+
+def paces_mps(speed: Floats, odometer: Floats, starts: Indices, stops: Indices) -> Floats:
+    """Each passage's top speed within ``PACE_REACH_M``, which a red light does not lower."""
+    back = np.searchsorted(odometer, odometer[starts] - PACE_REACH_M)
+    ahead = np.searchsorted(odometer, odometer[stops - 1] + PACE_REACH_M)
+    return reduce_runs(np.fmax, speed, back, ahead)
 
 
 def centres(keys: Keys) -> tuple[Points, Flags]:

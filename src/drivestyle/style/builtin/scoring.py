@@ -50,6 +50,8 @@ class Trace:
         The standard deviation of the detail that the logger left out of the speed.
     factors : mapping of ndarray, or None
         For some measures, by how much a fleet's own ordinary driving differs at each sample.
+    pace : ndarray or None
+        The top speed nearby, over the one that is usual there in that fleet.
     hard_braking, hard_cornering : ndarray or None
         The share of that fleet's passes that are harsh, in the places where many are.
     """
@@ -64,6 +66,7 @@ class Trace:
     flat_out: Flags | None = None
     dropped_mps: float = 0.0
     factors: Mapping[str, Floats] | None = None
+    pace: Floats | None = None
     hard_braking: Floats | None = None
     hard_cornering: Floats | None = None
 
@@ -181,6 +184,11 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     kmh, limit = trace.speed_mps / KMH, SETTINGS.default_limit_kmh
     limits = limit if trace.limit_mps is None else np.nan_to_num(trace.limit_mps / KMH, nan=limit)
     beyond = {"speed": _ramp(kmh - limits, SETTINGS.over_limit_kmh)}
+    if trace.pace is not None:
+        # Traffic decides the pace of any one pass. What lasts over many places is the driver's.
+        lasting = smooth(_means(trace.pace), SETTINGS.pace_context_s / WINDOW_S)
+        faster = np.repeat(_ramp(lasting, SETTINGS.pace), SAMPLES)
+        beyond["speed"] = np.fmax(beyond["speed"], faster)
     if trace.lateral_mps2 is not None:
         lateral = np.abs(smooth(trace.lateral_mps2, BANDWIDTH_S * RATE_HZ))
         beyond["bends"] = _ramp(lateral, SETTINGS.lateral_mps2) * _own_doing(trace.hard_cornering)

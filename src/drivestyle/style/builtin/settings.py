@@ -54,6 +54,10 @@ class ScorerSettings:
     """The limit where neither the log nor the user gives one."""
     over_limit_kmh: Ramp = (5.0, 17.0)
     """The speeds above the limit that give an excess of 0 and of 1."""
+    pace: Ramp = (1.05, 1.25)
+    """The same for the speed over a fleet's usual one in a place, if no limit is known there."""
+    pace_context_s: float = 1200.0
+    """That ratio is first averaged under a Gaussian of this standard deviation."""
     lateral_mps2: Ramp = (2.5, 3.5)
     """The same for the acceleration in bends."""
     headway_s: Ramp = (1.2, 0.8)

@@ -1,5 +1,7 @@
 """A trip to the trace that the scorer reads: short gaps bridged, and the pedal on its own scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from drivestyle.features.events import COARSEST_STEP_S, Thresholds, speed_limits
@@ -8,7 +10,7 @@ from drivestyle.filters import bridged, runs, smooth, within
 from drivestyle.physics import road_load_mps2
 from drivestyle.style.builtin.scoring import WEIGHTS, Trace
 from drivestyle.style.builtin.settings import SETTINGS
-from drivestyle.trip import KMH, Flags, Floats, Trip
+from drivestyle.trip import Flags, Floats, Trip
 
 MAX_BRIDGED_MPS2 = 5.0
 """A steeper line across a gap is a fault of the log."""
@@ -47,32 +49,33 @@ def trace_of(
             step, np.exp(smooth(np.log(np.maximum(step, 1)), STEP_CONTEXT_S * RATE_HZ))
         )
     signals = {name: values.ravel() for name, values in windows.signals.items()}
-    own = {name: sampled(values, trip)[:count] for name, values in trip.signals.items()}
+    headway = trip.signals.get("headway_s")
     pedal, flat_out = _pedal(windows, power_w_per_kg)
-    return Trace(
+    trace = Trace(
         speed_mps=speed,
         bridged=gaps,
         step_s=step if (step > 1).any() else None,
-        limit_mps=_limits(trip, thresholds)[:count],
+        limit_mps=speed_limits(trip, thresholds)[:count],
         lateral_mps2=signals.get("lateral_mps2"),
-        headway_s=own.get("headway_s"),
+        headway_s=None if headway is None else sampled(headway, trip)[:count],
         pedal=pedal,
         flat_out=flat_out,
         dropped_mps=DROPPED_PER_CURVE_ERROR * trip.curve_error_mps,
+    )
+    return _with_reference(trace, trip) if trip.reference else trace
+
+
+def _with_reference(trace: Trace, trip: Trip) -> Trace:
+    """Add what a fleet's reference says. The pace of others counts only where no limit is known."""
+    own = {name: sampled(v, trip)[: len(trace.speed_mps)] for name, v in trip.signals.items()}
+    pace, stated = own.get("relative_pace"), np.isfinite(own.get("speed_limit_mps", np.nan))
+    return replace(
+        trace,
         factors={m: own[f"{m}_factor"] for m in (*WEIGHTS, "pedal") if f"{m}_factor" in own},
+        pace=None if pace is None else np.where(stated, np.nan, pace),
         hard_braking=own.get("harsh_braking_share"),
         hard_cornering=own.get("harsh_cornering_share"),
     )
-
-
-def _limits(trip: Trip, thresholds: Thresholds) -> Floats:
-    """Where the road's limit is not known, the pace that is usual in the place stands in for it."""
-    limits, usual = speed_limits(trip, thresholds), trip.signals.get("usual_pace_mps")
-    if usual is None:
-        return limits
-    stated = np.isfinite(trip.signals.get("speed_limit_mps", np.nan))
-    usual = np.where(stated, np.nan, np.minimum(usual, SETTINGS.default_limit_kmh * KMH))
-    return np.fmin(limits, sampled(usual, trip))
 
 
 def _over_longer_spans(speed: Floats, step_s: Floats) -> tuple[Floats, Floats]:
