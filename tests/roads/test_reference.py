@@ -135,9 +135,9 @@ def test_it_falls_back_to_the_built_in_reference_as_evidence_thins():
     probe = trips(street(5, (1000, 3, 1.0), (3000, 3, 1.0)), "N", briskness=2)
     road = street(6, (1000, 3, 1.0), (3000, 3, 1.0))
     references = [None, *(build_reference(trips(road, n, 2)) for n in ("A", "ABCDEFGHIJKL"))]
-    distances = [abs(scores(probe, reference)[0] - 50) for reference in references]
-    assert distances == sorted(distances, reverse=True)
-    assert distances[-1] < distances[0] / 3
+    built_in, thin, ample = (scores(probe, reference)[0] for reference in references)
+    assert built_in - 2 > thin > ample + 2
+    assert ample == pytest.approx(50, abs=3)
     truck = probe[0].with_columns(vehicle_type=pl.lit("truck"))
     assert scores(truck, references[-1]) == scores(truck)
 
