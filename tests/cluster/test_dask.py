@@ -2,10 +2,12 @@ import socket
 import sys
 
 import fsspec
+import numpy as np
 import polars as pl
 import pytest
 
-from drivestyle import analyze, train
+from benchmarks import streets
+from drivestyle import analyze, build_reference, train
 from drivestyle.errors import DrivestyleError
 from drivestyle.logs import ReadOptions, find_sources
 from drivestyle.logs.large import partition
@@ -51,6 +53,16 @@ def test_a_model_and_the_parts_of_a_large_file_travel(cluster, private, monkeypa
     train(path, labels, model := private / "there.json", scheduler=cluster.address)
     assert model.read_bytes() == (private / "here.json").read_bytes()
     assert_same_tables(analyze(path, model=model, scheduler=cluster.address), expected)
+
+
+def test_a_reference_is_built_on_the_cluster_and_travels(cluster):
+    logs, _ = streets.mixed_fleet(np.random.default_rng(0), drivers=4, trips=3)
+    logs = logs.partition_by("driver")
+    reference = build_reference(logs, scheduler=cluster.address)
+    assert len(reference.places)
+    assert reference.digest == build_reference(logs).digest
+    found = analyze(logs, reference=reference, scheduler=cluster.address)
+    assert_same_tables(found, analyze(logs, reference=reference))
 
 
 def test_a_dbc_file_travels(cluster, private):

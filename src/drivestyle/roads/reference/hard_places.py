@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from drivestyle.roads.grid import moves_m
+from drivestyle.roads.grid import cells_around
 from drivestyle.roads.reference.observing import HARD_KINDS
-from drivestyle.roads.reference.places import DIRECTIONS, PLACE_M
+from drivestyle.roads.reference.places import DIRECTIONS, PLACE_M, centres
 
 COLUMNS: dict[str, Any] = {
     "hard_place": pl.Int64,
@@ -28,24 +27,20 @@ def hard_places(places: pl.DataFrame) -> pl.DataFrame:
 
     The opposite carriageway stays a place of its own.
     """
-    found = []
+    found, count = [], len(DIRECTIONS)
     for kind in HARD_KINDS:
-        cells = (
-            places.with_row_index("row")
-            .drop_nulls(kind)
-            .sort(kind, "passes", descending=True, maintain_order=True)
-        )
-        position = cells["longitude"].to_numpy() + 1j * cells["latitude"].to_numpy()
-        direction, rows = cells["place"].to_numpy() % len(DIRECTIONS), cells["row"].to_numpy()
-        free = np.arange(len(cells))
-        while len(free):
-            near = np.abs(moves_m(position[free[:1]], position[free])) <= PLACE_M
-            near &= np.abs(direction[free] - direction[free[0]]) != len(DIRECTIONS) // 2
-            figures = cells.select(kind, "passes", "drivers", "latitude", "longitude").row(free[0])
-            found.append(
-                (0, kind, *figures, DIRECTIONS[direction[free[0]]], rows[free[near]].tolist())
-            )
-            free = free[~near]
+        cells = places.with_row_index("row").drop_nulls(kind)
+        cells = cells.sort(kind, "passes", descending=True, maintain_order=True)
+        free = dict(cells.select("place", "row").iter_rows())
+        around = cells_around(centres(cells["place"].to_numpy())[0], PLACE_M, 1)
+        table = cells.select("place", kind, "passes", "drivers", "latitude", "longitude")
+        for (key, *figures), near in zip(table.iter_rows(), around, strict=True):
+            if key in free:
+                keys = [
+                    c * count + (key + turn) % count for c in near.tolist() for turn in (-1, 0, 1)
+                ]
+                rows = [free.pop(each) for each in keys if each in free]
+                found.append((0, kind, *figures, DIRECTIONS[key % count], rows))
     table = pl.DataFrame(found, COLUMNS, orient="row")
     table = table.sort("share_of_passes", "passes", descending=True, maintain_order=True)
     return table.with_columns(hard_place=pl.int_range(1, len(table) + 1))
