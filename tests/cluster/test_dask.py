@@ -56,7 +56,7 @@ def test_a_model_and_the_parts_of_a_large_file_travel(cluster, private, monkeypa
 
 
 def test_a_reference_is_built_on_the_cluster_and_travels(cluster):
-    logs, _ = streets.mixed_fleet(np.random.default_rng(0), drivers=4, trips=3)
+    logs, _ = streets.mixed_fleet(np.random.default_rng(0), drivers=6, trips=4)
     logs = logs.partition_by("driver")
     reference = build_reference(logs, scheduler=cluster.address)
     assert len(reference.places)

@@ -9,7 +9,7 @@ from drivestyle.trip import METRES_PER_DEGREE, Flags
 
 WIDTH, HEIGHT = 800, 560
 MARGIN_M = 1000
-MAX_DRAWN = 50
+MAX_DRAWN = 20
 
 
 class ReferenceFacts(NamedTuple):
