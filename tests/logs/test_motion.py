@@ -171,3 +171,10 @@ def test_any_few_rows_give_a_possible_speed_or_a_refusal(rows, speed, seed):
         return
     for trip in trips:
         assert not ((trip.speed_mps < 0) | (trip.speed_mps > 400 / 3.6)).any()
+
+
+def test_real_drives_with_sound_speeds_are_not_disputed(data):
+    for logs in map(cleaning.real_logs(data).get, ("polidriving", "columbus")):
+        for log in logs:
+            alone = trip_of(log.select("time_s", "speed_kmh"))
+            assert np.array_equal(trip_of(log).speed_mps, alone.speed_mps, equal_nan=True)
