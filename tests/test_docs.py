@@ -35,6 +35,7 @@ def users_files(tmp_path_factory):
     pl.DataFrame(labels).write_csv(folder / "labels.csv")
     roster = re.search(r"(?s)```csv\n(.*?)```", (ROOT / "docs/roster.md").read_text("utf-8"))
     (folder / "roster.csv").write_text(roster[1])
+    (folder / "coached.csv").write_text("driver,date\nD1,2026-03-04\n")
     X = rng.normal(size=(80, 4))
     table = pl.DataFrame(X).with_columns(mode=X[:, 0] > 0, subject=np.arange(80) % 8)
     table.write_csv(folder / "decisions.csv")

@@ -126,7 +126,7 @@ class Analysis:
             settings=settings,
             store=store,
             ids=ledger["id"],
-            history=history.drop("events"),
+            history=history,
         )
 
     @cached_property

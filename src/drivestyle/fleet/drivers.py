@@ -95,7 +95,7 @@ def with_owners(ledger: pl.DataFrame, roster: Roster) -> pl.DataFrame:
     )
     pairs = ledger.select("driver", "vehicle").unique()
     groups = pl.Series("group", [roster.group_of(*pair) for pair in pairs.rows()], pl.String)
-    ledger = ledger.join(
+    placed = ledger.select(pairs.columns).join(
         pairs.with_columns(groups), on=pairs.columns, nulls_equal=True, maintain_order="left"
     )
     return ledger.with_columns(
@@ -104,6 +104,7 @@ def with_owners(ledger: pl.DataFrame, roster: Roster) -> pl.DataFrame:
             pl.when(pl.col(kind).is_not_null()).then(pl.lit(kind)) for kind in ("driver", "vehicle")
         ),
         note=pl.coalesce(pl.format("a copy of {}, so not counted again", original), "note"),
+        group=placed["group"],
         day=DAY,
         week=DAY.dt.truncate("1w"),
         hours=pl.col("duration_s") / 3600,
@@ -134,7 +135,7 @@ def _spellings(names: pl.Series, key: Callable[[str], str]) -> dict[str, str]:
 
 def counted_trips(ledger: pl.DataFrame) -> pl.DataFrame:
     """The trips that count, with their owner as ``driver``."""
-    return ledger.drop_nulls("counted_for").with_columns(driver="counted_for")
+    return ledger.drop("events").drop_nulls("counted_for").with_columns(driver="counted_for")
 
 
 def ranking_table(

@@ -72,10 +72,9 @@ def before_and_after(
     which are null for those who drove too little then. What a logger's step adds to a score
     cancels, unless the logger changed.
     """
-    trips = (
-        counted.lazy().filter(before | after, pl.col("kind").is_not_null()).with_columns(late=after)
-    )
-    sides = _scored(trips.drop_nulls("mean_score").collect(), [*OWNER, "late"])
+    needed = *OWNER, *EXCESS, "id", "day", "mean_score", "error", "bias", "scored_s", "evidence_s"
+    trips = counted.select(*needed, "kind").drop_nulls(["kind", "mean_score"])
+    sides = _scored(trips.filter(before | after).with_columns(late=after), [*OWNER, "late"])
     sides = sides.filter(pl.col("scored_s") >= MIN_COMPARED_S)
     built_in = score_of(sides.select(pl.sum_horizontal(*EXCESS)).to_series().to_numpy())
     sides = sides.with_columns(score="mean_score" if settings.ordered else pl.Series(built_in))

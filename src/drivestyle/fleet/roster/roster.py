@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from itertools import accumulate
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from drivestyle.errors import InputError, UsageError
@@ -210,7 +211,7 @@ def _roster(sheet: Sheet) -> Roster:
             raise RosterError(
                 f'row {row} has a driver and a date but no vehicle. Name it, or put "-" for none.'
             )
-    fuels, masses = _of_vehicles(sheet, vehicles, "fuel"), _of_vehicles(sheet, vehicles, "mass")
+    fuels, masses = _fuels(sheet, vehicles), _masses_kg(sheet, vehicles)
     groups, zones = _groups(sheet, vehicles, drivers), set(read_zones(sheet))
     if not (types.values or driver_types.values or driven or fuels or masses or groups):
         raise RosterError("no row gives two of a vehicle, a type and a driver.")
@@ -228,21 +229,29 @@ def _roster(sheet: Sheet) -> Roster:
         any(time.offset_s is not None for span in spans for time in span or ()),
         zones.pop() if len(zones) == 1 and UTC not in zones else None,
         fuels,
-        {name: float(kg) for name, kg in masses.items()},
+        masses,
         groups,
     )
 
 
-def _of_vehicles(sheet: Sheet, vehicles: Aliases, role: str) -> dict[str, str]:
-    """Each vehicle's ``fuel`` under its usual name, or its ``mass`` in kg."""
-    facts = _Facts("masses" if role == "mass" else "fuels")
-    for cells in sheet.columns.get(role, ())[:1]:
+def _fuels(sheet: Sheet, vehicles: Aliases) -> dict[str, str]:
+    """What each vehicle runs on. A column of numbers holds the litres that were bought."""
+    facts = _Facts("fuels")
+    for cells in sheet.columns.get("fuel", ()):
         for row, vehicle, text in zip(sheet.rows, vehicles.of_rows, cells.values, strict=False):
-            if vehicle and text and role == "mass":
-                facts.add(vehicle, f"{_mass_kg(text, cells.header, row):g}", row)
-            elif vehicle and text:
+            if vehicle and text and text[0].isalpha():
                 facts.add(vehicle, fuel.name if (fuel := fuel_named(text)) else text.lower(), row)
     return facts.values
+
+
+def _masses_kg(sheet: Sheet, vehicles: Aliases) -> dict[str, float]:
+    """Each vehicle's mean mass, since its load may differ from row to row."""
+    found = defaultdict(list)
+    for cells in sheet.columns.get("mass", ())[:1]:
+        for row, vehicle, text in zip(sheet.rows, vehicles.of_rows, cells.values, strict=False):
+            if vehicle and text:
+                found[vehicle].append(_mass_kg(text, cells.header, row))
+    return {vehicle: fmean(own) for vehicle, own in found.items()}
 
 
 def _mass_kg(text: str, header: str, row: int) -> float:
@@ -253,13 +262,13 @@ def _mass_kg(text: str, header: str, row: int) -> float:
     units = [word for word in (*words_of(header), *words_of(text)) if word in MASS_UNITS_KG]
     number = re.sub(r"[\s'’]|[^\W\d]+$", "", text)
     readings = [number.replace(",", "."), re.sub(r"[.,](?=\d{3}\b)", "", number).replace(",", ".")]
-    for reading in filter(re.compile(r"\d+(\.\d*)?").fullmatch, readings):
+    for reading in filter(re.compile(r"\d+(\.\d*)?([eE]\+?\d\d?)?").fullmatch, readings):
         kg = float(reading) * MASS_UNITS_KG[units[-1] if units else "kg"]
         if MIN_MASS_KG <= kg <= MAX_MASS_KG:
             return kg
     raise RosterError(
-        f'row {row}: "{text[:40]}" under "{header}" is no mass of a vehicle. Give it in kg, or '
-        'with its unit, as in "3.5 t".'
+        f'row {row}: "{text[:40]}" under "{header}" is no mass of a vehicle. Give it in kg or '
+        'with its unit, as in "3.5 t", or rename a column that holds something else.'
     )
 
 
