@@ -137,7 +137,8 @@ def test_a_log_that_cannot_show_events_is_not_said_to_have_none(tmp_path, visit)
     logs = [
         log_of(stop_and_go(1, 3600), driver=d).gather_every(s) for d, s in [("a", 5), ("b", 120)]
     ]
-    analyze(logs, tmp_path)
+    analyze([*logs, log_of([0] * 99, driver="c")], tmp_path)
+    assert "These are estimates" in page_of(tmp_path, "c").read_text(encoding="utf-8")
     assert "cannot show harsh events" in words(visit(page_of(tmp_path, "a")), "#moments")
     assert "about every 120 s" in words(visit(page_of(tmp_path, "b")), ".standing")
     page = visit(tmp_path / "report.html")

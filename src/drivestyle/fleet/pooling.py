@@ -48,7 +48,9 @@ def totals() -> dict[str, pl.Expr]:
     origin = pl.col("energy_origin")
     priced = pl.col("cost").count() == origin.count()
     weights = {name: _weight_of(name.rpartition("_")[0]) for name in FIGURES}
-    weights |= dict.fromkeys([*ROAD_MIX, "energy_error"], pl.col("distance_km"))
+    weights |= dict.fromkeys(ROAD_MIX, pl.col("distance_km"))
+    # A vehicle that never moves burns fuel too.
+    weights["energy_error"] = pl.col("distance_km") + 0.001
     weights["night_share"] = pl.col("moving_s")
     return {
         **found,
