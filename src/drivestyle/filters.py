@@ -75,6 +75,18 @@ def within(starts: Indices, stops: Indices, length: int) -> Flags:
     return np.cumsum(depth[:length]) > 0
 
 
+def quantile(values: Floats, share: float) -> float:
+    """As ``np.quantile``, with less overhead on the short arrays of a live log."""
+    ordered, place = np.sort(values), share * (len(values) - 1)
+    low, high = ordered[int(place)], ordered[-int(-place // 1)]
+    return float(low + (high - low) * (place % 1)) if high > low else float(low)
+
+
+def or_zero(values: Floats) -> Floats:
+    """The values with 0 for NaN."""
+    return np.where(np.isnan(values), 0.0, values)
+
+
 def row_means(blocks: Floats) -> Floats:
     """Mean of the known values of each row; NaN where there is none."""
     known = np.isfinite(blocks)

@@ -225,3 +225,14 @@ def test_the_reasons_name_what_the_mean_hides():
     assert "Aggressive for" in row["why"]
     assert row["why"].endswith("Top speed 184 km/h.")
     assert not row["advice"].startswith("Nothing")
+
+
+def test_a_very_fast_car_is_no_train():
+    dash = [*np.arange(0, 255, 7), *255 + np.sin(np.arange(150)), *np.arange(255, 0, -8), 0]
+    row = verdict(log_of([*cycle("udds")["speed_kmh"], *dash]))
+    assert (row["style"], row["note"]) == ("aggressive", None)
+
+
+def test_a_long_cruise_that_ends_in_firm_braking_is_not_stuck():
+    cruise = [*np.arange(0, 120, 4), *[120] * 1800, *np.arange(120, 0, -9)]
+    assert verdict(log_of([*cycle("udds")["speed_kmh"], *cruise]))["note"] is None

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter1d
 
-from drivestyle.filters import sliding_max
+from drivestyle.filters import quantile, sliding_max
 from drivestyle.style.builtin import scoring
 from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.builtin.scoring import Trace
@@ -67,3 +67,8 @@ def test_padding_to_a_fixed_length_changes_nothing(seed, windows):
 def test_the_sliding_maximum_is_scipys(values, reach):
     expected = maximum_filter1d(values, 2 * reach + 1, mode="nearest")
     np.testing.assert_array_equal(sliding_max(np.array(values), reach), expected)
+
+
+@given(st.lists(st.floats(-9, 9), min_size=1, max_size=40), st.floats(0, 1))
+def test_the_quantile_is_numpys(values, share):
+    assert quantile(np.array(values), share) == pytest.approx(np.quantile(values, share), abs=1e-9)

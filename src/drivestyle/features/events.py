@@ -201,6 +201,8 @@ def _confirmed(derived: Floats, measured: Floats) -> Floats:
 
 def _harsh(kind: str, view: _View, speed: Floats, thresholds: Thresholds) -> Sighting:
     force, threshold = view.values, getattr(thresholds, kind)
+    if not (force >= threshold).any():
+        return _sighting(kind, np.empty((0, 3)), view, speed)
     starts, stops = runs(force > RELEASE * threshold)
     peaks = reduce_runs(np.fmax, force, starts, stops)
     # The slope at a sample spans its neighbours, so the speeds it came from reach one further.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows
-from drivestyle.filters import bridged
+from drivestyle.filters import bridged, quantile
 from drivestyle.style.builtin import Scores
 from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, STYLES, Flags, Floats, Indices, Trip
@@ -120,7 +120,7 @@ def _fault(
     too_coarse = too_few and (moving & windows.coarse & ~usable).sum() > windows.hidden.sum()
     if built_in:
         needs = SETTINGS.max_step_s
-        too_coarse |= np.median(step) > needs
+        too_coarse |= quantile(step, 0.5) > needs
     if too_coarse:
         usual = np.median(step[step > needs] if step.max() > needs else step)
         return (

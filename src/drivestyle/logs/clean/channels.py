@@ -73,7 +73,7 @@ class Channels:
 
     def first(self, signal: str) -> Column | None:
         """A signal's best column that holds numbers."""
-        return next(self.sources(signal), None)
+        return next(self.sources(signal), None) if signal in self._table.columns else None
 
     def readings(self, column: Column, trip: Segment) -> Readings:
         """One trip's values of a column, in its logged unit."""

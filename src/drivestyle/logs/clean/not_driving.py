@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivestyle.filters import bridged, runs, within
+from drivestyle.filters import bridged, reduce_runs, runs, slope, within
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, Floats, SetAside, Trip
 
 MIN_STUCK_S = 600
 """Cruise control on a real road does not keep one reading for so long."""
 MIN_REVERSALS = 10
 """A log with fewer changes between speeding up and slowing down may well be drawn by hand."""
-MAX_SMOOTH_MPS = 1.5
+MAX_SMOOTH_MPS = 3.5
+"""A driver who ends a long cruise changes the speed by less in the first second."""
 MAX_CAR_MPS, MIN_TRANSIT_S = 250 * KMH, 120
+MAX_RAIL_MPS2, MIN_AIRBORNE_MPS = 1.5, 330 * KMH
+"""A car that goes so fast changes speed harder than a train, and is slower than a plane."""
 STANDING_MPS = 1.0
 
 
@@ -73,7 +76,7 @@ def _travelled(trip: Trip, start: int, stop: int) -> bool:
 
 
 def _transit(trip: Trip) -> Flags | None:
-    """Each leg, from standstill to standstill, that stays above any car's speed for minutes."""
+    """Each leg between standstills that stays above 250 km/h for minutes as no car does."""
     if not trip.max_speed_kmh * KMH > MAX_CAR_MPS:
         return None
     speed = bridged(trip.speed_mps)
@@ -81,4 +84,8 @@ def _transit(trip: Trip) -> Flags | None:
     starts, stops = runs(speed > STANDING_MPS)
     lasting = fast_from[fast_to - fast_from >= MIN_TRANSIT_S * trip.rate_hz]
     legs = np.unique(np.searchsorted(starts, lasting, "right") - 1)
-    return within(starts[legs], stops[legs], len(speed))
+    starts, stops = starts[legs], stops[legs]
+    rates = np.nan_to_num(np.abs(slope(speed, trip.rate_hz, reach=3 * trip.rate_hz)))
+    no_car = reduce_runs(np.fmax, rates, starts, stops) <= MAX_RAIL_MPS2
+    no_car |= reduce_runs(np.fmax, speed, starts, stops) >= MIN_AIRBORNE_MPS
+    return within(starts[no_car], stops[no_car], len(speed))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from drivestyle.filters import runs, within
+from drivestyle.filters import quantile, runs, within
 from drivestyle.trip import Flags, Floats
 
 MAX_BRIDGE_S = 3.5
@@ -135,7 +135,7 @@ class Readings:
             return self
         sizes = np.abs(values[changes] - values[changes - 1])[1:]
         waits = np.diff(time[changes])
-        leaps = sizes > 1.5 * np.quantile(sizes, 0.05)
+        leaps = sizes > 1.5 * quantile(sizes, 0.05)
         if leaps.sum() < max(MIN_LEAPS, 0.05 * len(leaps)):
             return self
         # A tracker that waits between rows asks the sensor afresh for each.

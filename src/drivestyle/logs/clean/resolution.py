@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from drivestyle.filters import quantile
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, MAX_HEARTBEAT_S, Readings
 from drivestyle.trip import KMH, Floats, Indices
 
@@ -33,13 +34,13 @@ def without_interpolation(speed: Readings, unit_mps: float) -> Readings:
     """
     if len(speed) < 3 * MIN_READINGS:
         return speed
-    stride = max(int(1.01 / np.median(np.diff(speed.time_s[:200]))), 1)
+    stride = max(int(1.01 / quantile(np.diff(speed.time_s[:200]), 0.5)), 1)
     time, values = speed.time_s[::stride], speed.values[::stride]
     if len(time) < 3 * MIN_READINGS:
         return speed
     levels = np.diff(np.sort(values))
     rounding = 1.01 * max(float(np.min(levels[levels > 1e-9], initial=np.inf)), 1e-6)
-    bends = np.abs(np.pad(_off_the_chord(time, values), 1))
+    bends = np.abs(np.concatenate([[0], _off_the_chord(time, values), [0]]))
     corners = np.flatnonzero(bends > rounding)
     if len(corners) > 0.55 * np.count_nonzero(values) or not np.isfinite(rounding):
         return speed
@@ -70,7 +71,7 @@ def _lattices(values: Floats) -> Iterator[Indices]:
     size = 2 ** int(np.ceil(np.log2(4 * len(strength))))
     lowest = size // MAX_HEARTBEAT_S
     spectrum = np.abs(np.fft.rfft(strength - strength.mean(), size))[lowest : size // 4 + 2]
-    if spectrum.max() <= MIN_PROMINENCE * np.median(spectrum):
+    if spectrum.max() <= MIN_PROMINENCE * quantile(spectrum, 0.5):
         return
     harmonic = size / (lowest + np.argmax(spectrum))
     for period in np.rint(harmonic * np.arange(MAX_TRACKER_STEP_S // harmonic, 0, -1)).astype(int):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.filters import reduce_runs, within
+from drivestyle.filters import quantile, reduce_runs, within
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings, Stretches
 from drivestyle.logs.clean.resolution import curve_error_mps, filled_in, without_interpolation
 from drivestyle.logs.clean.timeline import Segment
@@ -109,7 +109,7 @@ def on_even_clock(
     record.repaired(len(gaps), "gaps that nothing is computed across")
     if len(segment.restarts_s):
         breaks |= np.diff(np.searchsorted(segment.restarts_s, fresh.time_s, side="right")) > 0
-    rate = FINE_RATE_HZ if len(steps) and np.median(steps) <= FINE_STEP_S else COARSE_RATE_HZ
+    rate = FINE_RATE_HZ if len(steps) and quantile(steps, 0.5) <= FINE_STEP_S else COARSE_RATE_HZ
     grid = even_clock(segment, rate)
     logged_step = np.full(len(grid), np.inf)
     if len(steps):

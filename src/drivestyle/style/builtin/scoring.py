@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.features.windows import BANDWIDTH_S, MOVING_MPS, RATE_HZ, SAMPLES, WINDOW_S
-from drivestyle.filters import bell_sum, row_means, shifted, sliding_max, slope, smooth
+from drivestyle.filters import bell_sum, or_zero, row_means, shifted, sliding_max, slope, smooth
 from drivestyle.style.builtin.reference import SPEEDS_MPS, STEPS_S, Ordinary
 from drivestyle.style.builtin.settings import SETTINGS, Ramp
 from drivestyle.trip import KMH, Flags, Floats
@@ -170,7 +170,7 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
         flat_out = np.zeros_like(weight) if trace.flat_out is None else _means(trace.flat_out)
         limited = _in_context(flat_out, timed, 3 * SETTINGS.context_s)
         share = np.interp(limited, (0, SETTINGS.limited_share), SETTINGS.pedal_weight)
-        pedal_share = np.nan_to_num(share) * _means(np.isfinite(trace.pedal))
+        pedal_share = or_zero(share) * _means(np.isfinite(trace.pedal))
     found = {name: (1 - pedal_share) * part * (ratio[name] - 1) for name, part in WEIGHTS.items()}
     found["braking"] = found["braking"] + _repeated_emergencies(measures, trace.hard_braking)
     # The line across a gap or a long step is the least that can have happened: it is never calm.
@@ -182,7 +182,11 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
         found["pedal"] = pedal_share * (ratio["pedal"] - 1)
 
     kmh, limit = trace.speed_mps / KMH, SETTINGS.default_limit_kmh
-    limits = limit if trace.limit_mps is None else np.nan_to_num(trace.limit_mps / KMH, nan=limit)
+    limits = (
+        limit
+        if trace.limit_mps is None
+        else np.where(np.isnan(trace.limit_mps), limit, trace.limit_mps / KMH)
+    )
     beyond = {"speed": _ramp(kmh - limits, SETTINGS.over_limit_kmh)}
     if trace.pace is not None:
         # Traffic decides the pace of any one pass. What lasts over many places is the driver's.
@@ -195,8 +199,8 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     if trace.headway_s is not None:
         following = kmh > SETTINGS.min_headway_kmh
         beyond["headway"] = following * _ramp(trace.headway_s, SETTINGS.headway_s)
-    found = {name: np.nan_to_num(value) for name, value in found.items()}
-    beyond = {name: _means(np.nan_to_num(value)) for name, value in beyond.items()}
+    found = {name: or_zero(value) for name, value in found.items()}
+    beyond = {name: _means(or_zero(value)) for name, value in beyond.items()}
     credit = np.interp(reduce(np.add, beyond.values()), (0, SETTINGS.calm_until), (1, 0))
     credit = np.where(reduce(np.add, found.values()) < 0, credit, 1)
     return {name: Excess(credit * value, weight) for name, value in found.items()} | {
@@ -240,7 +244,7 @@ def _in_context(values: Floats, weight: Floats, sigma_s: float) -> Floats:
 
 def _own_doing(harsh_share: Floats | None) -> Floats | float:
     """How much of a harsh manoeuvre is the driver's, where so many of all passes are harsh."""
-    return 1.0 if harsh_share is None else 1 - np.nan_to_num(harsh_share)
+    return 1.0 if harsh_share is None else 1 - or_zero(harsh_share)
 
 
 def _repeated_emergencies(measures: Measures, harsh_share: Floats | None) -> Floats:
@@ -260,8 +264,8 @@ def _noise_variance(speed: Floats) -> Floats:
     """
     back, ahead = shifted(speed, RATE_HZ), shifted(speed, -RATE_HZ)
     third = _means((shifted(speed, -2 * RATE_HZ) - 3 * ahead + 3 * speed - back) ** 2)
-    known, first = np.isfinite(third).astype(float), np.nan_to_num(_means((ahead - speed) ** 2))
-    third = np.nan_to_num(third) / THIRD_DIFFERENCE_GAIN
+    known, first = np.isfinite(third).astype(float), or_zero(_means((ahead - speed) ** 2))
+    third = or_zero(third) / THIRD_DIFFERENCE_GAIN
     beyond = _in_context(third - 2 * first / THIRD_DIFFERENCE_GAIN, known, 15) / 0.8
     nearby = np.minimum(_in_context(third, known, 4), SETTINGS.noise_floor_mps**2)
     return np.maximum(nearby, beyond)
@@ -273,7 +277,7 @@ def _roughness(jerk: Floats, step_s: Floats) -> Floats:
     Driving that is restless between the readings bends the speed at every one of them. A smooth
     ramp bends it only at its ends, and so is credited with no lost detail.
     """
-    at, total = np.arange(len(jerk) + 1.0), np.cumsum(np.append(0, np.nan_to_num(jerk)))
+    at, total = np.arange(len(jerk) + 1.0), np.cumsum(np.append(0, or_zero(jerk)))
     width = np.clip(step_s, 1, SETTINGS.max_span_s) * RATE_HZ
     edges = at[:-1] + 0.5 + np.array([[-1.5], [-0.5], [0.5], [1.5]]) * width
     # The first and the last reading show no bend, so the half steps beside them say nothing.
@@ -281,5 +285,5 @@ def _roughness(jerk: Floats, step_s: Floats) -> Floats:
     steps = np.diff(np.interp(edges, at, total), axis=0) / width
     least = _means(steps.min(axis=0))
     known = np.isfinite(least)
-    nearby = _in_context(np.nan_to_num(least), known.astype(float), SETTINGS.context_s)
+    nearby = _in_context(or_zero(least), known.astype(float), SETTINGS.context_s)
     return np.where(known, least, nearby)
