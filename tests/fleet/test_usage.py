@@ -71,6 +71,10 @@ def test_a_logged_rate_is_summed_and_priced():
         [litres, 2 * litres, 2.69 * litres, 2 * 3.7854 * 0.3 / 12], rel=0.01
     )
     assert (trip["energy_origin"], trip["energy_error"], trip["fuel"]) == ("logged", 0, "diesel")
+    rate = pl.when(pl.col("time_s") > 300).then("Fuel rate (gal/hr)")
+    patchy = verdict(log.with_columns(rate))
+    assert patchy["energy_origin"] == "mixed"
+    assert 0.1 < patchy["energy_error"] < 0.3
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -18,6 +18,7 @@ ERRORS = {"logged": 0.0, "air flow": 0.1, "estimated": 0.5}
 MAX_RATES = {"fuel_rate_lph": 500, "air_flow_gps": 650, "battery_kw": 1500}
 """Beyond these, a reading is a bus's code for "not available"."""
 MIN_LOGGED_SHARE = 0.5
+MAX_FILLED_SHARE = 0.04
 MIN_TRACTION_SHARE = 0.25
 """A battery that gives less of the energy that the trip needs does not drive the wheels alone."""
 LOST_PER_STEP_S, MAX_STEP_S = 0.03, 30
@@ -109,7 +110,7 @@ def energy_use(
         "fuel": used.name,
         "fuel_assumed": not stated and used is not ELECTRIC,
         "co2_kg": total * used.co2_kg,
-        "energy_origin": origin,
+        "energy_origin": "mixed" if logged is not None and share > MAX_FILLED_SHARE else origin,
         "energy_error": share * ERRORS["estimated"] + (1 - share) * ERRORS[origin],
     }
     if used is not ELECTRIC and battery is not None:
