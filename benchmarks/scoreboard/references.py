@@ -19,9 +19,10 @@ from drivestyle.roads.reference.fitting import Driver, Tally
 from drivestyle.roads.reference.observing import observe
 from drivestyle.style.judging import judge_trip
 
+NO_PACE = "place, without the pace"
 WAYS = {
-    "polidriving": ("built-in", "speed", "place"),
-    "envirocar": ("built-in", "speed", "place"),
+    "polidriving": ("built-in", "speed", "place", NO_PACE),
+    "envirocar": ("built-in", "speed"),
     "chicago": ("built-in", "speed"),
 }
 
@@ -46,13 +47,15 @@ def _reference(drives, source, without, by_place):
 def figures(board, source, way):
     """Mean score, motorway less town, and the driver's share of the variance between trips.
 
-    ``way`` is "built-in", or else "speed" or "place" for a reference from the other drivers.
+    ``way`` is "built-in", or else what a reference from the other drivers goes by.
     """
     built_in, rows, windows = fit_reference(board.drives, without=source), [], []
-    reference = cache(lambda driver: _reference(board.drives, source, driver, way == "place"))
+    reference = cache(lambda driver: _reference(board.drives, source, driver, way != "speed"))
     for trip in trips_of(board.drives, source):
         if board.holds(source, trip.driver, trip.name):
             own = trip if way == "built-in" else reference(trip.driver).annotate(trip, built_in)
+            if way == NO_PACE:
+                own.signals.pop("relative_pace", None)
             judged = judge_trip(own, None, Thresholds(), built_in)
             if judged.cause is None:
                 rows.append((trip.driver, judged.estimate.score, trip.duration_s))
