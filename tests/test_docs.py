@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from tests.drives import HABITS_MPS2, drive
+from tests.roads.osm import road, write_map
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +43,7 @@ def users_files(tmp_path_factory):
     columns = [f"y{n} {{0,1}}" for n in range(3)] + [f"x{n} numeric" for n in range(4)]
     rows = [",".join(map(str, [*(x[:3] > 0).astype(int), *x])) for x in X]
     lines = ["@relation 'set: -C 3'", *(f"@attribute {c}" for c in columns), "@data", *rows]
+    write_map(folder / "region.osm.pbf", road([0j, 900j], "50"))
     (folder / "sets").mkdir()
     (folder / "sets/small.arff").write_text("\n".join(lines))
     return folder
@@ -52,6 +54,7 @@ def users_files(tmp_path_factory):
 )
 def test_examples_run(page, users_files, tmp_path, monkeypatch, command):
     monkeypatch.chdir(shutil.copytree(users_files, tmp_path / "folder"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     names = {}
     for example in EXAMPLE.finditer(page.read_text("utf-8")):
         if code := example["python"]:

@@ -8,6 +8,7 @@ import typer
 
 from drivestyle.cli._options import (
     ColumnOption,
+    DateOrderOption,
     DbcOption,
     JobsOption,
     LogsArgument,
@@ -36,6 +37,7 @@ def run(
     unit: UnitOption = None,
     rate: RateOption = None,
     dbc: DbcOption = None,
+    date_order: DateOrderOption = None,
 ) -> None:
     """Measure your own fleet's ordinary driving, by speed, vehicle type and place."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -48,7 +50,7 @@ def run(
     from drivestyle.roads.reference.model import FILE, MIN_DRIVERS
     from drivestyle.workers import Workers
 
-    options, workers = read_options(column, unit, rate, dbc), Workers(jobs, scheduler)
+    options, workers = read_options(column, unit, rate, dbc, date_order), Workers(jobs, scheduler)
     settings = AnalysisSettings(
         ThresholdRules.of(pairs("--threshold", threshold)),
         roster=read_roster(roster) if roster else Roster(),

@@ -81,7 +81,9 @@ def run(
     print(printable("\n".join(_account(model))))
     if corpus.unsampled_windows:
         print(f"Unlabelled trips were sampled: {corpus.unsampled_windows:,} windows are left out.")
-    print(f"Model: {out}. Use it with: drivestyle analyze LOGS --model {out} --out DIR")
+    files = {"model": out, "map": map_file, "reference": reference}
+    given = " ".join(f"--{option} {Place(file)}" for option, file in files.items() if file)
+    print(f"Model: {out}. Use it with: drivestyle analyze LOGS {given} --out DIR")
     raise typer.Exit(1 if corpus.failed else 0)
 
 

@@ -39,6 +39,7 @@ def build_reference(
     units: Mapping[str, str] | None = None,
     rate_hz: float | None = None,
     dbc: str | os.PathLike[str] | None = None,
+    date_order: str | None = None,
 ) -> FleetReference:
     """Measure ordinary driving as your own fleet does it: by speed, type of vehicle and place.
 
@@ -50,7 +51,7 @@ def build_reference(
         Where to save the reference.
     roster, thresholds, jobs, scheduler
         As in :func:`~drivestyle.analyze`. The thresholds say what is harsh at a hard place.
-    columns, units, rate_hz, dbc
+    columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
 
     Raises
@@ -64,7 +65,7 @@ def build_reference(
         ThresholdRules.of(thresholds or {}),
         roster=Roster() if roster is None else read_roster(roster),
     )
-    options = ReadOptions(columns or {}, units or {}, rate_hz, dbc)
+    options = ReadOptions(columns or {}, units or {}, rate_hz, dbc, date_order)
     reference, batch = reference_of(logs, options, settings, Workers(jobs, scheduler))
     for label, cause in batch.failed.items():
         warnings.warn(f"{label}: {cause}", stacklevel=2)

@@ -97,7 +97,7 @@ def _legs(fixes: Indices, position: Points, odometer: Floats, step_s: Floats) ->
         kept[-1] = True
         some = some[kept]
         driven = np.abs(moves_m(position[some[:-1]], position[some[1:]])).cumsum()
-        if len(some) >= MIN_FIXES and driven.max() < MAX_HOP_M * len(some):
+        if len(some) >= MIN_FIXES:
             for part in np.array_split(np.arange(len(driven)), driven[-1] // MAX_LEG_M + 1):
                 yield some[part[0] : part[-1] + 2]
 

@@ -191,8 +191,10 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     if trace.pace is not None:
         # Traffic decides the pace of any one pass. What lasts over many places is the driver's.
         lasting = smooth(_means(trace.pace), SETTINGS.pace_context_s / WINDOW_S)
-        faster = np.repeat(_ramp(lasting, SETTINGS.pace), SAMPLES)
-        beyond["speed"] = np.fmax(beyond["speed"], faster)
+        # It is shared among the windows around, since the known places are mostly main roads.
+        faster = np.nan_to_num(_ramp(lasting, SETTINGS.pace))
+        faster = _in_context(faster, timed, SETTINGS.pace_context_s)
+        beyond["speed"] = np.fmax(beyond["speed"], np.repeat(faster, SAMPLES))
     if trace.lateral_mps2 is not None:
         lateral = np.abs(smooth(trace.lateral_mps2, BANDWIDTH_S * RATE_HZ))
         beyond["bends"] = _ramp(lateral, SETTINGS.lateral_mps2) * _own_doing(trace.hard_cornering)
