@@ -99,6 +99,12 @@ def test_a_coarse_step_makes_no_speeder_and_still_finds_one(extract, columns):
     assert speeder.events["limit_kmh"].to_list() == [50]
 
 
+def test_a_leap_in_the_positions_breaks_the_match_and_no_more(extract):
+    away = pl.col("time_s").is_between(40, 60).cast(float)
+    log = drive(TOWN + LENGTH, 72).with_columns(pl.col("latitude") + 3 * away)
+    assert run(log, extract).trips["over_limit_s"][0] == pytest.approx(75, abs=10)
+
+
 def test_trips_off_the_map_are_scored_as_without_it(extract, command, tmp_path):
     logs = [drive(9000j + LENGTH, 72), drive(TOWN + LENGTH, 72).drop("latitude", "longitude")]
     found = run(logs, extract)

@@ -90,20 +90,21 @@ def match_trip(trip: Trip, network: Network) -> Match:
 
 def _legs(fixes: Indices, position: Points, odometer: Floats, step_s: Floats) -> Iterator[Indices]:
     """The fixes to match, in stretches with no gap."""
-    hop_m = np.abs(moves_m(position[fixes[:-1]], position[fixes[1:]]))
-    for start, stop in zip(*runs((step_s <= MAX_STEP_S) & (hop_m <= MAX_HOP_M)), strict=True):
+    for start, stop in zip(*runs(step_s <= MAX_STEP_S), strict=True):
         some = fixes[start : stop + 1]
         kept = np.diff(odometer[some] // SPACING_M, prepend=-1) > 0
         kept[-1] = True
         some = some[kept]
-        driven = np.abs(moves_m(position[some[:-1]], position[some[1:]])).cumsum()
-        if len(some) >= MIN_FIXES:
-            for part in np.array_split(np.arange(len(driven)), driven[-1] // MAX_LEG_M + 1):
-                yield some[part[0] : part[-1] + 2]
+        hop_m = np.abs(moves_m(position[some[:-1]], position[some[1:]]))
+        for first, last in zip(*runs(hop_m <= MAX_HOP_M), strict=True):
+            legs = hop_m[first:last].sum() // MAX_LEG_M + 1
+            for hops in np.array_split(np.arange(first, last), legs):
+                if len(hops) + 1 >= MIN_FIXES:
+                    yield some[hops[0] : hops[-1] + 2]
 
 
 def _corridor(network: Network, fixes: Points, plane: _Plane) -> list[engine.Edge]:
-    hop_m = np.minimum(np.abs(moves_m(fixes[:-1], fixes[1:])), MAX_HOP_M)
+    hop_m = np.abs(moves_m(fixes[:-1], fixes[1:]))
     reaches = np.maximum(np.ceil(hop_m * CORRIDOR_SHARE / CELL_M), 1).astype(int)
     keys = []
     for reach in set(reaches.tolist()):
