@@ -8,8 +8,8 @@ import polars as pl
 
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.report.roads import ReferenceFacts, RoadFacts, places_drawing
-from drivestyle.roads.reference.hard_places import LOCATING
-from drivestyle.roads.reference.places import centres
+
+LOCATING = ("latitude", "longitude", "direction")
 
 
 def hard_place_table(events: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame | None:
@@ -60,6 +60,8 @@ def road_facts(
             len(reference.places),
         )
         if settings.show_locations and hard_places is not None and len(hard_places):
+            from drivestyle.roads.reference.places import centres
+
             drawing = places_drawing(hard_places, *centres(reference.places["place"].to_numpy()))
     listed = [] if hard_places is None else hard_places.to_dicts()
     return RoadFacts(share if roads.map else None, facts, listed, drawing)

@@ -2,27 +2,30 @@
 
 import os
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
 from drivestyle.features.events import Event
 from drivestyle.files import Place
-from drivestyle.roads.maps import RoadMap, class_shares
-from drivestyle.roads.maps.tags import CLASSES
-from drivestyle.roads.reference import FleetReference, load_reference
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.trip import Trip
 
+# A run with neither file does not pay for importing these.
+if TYPE_CHECKING:
+    from drivestyle.roads.maps import RoadMap
+    from drivestyle.roads.reference import FleetReference
+
 File = str | os.PathLike[str]
-ReferenceInput = FleetReference | File
+ReferenceInput = Union["FleetReference", File]
 
 
 @dataclass(frozen=True)
 class Roads:
     """Called with a trip, it adds what it knows as signals. Scores and features read those."""
 
-    map: RoadMap | None = None
-    reference: FleetReference | None = None
+    map: "RoadMap | None" = None
+    reference: "FleetReference | None" = None
     reference_name: str | None = None
 
     def __call__(self, trip: Trip, built_in: Reference | None = None) -> Trip:
@@ -31,11 +34,14 @@ class Roads:
 
     def of_trip(self, trip: Trip) -> dict[str, str | None]:
         """The columns of a trip that has been through here."""
+        from drivestyle.roads.maps import class_shares
+
         shares = (f"{name} {s:.0%}" for name, s in class_shares(trip).items() if s >= 0.005)
         return {"road_classes": "; ".join(shares) or None}
 
     def of_event(self, event: Event, trip: Trip) -> dict[str, str | int | None]:
         """The class of road on which an event began, and the hard place that it was in."""
+        from drivestyle.roads.maps.tags import CLASSES
 
         def first(signal: str) -> int | None:
             start, end = (round(at * trip.rate_hz) for at in (event.start_s, event.end_s))
@@ -53,6 +59,9 @@ def open_roads(map: File | None, reference: ReferenceInput | None) -> Roads | No
     """The files of ``--map`` and ``--reference``. None if neither is given."""
     if map is None and reference is None:
         return None
+    from drivestyle.roads.maps import RoadMap
+    from drivestyle.roads.reference import FleetReference, load_reference
+
     name = None
     if not (reference is None or isinstance(reference, FleetReference)):
         name, reference = Place(reference).name, load_reference(reference)

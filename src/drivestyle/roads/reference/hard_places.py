@@ -19,7 +19,6 @@ COLUMNS: dict[str, Any] = {
     "direction": pl.String,
     "rows": pl.List(pl.Int64),
 }
-LOCATING = ("latitude", "longitude", "direction")
 
 
 def hard_places(places: pl.DataFrame) -> pl.DataFrame:
