@@ -2,7 +2,7 @@
 
 usage: python benchmarks/few_labels.py DRIVES_FOLDER
 
-The default was designed on SUMO's drivers d00 to d17 and on simulator seeds 1, 2 and 11 to 13.
+The default was designed on SUMO's drivers d00 to d17 and on simulator seeds 1, 2 and 11 to 15.
 Here only d18 to d35 are tested, six at a time, and the simulator's seeds are others.
 """
 
@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle import analyze, train
+from drivestyle.features.catalogue import PAPER, TRAIT_NAMES
 from drivestyle.logs import ReadOptions
 from drivestyle.simulate import STYLES, simulate_study, simulate_style_change
 from drivestyle.training.corpus import read_corpus
@@ -30,9 +31,10 @@ FIRST_TEST_DRIVER = 18
 DRAWS = 10
 
 
-def sumo_examples(drives):
-    corpus = read_corpus(drives / "sumo", ReadOptions())
-    return place_labels(corpus, drives / "sumo" / "labels.csv")[0]
+def sumo_examples(drives, step_s=1):
+    logs = pl.read_parquet(drives / "sumo" / "fleet.parquet").filter(pl.col("time_s") % step_s == 0)
+    examples, _ = place_labels(read_corpus(logs, ReadOptions()), drives / "sumo" / "labels.csv")
+    return examples.only([*TRAIT_NAMES, *PAPER])
 
 
 def held_out_accuracy(examples, method, counts, *, single_windows):
@@ -99,6 +101,10 @@ def main(drives):
             f"{name}: 4 and 20 windows a style",
             *(f"{a.mean():.3f} (sd {a.std():.3f})" for a in found),
         )
+    coarse = held_out_accuracy(
+        sumo_examples(drives, 5), methods[OURS], [4] * 3, single_windows=True
+    )
+    print(f"{OURS} at 5 s steps: 4 windows a style {coarse.mean():.3f}")
     for counts in [6, 3, 1], [1, 3, 6], [5, 5, 0]:
         found = {
             n: held_out_accuracy(examples, methods[n], counts, single_windows=False)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from drivestyle import analyze, load_model, train
 from drivestyle.errors import InputError
+from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.model_file import write_model_file
 from drivestyle.training.learners import LEARNERS
 from tests.drives import cycle, small_fleet
@@ -24,11 +26,38 @@ def test_a_saved_model_scores_exactly_as_before(tmp_path, options):
     assert_frame_equal(before.windows, after.windows, check_exact=True)
 
 
+def with_every_signal(log):
+    """Never change this: stored scores are of it."""
+    time, speed = pl.nth(0), pl.nth(1)
+    gain = speed.diff().fill_null(0)
+    return log.with_columns(
+        pedal_pct=(8 * gain + speed / 3).clip(0, 100),
+        brake=(-gain / 10).clip(0, 1),
+        speed_limit_kmh=pl.lit(100),
+        lateral_mps2=speed / 25 * (time / 9).sin(),
+        steering_deg=20 * (time / 9).sin(),
+        headway_s=1.6 + (time / 20).cos(),
+        lane=1 + time // 70 % 2,
+    )
+
+
+def test_a_model_keeps_its_scores_when_the_built_in_reference_moves(monkeypatch):
+    def scores(**options):
+        return analyze(cycle("us06"), report=False, jobs=1, **options).windows["score"].to_list()
+
+    model = load_model(STORED / "v2-default.json")
+    before, car = (scores(), scores(model=model)), shipped_reference()["car"]
+    moved = replace(car, means={name: 2 * means for name, means in car.means.items()})
+    monkeypatch.setitem(shipped_reference(), "car", moved)
+    assert (scores() == before[0], scores(model=model) == before[1]) == (False, True)
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.json")), ids=lambda path: path.stem)
 def test_a_stored_model_still_scores_as_when_it_was_saved(path):
     """Never regenerate these files: they stand for the models that users keep."""
     expected = pl.read_csv(path.with_suffix(".csv"))
-    found = analyze(cycle("us06"), model=path).windows.select(expected.columns).gather_every(10)
+    log = with_every_signal(cycle("us06")) if path.stem.endswith("signals") else cycle("us06")
+    found = analyze(log, model=path).windows.select(expected.columns).gather_every(10)
     assert_frame_equal(found, expected, abs_tol=1e-3)
 
 

@@ -104,7 +104,7 @@ def test_stretches_labelled_by_their_acceleration_are_learnt(command, tmp_path):
     files = tmp_path / "log.csv", "--labels", tmp_path / "labels.csv"
     done = command("train", *files, "--out", tmp_path / "m.json")
     facts = load_model(tmp_path / "m.json").training
-    assert facts["context_s"] == 15
+    assert facts["context_s"] == 10
     assert f"it gets {facts['left_out']['right']} of 20 right" in done.out
     assert facts["left_out"]["right"] >= 17
     windows = analyze(files[0], model=tmp_path / "m.json", report=False).windows

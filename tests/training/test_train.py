@@ -93,7 +93,7 @@ def test_brief_labelled_bursts_choose_a_short_context():
             (trip, edges[n], edges[n + 1] - 1, ("normal", "aggressive")[n % 2]) for n in range(12)
         ]
     model = train(logs, pl.DataFrame(labels, ["trip", "start_s", "end_s", "style"], orient="row"))
-    assert model.classifiers[0].features[0].endswith("_15s")
+    assert model.classifiers[0].features[0].endswith("_10s")
 
 
 def test_with_many_labels_the_default_is_fishers_discriminant():
@@ -157,5 +157,5 @@ def test_few_labels_suffice_on_the_sumo_fleet(data):
             examples, methods[name], counts, single_windows=single_windows
         ).mean()
 
-    assert accuracy(OURS, [4, 4, 4], True) >= max(0.78, accuracy(LABELS_ONLY, [4, 4, 4], True))
+    assert accuracy(OURS, [4, 4, 4], True) >= max(0.85, accuracy(LABELS_ONLY, [4, 4, 4], True))
     assert accuracy(OURS, [6, 3, 1], False) >= accuracy(NO_LABELS, [6, 3, 1], False)

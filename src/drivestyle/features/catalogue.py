@@ -37,9 +37,9 @@ OTHER_TRAITS = {
 TRAITS = (*SPEED_TRAITS, *OTHER_TRAITS)
 """The default features for learning. ``style.traits`` makes them."""
 MINUTE = "_60s"
-CONTEXTS_S = {"": 600, MINUTE: 60, "_15s": 15}
+CONTEXTS_S = {"": 600, MINUTE: 60, "_10s": 10}
 """The suffix of a trait's name, and the standard deviation of the bell that pools it."""
-CONTEXT_WORDS = {600: "20 minutes", 60: "2 minutes", 15: "30 seconds", 10: "20 seconds"}
+CONTEXT_WORDS = {600: "20 minutes", 60: "2 minutes", 10: "20 seconds"}
 """A bell takes in about twice its standard deviation."""
 POOLED_SCORE, POOLED_S = "pooled_score", "pooled_seconds"
 """The built-in score of the driving that a trait is pooled over, and how long that driving is."""
@@ -48,11 +48,8 @@ TRAIT_NAMES = (*(name + suffix for suffix in CONTEXTS_S for name in TRAITS), *PO
 
 HABITS = (*habits.SPEED_HABITS, *habits.OTHER_HABITS)
 PAPER = (*statistics.SPEED_FEATURES, *statistics.PEDAL_FEATURES)
-NAMES = (
-    *TRAIT_NAMES,
-    *(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS),
-    *PAPER,
-)
+HABIT_NAMES = tuple(name + suffix for suffix in habits.CONTEXTS_S for name in HABITS)
+NAMES = (*TRAIT_NAMES, *HABIT_NAMES, *PAPER)
 
 STATISTICS = tuple(name for signal in statistics.OF_SIGNALS for name in statistics.names_of(signal))
 PHONE_TAG_FEATURES = tuple(name for name in STATISTICS if name.startswith("phone"))
@@ -79,8 +76,6 @@ _WORDS = {
     "acceleration_peak": "size of the largest accelerations",
     "braking_peak": "size of the hardest braking",
     "speed_to_limit": "speed against the limit",
-    "over_limit": "speed against the limit",
-    "jerk": "typical jerk",
 }
 _STATISTIC_WORDS = {
     "mean": "mean {}",
@@ -128,9 +123,8 @@ def plain_name(feature: str) -> str:
         )
     name = without_context(feature)
     words = _WORDS.get(name, name.replace("_", " "))
-    contexts = CONTEXTS_S if name in TRAITS else habits.CONTEXTS_S
     suffix = feature.removeprefix(name)
-    return f"{words} over {CONTEXT_WORDS[contexts[suffix]]}" if suffix else words
+    return f"{words} over {CONTEXT_WORDS[CONTEXTS_S[suffix]]}" if suffix else words
 
 
 def sensors_in(signal: str) -> set[str]:

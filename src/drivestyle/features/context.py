@@ -11,13 +11,18 @@ from drivestyle.features.windows import WINDOW_S
 from drivestyle.filters import bell_sum, shifted, sliding_max
 from drivestyle.trip import Floats
 
-SIDE_WINDOWS = 50
+SIDE_WINDOWS = 100
 """A step is measured between so many windows before it and after it."""
 MIN_SIDE_WINDOWS = 10
 NOISE_WINDOWS = 4
 """Neighbouring windows share a manoeuvre, so the noise is measured over several at a time."""
-CLEAR_STEP = (3.0, 4.0)
-"""In standard errors, the step that starts to count as a change, and one that parts the sides."""
+SHORTER_SIDE_WINDOWS, CLEAR_STEPS = (50, 70), (3.0, 1.2)
+"""The step, in standard errors, that starts to count as a change, by the length of its sides.
+
+A needless cut does harm only if it leaves a short stretch, so one between long ones is cheaper.
+"""
+PARTING_STEP = 0.6
+"""A step that is larger by so much parts the sides wholly."""
 PARTED_S = 3000.0
 REACHES = np.array([0.7, 1.4, 2.2])
 """The mean of boxes with these half-widths is nearly a Gaussian of standard deviation 1."""
@@ -38,8 +43,11 @@ def stretched_time_s(totals: Floats, weights: Floats) -> Floats:
     counts = np.maximum(np.diff(edges, axis=0), 1)
     before, after = np.diff(np.interp(edges, np.arange(len(sums)), sums), axis=0) / counts
     error = _noise(evidence) * np.sqrt((1 / counts).sum(axis=0)) + 1e-3
-    step = np.abs(after - before) / error * (counts.min(axis=0) >= MIN_SIDE_WINDOWS)
-    change = np.interp(step, CLEAR_STEP, (0, 1)) * (step >= sliding_max(step, SIDE_WINDOWS // 2))
+    shorter = counts.min(axis=0)
+    step = np.abs(after - before) / error * (shorter >= MIN_SIDE_WINDOWS)
+    beyond = step - np.interp(shorter, SHORTER_SIDE_WINDOWS, CLEAR_STEPS)
+    highest = step >= sliding_max(np.where(beyond > 0, step, 0), SHORTER_SIDE_WINDOWS[1])
+    change = np.clip(beyond / PARTING_STEP, 0, 1) * highest
     return np.cumsum(WINDOW_S + PARTED_S * change**2)
 
 

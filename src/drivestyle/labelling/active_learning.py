@@ -34,7 +34,7 @@ from drivestyle.trip import Flags, Floats, Indices
 SPEED_BANDS = 3
 GUESS_WORTH_LABELS = 0.3
 """Against the labels of the same trip or driver."""
-NO_LABELS = 0.7
+NO_LABELS = 0.5
 """Stands for ``n = 0``, at which the error would be infinite."""
 OUTER_STYLES_SD = 1.1
 WIDENING_SD = 0.2
@@ -77,7 +77,7 @@ class Chooser:
         harshness = self._inputs @ prior_direction(self._inputs, with_noise(means, names, scaling))
         self._harshness = (harshness - harshness.mean()) / (harshness.std() + 1e-9)
         self._trip, self._driver = means.trip, means.driver
-        pace = means.features[PACE + "_15s"]
+        pace = means.features[PACE + "_10s"]
         self._band = pace.argsort(kind="stable").argsort() * SPEED_BANDS // len(pace)
         self._lots = np.random.default_rng(0).random(len(pace))
 
@@ -205,10 +205,8 @@ class InterimModel:
         except TooFewLabelsError:
             return None
         found = model.predict(self._means.features, np.ones(len(self._means), bool))
-        probabilities, agreed = (
-            np.nan_to_num(found.probabilities, nan=1e-9),
-            model.training["left_out"],
-        )
+        probabilities = np.nan_to_num(found.probabilities, nan=1e-9)
+        agreed = model.training.get("left_out", {"rows": 0, "right": 0})  # phones have none
         return Guesses(examples.styles, probabilities, agreed["rows"], agreed["right"])
 
 

@@ -103,6 +103,11 @@ class StyleModel:
         """The behaviours that it has learnt."""
         return self.taggers[0].tags if self.taggers else ()
 
+    @property
+    def ordered(self) -> bool:
+        """Whether it has learnt styles that run from gentlest to most aggressive."""
+        return bool(self.classifiers) and self.classifiers[0].to_score is not None
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically."""
         write_model_file(vars(self), path)
@@ -165,7 +170,7 @@ class StyleModel:
             wanted = np.isfinite(built_in) if self.reads_coarse_logs and not phone else fine
             found, caveats = _if_familiar(self.predict, self.classifiers, features, wanted, phone)
             notes += caveats
-            ordered = self.classifiers[0].to_score is not None
+            ordered = self.ordered
             score = found.score if ordered else np.where(found.classifier >= 0, built_in, np.nan)
             probabilities = dict(zip(self.styles, found.probabilities.T, strict=True))
             judgement = Judgement(score, probabilities, ordered)

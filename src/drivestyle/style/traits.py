@@ -22,7 +22,7 @@ from drivestyle.features.context import stretched_time_s, sums_around
 from drivestyle.features.habits import signal_levels
 from drivestyle.features.reference import Reference
 from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.filters import row_means
+from drivestyle.filters import row_means, sliding_max
 from drivestyle.style.builtin import Scores, scoring
 from drivestyle.trip import Floats, Trip
 
@@ -32,6 +32,8 @@ HARSHNESS_SHARES = {"acceleration": 0.3, "braking": 0.3, "jerk": 0.4}
 LOG_OFFSET = 0.05
 """Added before a logarithm is taken, so that driving in which nothing happens is not far out."""
 STRAIGHT_MPS2 = 0.5
+STOP_WINDOWS = 5
+"""Standing counts as a stop so near to driving, and otherwise as parking."""
 MIN_COVERAGE = 0.2
 """A trait needs its signal in this share of the driving around."""
 FROM_HABITS = {
@@ -66,29 +68,30 @@ def model_features(
         for name, values in window_features(trip, windows, reference, others).items()
     }
     if scores and len(others) < len(wanted):
-        found |= trait_features(trip, windows, scores, wanted)
+        found |= trait_features(trip, windows, scores)
     return {name: found[name] for name in wanted if name in found}
 
 
-def trait_features(
-    trip: Trip, windows: Windows, scores: Scores, wanted: Collection[str]
-) -> dict[str, Floats]:
-    """Every trait that the trip has the signals for, in each context of a wanted name."""
+def trait_features(trip: Trip, windows: Windows, scores: Scores) -> dict[str, Floats]:
+    """Every trait that the trip has the signals for, in each context."""
     sizes, levels = _sizes(windows, scores), _levels(trip, windows, scores)
     each = sizes | levels | scores.by_cause
     driven = scores.measures.driven.astype(float)
     values, weights = (np.array(part) for part in zip(*each.values(), strict=True))
     present = np.isfinite(values) * driven
-    weights = np.nan_to_num(weights) * present
+    weights = np.nan_to_num(weights) * np.isfinite(values)
     totals = np.nan_to_num(values) * weights
     telling = [at for at, name in enumerate(each) if name in SHOWING_CHANGES]
     time_s = stretched_time_s(totals[telling].T, weights[telling].T)
 
     found: dict[str, Floats] = {}
-    for suffix in {"", *(s for s in CONTEXTS_S if any(name.endswith(s) for name in wanted))}:
+    means = np.full(values.shape, np.nan)
+    for suffix in CONTEXTS_S:
         rows = np.concatenate([totals, weights, present])
         total, weight, seen = np.split(sums_around(rows, time_s, CONTEXTS_S[suffix]), 3)
-        means = np.where(seen > MIN_COVERAGE * seen[0], total / (weight + 1e-6), np.nan)
+        # Where a signal drops out of a short context, the longer one stands in.
+        covered = (seen > MIN_COVERAGE * seen[0]) & (np.isfinite(means) | (not suffix))
+        means = np.where(covered, total / (weight + 1e-6), means)
         mean = dict(zip(each, means, strict=True))
         found |= {name + suffix: np.log(mean[name] + LOG_OFFSET) for name in sizes}
         found |= {name + suffix: mean[name] for name in levels}
@@ -110,7 +113,6 @@ def _sizes(windows: Windows, scores: Scores) -> dict[str, Weighted]:
         found[f"{word}_ratio"] = ratio[word], weight
         # Weighted by itself, a ratio says how briskly a manoeuvre is made, and not how often.
         found[f"{word}_briskness"] = ratio[word], weight * ratio[word]
-    found["acceleration_size"] = (up + down) / 2, weight
     found["acceleration_peak"] = np.maximum(up, down), weight * np.maximum(up, down)
     found["acceleration_power"] = up * np.nan_to_num(speed), weight
     found["braking_peak"] = down, weight * down
@@ -118,7 +120,7 @@ def _sizes(windows: Windows, scores: Scores) -> dict[str, Weighted]:
         found["pedal_depth"] = np.maximum(row_means(windows.signals["pedal"]), 0), weight
     if "lateral_mps2" in windows.signals:
         lateral = row_means(np.abs(windows.signals["lateral_mps2"]))
-        found["cornering"] = lateral, np.maximum(lateral - STRAIGHT_MPS2, 0.01)
+        found["cornering"] = lateral, np.maximum(lateral - STRAIGHT_MPS2, 0.01) * (weight > 0)
     return found
 
 
@@ -126,6 +128,16 @@ def _levels(trip: Trip, windows: Windows, scores: Scores) -> dict[str, Weighted]
     """The traits that are a plain mean."""
     speed = np.fmax(scores.measures.speed_mps, 1)
     levels = signal_levels(trip, windows)
-    return {PACE: (np.log(speed), speed**2)} | {
-        trait: levels[habit] for trait, habit in FROM_HABITS.items() if habit in levels
+    # As the labelling page draws it, so with the stops between manoeuvres.
+    size = row_means(np.abs(windows.acceleration_mps2))
+    peaks = scores.measures.values["acceleration"] + scores.measures.values["braking"]
+    driven = scores.measures.driven.astype(float)
+    counted = np.where(windows.moving, driven, sliding_max(driven, STOP_WINDOWS))
+    return {
+        "acceleration_size": (np.where(np.isnan(size), peaks / 2, size), counted),
+        PACE: (np.log(speed), speed**2 * driven),
+    } | {
+        trait: (levels[habit][0], levels[habit][1] * driven)
+        for trait, habit in FROM_HABITS.items()
+        if habit in levels
     }

@@ -32,7 +32,7 @@ from drivestyle.training.recipes import (
     with_noise,
 )
 from drivestyle.training.targets import Examples, evenly_spaced
-from drivestyle.training.views import Views
+from drivestyle.training.views import Views, contexts_to_try
 from drivestyle.trip import MAX_FINE_STEP_S, Floats, Indices
 
 MIN_ROWS_TO_TUNE = 8
@@ -136,9 +136,9 @@ def _fit_on_traits(
     """The same in the view that the labels choose, with a domain and a prior."""
     sample = examples.take(thinned(examples, MAX_VIEW_WINDOWS, MAX_VIEW_WINDOWS))
     is_default = learner is recipe.learners[DEFAULT]
-    views = Views.of(sample, names, single_traits=is_default)
+    views = Views.of(sample, names, contexts_to_try(examples), single_traits=is_default)
     view = views.best()
-    classifier, facts = _fit_on(examples.having(view.names), view.names, recipe, learner)
+    classifier, facts = _fit_on(examples, view.names, recipe, learner)
     prior = fit_prior(sample, views) if examples.ordered else None
     facts["context_s"] = CONTEXTS_S[view.suffix]
     if is_default:
@@ -196,7 +196,7 @@ def fit_classifier(
     examples = with_noise(examples.take(kept), names, scaling)
     inputs = scaling.apply(features[kept])
     known = examples.labelled
-    weights = examples.balanced_weights() if recipe.balances_styles else examples.weights()
+    weights = examples.balanced_weights(names) if recipe.balances_styles else examples.weights()
     predictor = learner.fit(inputs, examples, weights, **settings)
 
     scores = class_scores(predictor, inputs[known])

@@ -22,7 +22,7 @@ from drivestyle.trip import Floats, Indices
 BUILT_IN_SPREAD = 9.0
 """The standard deviation, in points, of one style's built-in scores."""
 MIN_LEARNT_SPREAD = 8.0
-LEARNT_LOG_ODDS = 0.5
+LEARNT_LOG_ODDS = -1.0
 """Before any is seen, the log-odds that the labels mean something else than the built-in styles."""
 
 MIN_SPREAD = 0.03

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import InputError
-from drivestyle.features.catalogue import PHONE_TAG_FEATURES, TAG_FEATURES
+from drivestyle.features.catalogue import PHONE_TAG_FEATURES, TAG_FEATURES, without_context
 from drivestyle.style.classifier import NO_TAGS, stack
 from drivestyle.tables.names import match_key
 from drivestyle.training.corpus import Corpus
@@ -141,11 +141,16 @@ class Examples(WindowRows):
         """Shares of a label row, so that each row sums to 1; 0 for unlabelled windows."""
         return np.where(self.labelled, 1 / np.bincount(self.row + 1)[self.row + 1], 0.0)
 
-    def balanced_weights(self) -> Floats:
-        """Make styles weigh alike. Rows that give one trip one style are nearly one observation."""
+    def balanced_weights(self, features: Sequence[str]) -> Floats:
+        """Make styles weigh alike.
+
+        Rows that give one trip one style are nearly one observation, unless the features are
+        traits in a short context.
+        """
         styles, style, weights = len(self.styles), np.maximum(self.style, 0), self.weights()
-        cell = self.trip * styles + style
-        weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
+        if all(name == without_context(name) for name in features):
+            cell = self.trip * styles + style
+            weights = weights / np.maximum(np.bincount(cell, weights), 1)[cell]
         totals = np.bincount(style, weights, styles)
         return weights * (totals.mean() / totals)[style]
 

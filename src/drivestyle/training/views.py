@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.features.catalogue import CONTEXTS_S
+from drivestyle.features.catalogue import CONTEXTS_S, POOLED_S
+from drivestyle.features.windows import WINDOW_S
 from drivestyle.style.classifier import softmax, stack
 from drivestyle.training.discriminant import ONE_TRAIT, Priors, Rows, left_out_scores
 from drivestyle.training.recipes import DEFAULT_RECIPE, with_noise
@@ -25,9 +26,11 @@ SHARPNESSES = np.array([1, 0.7, 0.5, 0.35, 0.25, 0.15])
 SHORTER_CONTEXT_COST = 1.0
 STEADY_TRIPS_COST = 2.0
 """More for a shorter context, where no trip has labels of two styles."""
-ONE_TRAIT_COST = 4.0
-MIN_WHOLE_SHARE = 0.5
-"""Labels that cover so much of their trips, each with one style, are of whole trips."""
+ONE_TRAIT_COST = 5.0
+BRIEF_TRAIT_COST = 1.5
+"""In its place in a shorter context: a person who sees a minute often goes by one thing in it."""
+MAX_BRIEF_S = 240
+"""A longer label, or one on half of the driving around it, says nothing of its parts."""
 
 
 class View(NamedTuple):
@@ -52,8 +55,15 @@ class Views(NamedTuple):
     style: Indices
 
     @classmethod
-    def of(cls, examples: Examples, traits: Sequence[str], *, single_traits: bool) -> "Views":
-        """Try some traits, which every window of ``examples`` has in the longest context."""
+    def of(
+        cls,
+        examples: Examples,
+        traits: Sequence[str],
+        contexts: Sequence[tuple[str, float]],
+        *,
+        single_traits: bool,
+    ) -> "Views":
+        """Try some traits, which every window of ``examples`` has."""
         known = examples.labelled
         rows, firsts = np.unique(examples.row[known], return_index=True)
         style = examples.style[known][firsts]
@@ -61,7 +71,7 @@ class Views(NamedTuple):
         tested = np.sort(np.random.default_rng(0).permutation(tested)[:MAX_ROWS_LEFT_OUT])
         each = [
             view
-            for suffix, cost in _contexts(examples)
+            for suffix, cost in contexts
             for view in _views(examples, traits, suffix, cost, tested)
             if single_traits or len(view.names) > 1
         ]
@@ -95,12 +105,14 @@ def _calibrated(scores: Floats, style: Indices) -> tuple[Floats, float]:
     return sharpness * scores, sharpness
 
 
-def _contexts(examples: Examples) -> list[tuple[str, float]]:
-    """Each context worth trying, with its cost. A whole trip's label says nothing of its parts."""
+def contexts_to_try(examples: Examples) -> list[tuple[str, float]]:
+    """The suffix and the cost of each. The labelled windows must not have been thinned."""
     steady = not examples.styles_vary_within(examples.trip)
-    share = examples.labelled[np.isin(examples.trip, examples.trip[examples.labelled])].mean()
+    rows, windows = np.unique(examples.row[examples.labelled], return_counts=True)
+    around_s = examples.row_means(examples.features[POOLED_S], rows)
+    brief = windows * WINDOW_S < np.minimum(around_s / 2, MAX_BRIEF_S)
     longest, *shorter = CONTEXTS_S
-    if steady and share >= MIN_WHOLE_SHARE:
+    if steady and brief.mean() < 0.5:
         return [(longest, 0)]
     cost = SHORTER_CONTEXT_COST + steady * STEADY_TRIPS_COST
     return [(longest, 0), *((suffix, cost) for suffix in shorter)]
@@ -111,13 +123,9 @@ def _views(
 ) -> Iterator[View]:
     names = [name + suffix for name in traits]
     features = stack(examples.features, names, len(examples))
-    # A signal may drop out of a short context and not out of the long one.
-    features = np.where(
-        np.isnan(features), stack(examples.features, traits, len(examples)), features
-    )
     scaling = DEFAULT_RECIPE.fit_scaling(features, names, examples.trip)
     inputs = scaling.apply(features)
-    weights, ordered = examples.balanced_weights(), examples.ordered
+    weights, ordered = examples.balanced_weights(names), examples.ordered
     rows = Rows.of(inputs, examples, weights)
     priors = Priors.of(inputs, with_noise(examples, names, scaling))
     scores = left_out_scores(rows, tested, priors, ordered=ordered)
@@ -127,5 +135,6 @@ def _views(
     rows = Rows.of(standard, examples, weights)
     rows = rows._replace(inputs=rows.inputs.T[:, :, None])
     alone = left_out_scores(rows, tested, ONE_TRAIT, ordered=ordered)
+    cost += BRIEF_TRAIT_COST if suffix else ONE_TRAIT_COST
     for name, scores in zip(names, alone, strict=True):
-        yield View(suffix, [name], cost + ONE_TRAIT_COST, *_calibrated(scores, rows.style[tested]))
+        yield View(suffix, [name], cost, *_calibrated(scores, rows.style[tested]))
