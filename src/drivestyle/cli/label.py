@@ -24,6 +24,7 @@ from drivestyle.files import Place
 
 if TYPE_CHECKING:
     from drivestyle.labelling.session import Session
+    from drivestyle.training.corpus import Corpus
 
 MAX_ROWS = 1000
 USUAL_OUT = Place("drivestyle-labelled")
@@ -48,7 +49,8 @@ def run(
     ] = None,
     out: Annotated[Place, out_option("Where the page saves the model and the report.")] = USUAL_OUT,
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+        int,
+        typer.Option(metavar="N", min=0, max=65535, help="0 takes the last one, or any free port."),
     ] = 0,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the page's address without opening it.")
@@ -66,19 +68,30 @@ def run(
     from threading import Thread
 
     from drivestyle.cli._summary import name_unread
-    from drivestyle.cli._terminal import progress_bar
-    from drivestyle.labelling.session import Session
+    from drivestyle.cli._terminal import printable, progress_bar, warn
+    from drivestyle.labelling.preferences import Preferences
+    from drivestyle.labelling.session import Session, checked_tags
 
     options = replace(
         read_options(column, unit, rate, dbc, date_order, map_file, reference), speed_optional=True
     )
+    preferences = Preferences.read(labels)
+    if preferences.order and not order:
+        warn(printable(f"Going on with --order {','.join(preferences.order)}, as last time."))
+    preferences.order = listed(order) or preferences.order
+    preferences.tags += checked_tags(listed(tags) or ())
+
+    def session_on(corpus: "Corpus") -> Session:
+        return Session(corpus, labels, preferences.order, preferences.styles)
+
     if count:
-        session = Session(corpus_of(logs, options), labels, listed(order))
+        session = session_on(corpus_of(logs, options))
         _write_rows(session, count)
+        preferences.write(labels)
         raise typer.Exit(1 if session.corpus.failed else 0)
 
     try:
-        from drivestyle.labelling.server import Tabs, listen, serve
+        from drivestyle.labelling.server import Tabs, check_out, listen, serve
     except ModuleNotFoundError as error:
         raise MissingExtraError("The labelling page (but not --next N)", "label") from error
     from drivestyle.labelling.stretches import read_with_traces
@@ -89,13 +102,14 @@ def run(
             # A text-mode browser returns only when it is closed.
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    with listen(port) as listener:
+    check_out(out, labels)
+    with listen(port, preferences.port) as listener:
+        preferences.port = listener.getsockname()[1]
         with progress_bar("Reading logs") as progress:
             corpus, traces = read_with_traces(logs, options, progress)
         name_unread(corpus.skipped, corpus.failed)
-        session = Session(corpus, labels, listed(order))
-        tabs = Tabs(session, traces, logs, options, out, listed(tags) or ())
-        serve(tabs, listener, announce)
+        session = session_on(corpus)
+        serve(Tabs(session, traces, logs, options, out, preferences), listener, announce)
     _name_missing(session)
     raise typer.Exit(1 if session.corpus.failed else 0)
 

@@ -4,33 +4,39 @@ It listens on loopback, under a secret path, for its own page alone.
 """
 
 import gc
+import json
+import os
 import secrets
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 from threading import Lock
 from typing import Annotated, Any, cast
 
 import uvicorn
 from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from drivestyle.errors import DrivestyleError, UsageError
-from drivestyle.files import Place
-from drivestyle.fleet import AnalysisSettings, run_analysis
+from drivestyle.errors import DrivestyleError, InputError, UsageError
+from drivestyle.files import Place, check_writable
+from drivestyle.fleet import AnalysisSettings, output, run_analysis
+from drivestyle.labelling.preferences import Preferences
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
 from drivestyle.labelling.stretches import Trace
 from drivestyle.logs import Logs, ReadOptions
-from drivestyle.report import REPORT
+from drivestyle.report import DRIVER_PAGES, REPORT
 from drivestyle.report.rendering import render
 from drivestyle.roads import Roads
 from drivestyle.style.classifier import NO_TAGS
+from drivestyle.style.model import StyleModel, load_model
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.training import Trainer
+from drivestyle.training.labels.read import tag_key
 from drivestyle.workers import Workers
 
 MODEL = "model.json"
@@ -67,21 +73,30 @@ class Tabs:
         logs: Logs,
         options: ReadOptions,
         out: Place,
-        tags: Sequence[str] = (),
+        preferences: Preferences,
     ) -> None:
         self.session, self.out, self._logs, self._options = session, out, logs, options
-        self._tags = [tag for tag in checked_tags(tags) if tag != NO_TAGS]
+        self._preferences = preferences
         session.check_writable()
-        if session.labels.resolve() in [Path(out / name).resolve() for name in TABLES]:
-            raise UsageError(
-                f"Saving the report into {out} would replace your labels, {session.labels}. "
-                "Choose another --out, or move the labels."
-            )
-        check_replaceable(out / MODEL)
         self._traces = traces
         session.progress(refit=True)
         self._shown: dict[str, int] = {}
         self._lock, self._saving = Lock(), Lock()
+        self._offer_tags(checked_tags(preferences.tags))
+
+    def add_tag(self, name: str) -> View:
+        """Offer a new tag, in every tab and after a restart."""
+        (name,) = checked_tags([name])
+        with self._lock:
+            return {"name": name, "tags": self._offer_tags([name])}
+
+    def _offer_tags(self, more: Sequence[str] = ()) -> list[str]:
+        """The tags on offer. They only ever grow, so that no key changes meaning."""
+        kept, session = self._preferences, self.session
+        tags = dict.fromkeys([*map(tag_key, kept.tags), *session.tags(), *more])
+        kept.tags, kept.styles = [tag for tag in tags if tag != NO_TAGS], list(session.styles())
+        kept.write(session.labels)
+        return kept.tags
 
     def look(self, tab: str) -> View:
         """The tab's stretch: the one it had, if that is still unanswered."""
@@ -118,6 +133,7 @@ class Tabs:
         session = self.session
         with self._saving:
             model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
+            _keep_order(self.out / MODEL, model)
             model.save(self.out / MODEL)
             settings = AnalysisSettings(model=model, roads=cast(Roads | None, self._options.roads))
             options = replace(self._options, roads=None)
@@ -142,18 +158,46 @@ class Tabs:
             "file": session.labels.name,
             "stretch": drawn,
             "styles": session.styles(),
-            "tags": list(dict.fromkeys([*self._tags, *session.tags()])),
+            "tags": self._offer_tags(),
             "progress": session.progress(),
             "problem": marks.problem,
             "missing": len(session.missing()),
         }
 
 
-def listen(port: int) -> socket.socket:
-    """A socket on the loopback address. Port 0 takes any that is free."""
+def _keep_order(path: Place, model: StyleModel) -> None:
+    """Refuse to replace a model by one of the same styles that has lost their order."""
+    with suppress(InputError):
+        earlier = load_model(path)
+        if earlier.ordered and not model.ordered and set(earlier.styles) == set(model.styles):
+            raise UsageError(
+                f"{path} has these styles in an order, and this model would not. Start again with "
+                f"--order {','.join(earlier.styles)}, or with another --out."
+            )
+
+
+def check_out(out: Place, labels: Path) -> None:
+    """Raise now what saving into ``out`` would, after a sitting's work."""
+    if labels.resolve() in [Path(out / name).resolve() for name in TABLES]:
+        raise UsageError(
+            f"Saving the report into {out} would replace your labels, {labels}. "
+            "Choose another --out, or move the labels."
+        )
+    is_new = not (out.is_remote or os.path.lexists(out))
+    check_writable(out)
+    if is_new:
+        Path(out).rmdir()
+    check_replaceable(out / MODEL)
+    output.check_replaceable(os.fspath(out), report=True)
+
+
+def listen(port: int, earlier: int = 0) -> socket.socket:
+    """A socket on the loopback address. Port 0 takes the ``earlier`` one, or any that is free."""
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((LOOPBACK, port or earlier))
     except OSError as error:
+        if earlier and not port:
+            return listen(0)
         raise UsageError(
             f"Cannot listen on port {port}: it is in use or reserved. Choose another --port."
         ) from error
@@ -174,16 +218,27 @@ def serve(tabs: Tabs, listener: socket.socket, announce: Callable[[str], object]
 
 def build_app(tabs: Tabs, secret: str) -> FastAPI:
     """The application. The secret keeps out the machine's other users, and stale tabs."""
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, default_response_class=_Reply)
     app.include_router(_routes(tabs), prefix=f"/{secret}")
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     app.add_exception_handler(DrivestyleError, lambda _, error: _refusal(400, str(error)))
+    app.add_exception_handler(
+        RequestValidationError,
+        lambda *_: _refusal(422, "The request is not one that the page makes."),
+    )
     return app
 
 
+class _Reply(JSONResponse):
+    """JSON in ASCII, which can hold any text: UTF-8 has no lone surrogates."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False).encode()
+
+
 def _refusal(status: int, cause: str) -> Response:
-    return JSONResponse({"detail": cause}, status)
+    return _Reply({"detail": cause}, status)
 
 
 async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -226,17 +281,27 @@ def _routes(tabs: Tabs) -> APIRouter:
 
     @routes.post("/tag")
     def tag(name: Annotated[str, Body(embed=True)]) -> View:
-        return {"name": checked_tags([name])[0]}
+        return tabs.add_tag(name)
 
     @routes.post("/save")
     def save() -> View:
         return tabs.save()
 
+    def saved(page: Place) -> Response:
+        try:
+            return HTMLResponse(page.read_bytes())
+        except (OSError, ValueError) as error:
+            raise HTTPException(404, "There is no such page. Save the model first.") from error
+
     @routes.get(f"/{REPORT}")
     def report() -> Response:
-        if not (tabs.out / REPORT).exists():
-            raise HTTPException(404, "Save the model first.")
-        return HTMLResponse((tabs.out / REPORT).read_bytes())
+        return saved(tabs.out / REPORT)
+
+    @routes.get(f"/{DRIVER_PAGES}/{{name}}.html")
+    def driver_page(name: str) -> Response:
+        if PureWindowsPath(name).name != name:
+            raise HTTPException(404)
+        return saved(tabs.out / DRIVER_PAGES / f"{name}.html")
 
     @routes.get("/{name:path}")
     def asset(name: str) -> Response:

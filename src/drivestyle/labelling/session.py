@@ -38,7 +38,7 @@ class ConflictError(InputError):
 
 @dataclass(frozen=True)
 class Answer:
-    """A stretch's style (``unknown`` skips it) and tags. ``filled``: it went into a blank row."""
+    """A stretch's style (``unknown`` skips it) and tags. ``filled``: it took an earlier row."""
 
     stretch: int
     style: str
@@ -48,6 +48,17 @@ class Answer:
     def is_in(self, mark: Mark) -> bool:
         """Whether a row on its stretch says just this."""
         return mark.exact and (mark.style, set(mark.tags)) == (self.style, set(self.tags))
+
+    def gives_way_to(self, mark: Mark) -> bool:
+        """Whether a row that says something else stands. A stretch has one answer at most.
+
+        A style takes the place of a skip, unless the skip has tags that would be lost.
+        """
+        if mark.style is None:
+            return False
+        if mark.style == UNKNOWN:
+            return mark.exact and not set(mark.tags) <= set(self.tags)
+        return mark.exact or mark.style != self.style
 
 
 def checked_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -71,10 +82,17 @@ def checked_tags(names: Sequence[str]) -> tuple[str, ...]:
 class Session:
     """Chooses stretches and records answers, always from the labels file as it is now.
 
+    ``offered`` are the styles of an earlier sitting, which keep their places.
     Raises ``InputError`` for a labels file that ``train`` would stop at. Not thread-safe.
     """
 
-    def __init__(self, corpus: Corpus, labels: Path, order: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        labels: Path,
+        order: Sequence[str] | None = None,
+        offered: Sequence[str] = (),
+    ) -> None:
         self.corpus, self.labels = corpus, labels
         self.order = checked_names(order) if order else None
         self.stretches = Stretches.of(corpus)
@@ -82,7 +100,7 @@ class Session:
         self._model = InterimModel(corpus, self.stretches)
         self._read: tuple[bytes, Marks] | None = None
         self._given: dict[int, Answer] = {}
-        self._own_styles: dict[str, None] = {}
+        self._own_styles: dict[str, None] = dict.fromkeys(checked_names(offered))
         if problem := self.marks().problem:
             raise InputError(problem)
         if not 2 <= len(self.styles()) <= MAX_STYLES:
@@ -158,16 +176,17 @@ class Session:
 
         def plan() -> Edit:
             marks = self.marks().on(answer.stretch)
+            if any(answer.is_in(mark) for mark in marks):
+                return Edit()
             for mark in marks:
-                if answer.is_in(mark):
-                    return Edit()
-                if len({mark.style, answer.style} - {None, UNKNOWN}) > 1:
+                if answer.gives_way_to(mark):
+                    what = "skip" if answer.style == UNKNOWN else f'"{answer.style}"'
                     raise ConflictError(
-                        f'Your "{answer.style}" was not saved: meanwhile, row {mark.row} of '
+                        f"Your {what} was not saved: meanwhile, row {mark.row} of "
                         f'{self.labels.name} has called that stretch "{mark.style}". '
                         "Change it there if it is wrong."
                     )
-            blank[:] = [m.row for m in marks if m.exact and not (m.style or m.tags)]
+            blank[:] = [m.row for m in marks if m.exact and (m.style or not m.tags)]
             if blank:
                 return Edit(change={blank[0]: said})
             return Edit(add=[{**self.cells(answer.stretch), **said}])

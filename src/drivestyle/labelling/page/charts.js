@@ -36,10 +36,12 @@ function panelsOf({signals, ordinary}) {
      limit: signals.speed_limit, key: signals.speed_limit ? "dashed: the limit" : ""},
     {name: "Acceleration, m/s²", values: signals.acceleration, ...either(signals.acceleration), tall: 1.3,
      bands: between(ordinary.braking, ordinary.acceleration),
-     key: "green: half, and nine tenths, of ordinary speeding up and braking at that speed"},
+     key: "green: half, and nine tenths, of ordinary speeding up and braking at that speed",
+     briefKey: "green: ordinary driving"},
     {name: "Pedal, %", values: signals.pedal, low: 0, high: 100, step: 50, tall: 0.8,
      bands: ordinary.pedal.map(high => [high.map(() => 0), high]), limit: signals.brake,
-     key: `${signals.brake ? "dashed: the brake; " : ""}green: ordinary while gaining speed`},
+     key: `${signals.brake ? "dashed: the brake; " : ""}green: ordinary while gaining speed`,
+     briefKey: `${signals.brake ? "dashed: the brake; " : ""}green: ordinary`},
     {name: "Cornering, m/s²", values: signals.lateral, ...either(signals.lateral), tall: 0.8,
      bands: between(ordinary.bends, ordinary.bends), key: "green: ordinary in bends"},
     {name: "Steering, degrees", values: !signals.lateral && signals.steering_deg, low: -lock, high: lock,
@@ -54,7 +56,7 @@ export function drawSignals(stretch, width, height) {
   const when = seconds => x((seconds - from_s) * rate_hz);
   const unit = Math.max(90, (height - AXIS) / panels.reduce((sum, {tall = 1}) => sum + tall, 0));
   let offset = 0;
-  for (const {name, values, low, high, step, bands, limit, key, tall = 1} of panels) {
+  for (const {name, values, low, high, step, bands, limit, key, briefKey = key, tall = 1} of panels) {
     const top = offset + TOP, depth = unit * tall - TOP - BOTTOM;
     const y = value => top + depth * Math.min(Math.max((high - value) / (high - low), 0), 1);
     const points = (series, run) => run.map(at => [x(at), y(series[at])]);
@@ -72,7 +74,7 @@ export function drawSignals(stretch, width, height) {
     }
     parts.push(path("edge", [start_s, end_s].map(edge => [[when(edge), top], [when(edge), top + depth]])),
       shape("text", {class: "name", x: LEFT, y: top - 8}, name),
-      shape("text", {class: "end", x: width, y: top - 8}, width > 640 ? key : ""));
+      shape("text", {class: "end key", x: width, y: top - 8}, width > 640 ? key : briefKey));
     offset += unit * tall;
   }
   const every = 15 * Math.ceil(last / rate_hz / 15 / (width / 80));

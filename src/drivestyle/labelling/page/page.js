@@ -3,13 +3,14 @@ import {clock, drawMovement, drawRoute, drawSignals} from "./charts.js";
 
 const STYLE_KEYS = "123456789", TAG_KEYS = "qwertyuiop", NO_TAGS = "none", SKIP = "unknown";
 const COLOURS = {cautious: "var(--cautious)", normal: "var(--normal)", aggressive: "var(--aggressive)"};
+const DOUBLE_CLICK_MS = 400, MAX_WARNINGS = 5;
 const $ = id => document.getElementById(id);
 
-// What a reload must keep: which tab this is, its answers for undo, and its tags in key order.
+// What a reload must keep: which tab this is, its answers for undo, and what Save last said.
 const kept = JSON.parse(sessionStorage.getItem(location.pathname))
-  ?? {tab: crypto.randomUUID(), answers: [], tags: []};
+  ?? {tab: crypto.randomUUID(), answers: [], saved: null, saveNote: null};
 const keep = () => sessionStorage.setItem(location.pathname, JSON.stringify(kept));
-let view, ticked = new Set(), busy = false;
+let view, ticked = new Set(), busy = false, lost = false, lastClick = {};
 
 function say(id, text) {
   $(id).textContent = text ?? "";
@@ -19,34 +20,50 @@ function say(id, text) {
 async function post(action, body) {
   const request = {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)};
   const response = await fetch(action, request).catch(() => null);
-  if (!response || response.status === 404) {
-    throw new Error("drivestyle has stopped. Earlier answers are in the labels file: run the same command to go on.");
+  lost = !response || response.status === 404;
+  if (lost) {
+    throw new Error(response
+      ? "drivestyle has been started again, at a new address. Open the one that the terminal shows."
+      : "The drivestyle that opened this tab has stopped. Earlier answers are in the labels file: "
+        + "run the same command, and go on in the tab that it opens.");
   }
   const reply = await response.json().catch(() => ({detail: "The terminal has the cause."}));
   if (!response.ok) throw new Error(`That did not go through. ${reply.detail}`);
   return reply;
 }
 
+function notify(text) {
+  say("notice", text);
+  if (view) showStretch();
+  if (text) $("notice").scrollIntoView({block: "nearest"});
+}
+
 // One request at a time: a key pressed meanwhile would answer a stretch that nobody has seen.
-async function step(action, body = {}, then = () => {}) {
+async function step(action, body = async () => ({}), then = () => {}) {
   if (busy) return;
   busy = true;
   try {
-    const reply = await post(action, {tab: kept.tab, ...body});
+    // Only looking again is no reason to take a notice away, unless it was of a lost connection.
+    const stays = action === "look" && !lost;
+    const reply = await post(action, {tab: kept.tab, ...await body()});
     if (reply.stretch?.number !== view?.stretch?.number) ticked = new Set();
     view = reply;
     then();
-    say("notice", view.notice);
     show();
+    if (!stays) notify(view.notice);
   } catch (error) {
-    say("notice", error.message);
+    notify(error.message);
   } finally {
     busy = false;
   }
 }
 
 function answer(style) {
-  step("answer", {answer: {stretch: view.stretch.number, style, tags: [...ticked]}}, () => {
+  const body = async () => {
+    await takeTypedTag();
+    return {answer: {stretch: view.stretch.number, style, tags: [...ticked]}};
+  };
+  step("answer", body, () => {
     if (!view.saved) return;
     kept.answers.push(view.saved);
     const guess = view.guess === style ? "The model agreed." : `The model would have said ${view.guess}.`;
@@ -56,7 +73,7 @@ function answer(style) {
 }
 
 function undo() {
-  step("undo", {answer: kept.answers.at(-1)}, () => {
+  step("undo", async () => ({answer: kept.answers.at(-1)}), () => {
     const {style, tags} = kept.answers.pop();
     if (view.notice) return;
     ticked = new Set(tags);
@@ -83,14 +100,13 @@ function button(value, key, action, text = value) {
 }
 
 function showKeys() {
-  kept.tags = [...new Set([...kept.tags, ...view.tags])];
   keep();
   $("styles").replaceChildren(...view.styles.map((style, at) => {
     const element = button(style, STYLE_KEYS[at], answer);
     element.style.setProperty("--colour", Object.hasOwn(COLOURS, style) ? COLOURS[style] : "var(--soft)");
     return element;
   }));
-  const tags = kept.tags.map((tag, at) => button(tag, TAG_KEYS[at], toggle));
+  const tags = view.tags.map((tag, at) => button(tag, TAG_KEYS[at], toggle));
   if (tags.length) tags.push(button(NO_TAGS, "n", toggle, "None of these"));
   for (const each of tags) each.ariaPressed = ticked.has(each.value);
   $("tags").replaceChildren(...tags);
@@ -114,16 +130,18 @@ function showStretch() {
 }
 
 function showProgress() {
-  const {counts, movement, look_back, settled, labels_to_go} = view.progress;
+  const {counts, movement, look_back, settled, labels_to_go, left_out, right, agrees} = view.progress;
   $("counts").replaceChildren();
   view.styles.forEach((style, at) => {
     const row = $("counts").insertRow();
     row.insertCell().append(style);
     Object.assign(row.insertCell(), {className: "number"}).append(counts[at]);
   });
+  say("agreement", left_out ? `With each label left out, the model gets ${right} of ${left_out} right.` : null);
   $("movement").replaceChildren(movement.length ? drawMovement(view.progress) : "");
   const unmet = view.styles.filter((_, at) => !counts[at]), learnt = counts.length - unmet.length > 1;
-  const wait = labels_to_go ? `Give ${labels_to_go} more before you trust that.` : "Keep going.";
+  const wait = labels_to_go ? `Give ${labels_to_go} more before you trust that.` : agrees ? "Keep going."
+    : "It still gets many of your labels wrong, so keep going.";
   const advice = !settled ? wait : "They have settled: you can stop."
     + (unmet.length ? ` With no label of ${unmet.join(" or ")}, the model will never say that.` : "");
   say("advice", movement.length
@@ -143,21 +161,30 @@ function show() {
   showProgress();
 }
 
-async function addTag(event) {
-  if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
-  const field = event.target;
-  try {
-    if (event.key === "Enter" && field.value.trim()) {
-      const {name} = await post("tag", {name: field.value});
-      if (name !== NO_TAGS) kept.tags.push(name);
-      if (!ticked.has(name)) toggle(name);
-    }
-    Object.assign(field, {value: "", hidden: true}).blur();
-    say("notice", null);
-    show();
-  } catch (error) {
-    say("notice", error.message);
+function closeTagField() {
+  Object.assign($("new-tag"), {value: "", hidden: true}).blur();
+}
+
+async function takeTypedTag() {
+  if ($("new-tag").value.trim()) {
+    const {name, tags} = await post("tag", {name: $("new-tag").value});
+    view.tags = tags;
+    if (!ticked.has(name)) toggle(name);
   }
+  closeTagField();
+  showKeys();
+}
+
+async function onTagKey(event) {
+  if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+  if (event.key === "Escape") closeTagField();
+  await takeTypedTag().then(() => notify(null), error => notify(error.message));
+}
+
+function showSaved() {
+  $("saved").hidden = !kept.saved;
+  $("saved").firstChild.textContent = `Saved ${kept.saved}.`;
+  say("save-note", kept.saveNote);
 }
 
 async function save() {
@@ -167,25 +194,39 @@ async function save() {
   $("save").disabled = true;
   try {
     const {model, warnings} = await post("save", {});
-    $("saved").firstChild.textContent = `Saved ${model}.`;
-    say("notice", warnings.slice(0, 5).join("\n"));
-    $("saved").hidden = false;
+    const more = warnings.length > MAX_WARNINGS ? [`${warnings.length - MAX_WARNINGS} more are not shown.`] : [];
+    Object.assign(kept, {saved: model, saveNote: [...warnings.slice(0, MAX_WARNINGS), ...more].join("\n")});
     if (report) report.location = $("saved").lastChild.href;
   } catch (error) {
     report?.close();
-    say("notice", error.message);
+    Object.assign(kept, {saved: null, saveNote: error.message});
   }
+  keep();
+  showSaved();
+  $(kept.saveNote ? "save-note" : "saved").scrollIntoView({block: "nearest"});
   $("save").disabled = false;
+}
+
+// The second click of a double click, or of a double tap, would answer a stretch that nobody has seen.
+function dropDoubleClick(event) {
+  const button = event.target.closest("#styles button, #skip, #undo, #save");
+  if (!button || !event.detail) return;
+  const again = button.textContent === lastClick.text && event.timeStamp - lastClick.at < DOUBLE_CLICK_MS;
+  lastClick = {text: button.textContent, at: event.timeStamp};
+  if (again || event.detail > 1) event.stopPropagation();
 }
 
 $("skip").onclick = () => answer(SKIP);
 $("undo").onclick = undo;
 $("add").onclick = () => Object.assign($("new-tag"), {hidden: false}).focus();
-$("new-tag").onkeydown = addTag;
-$("restore").onclick = () => step("missing", {restore: true});
-$("forget").onclick = () => step("missing", {restore: false});
+$("new-tag").onkeydown = onTagKey;
+$("restore").onclick = () => step("missing", async () => ({restore: true}));
+$("forget").onclick = () => step("missing", async () => ({restore: false}));
 $("save").onclick = save;
+document.addEventListener("click", dropDoubleClick, {capture: true});
 document.onkeydown = event => {
+  // A held Enter clicks the button that has the focus again and again.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target === $("new-tag")) return;
   const match = key => [...document.querySelectorAll("[data-key]")].find(each => each.dataset.key === key);
   // The key's place stands in where it types another sign, as on French or Russian keyboards.
@@ -197,4 +238,8 @@ document.onkeydown = event => {
 };
 onresize = () => view && showStretch();
 document.onvisibilitychange = () => document.hidden || step("look");
-step("look");
+// A restart has a new secret address on the same port. Its first tab leads the old ones there.
+const addresses = new BroadcastChannel("drivestyle");
+addresses.onmessage = ({data}) => data === location.pathname || location.replace(data);
+showSaved();
+step("look", undefined, () => addresses.postMessage(location.pathname));
