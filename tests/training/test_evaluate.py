@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from drivestyle.errors import InputError
-from drivestyle.training.evaluation import evaluate_examples
+from drivestyle.training.evaluation import Evaluation, evaluate_examples
 from drivestyle.training.evaluation.contenders import contenders
 from drivestyle.training.evaluation.earlier_work import block_likelihoods
 from drivestyle.training.evaluation.plan import Plan
@@ -21,7 +21,7 @@ def test_the_command_compares_every_learner(command, saved, tmp_path, page):
     done = command(
         "evaluate", *saved, "--out", out, "--repeats", 1, "--export-features", "--learner", "svm"
     )
-    assert done.status == 0
+    assert done.out.startswith("1 label a style is enough")
     last = pl.read_csv(out / "learning_curves.csv", infer_schema_length=None).filter(
         labels_per_style="all"
     )
@@ -32,6 +32,35 @@ def test_the_command_compares_every_learner(command, saved, tmp_path, page):
     assert pl.read_parquet(out / "features.parquet")["style"].n_unique() == 3
     page.goto((out / "evaluation.html").as_uri())
     assert page.locator(".figure.js-plotly-plot").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("curve", "built_in", "opening"),
+    [
+        ((0.6, 0.8, 0.89, 0.9, 0.9), 0.5, "4 labels a style are enough"),
+        ((0.89, 0.8, 0.89, 0.9, 0.9), 0.5, "4 labels a style are enough"),
+        ((0.5, 0.6, 0.7, 0.8, 0.81), 0.5, "More labels may help"),
+        ((0.6, 0.7, 0.8, 0.8, 0.8), 0.85, "These labels add nothing"),
+        ((0.5, 0.5, 0.5, 0.52, 0.52), 0.5, "These labels are not enough"),
+    ],
+)
+def test_it_opens_with_how_many_labels_are_enough(curve, built_in, opening):
+    sizes = zip(("1", "2", "4", "10", "all"), curve, strict=True)
+    rows = [*(("default", *point) for point in sizes), ("no-label scorer", "all", built_in)]
+    curves = pl.DataFrame(rows, ["learner", "labels_per_style", "balanced_accuracy"], orient="row")
+    styles = pl.DataFrame({"true": ["a", "b"]})
+    found = Evaluation(curves.with_columns(low=None), styles, "driver", 9, 1, False, [])
+    assert found.advice().startswith(opening)
+
+
+def test_a_large_fleet_of_trackers_is_sampled(command, fleet, tmp_path, monkeypatch):
+    monkeypatch.setattr("drivestyle.training.corpus.MAX_WINDOWS", 100)
+    fleet[0].gather_every(5).write_parquet(tmp_path / "logs.parquet")
+    fleet[1].head(12).write_csv(tmp_path / "labels.csv")
+    given = tmp_path / "logs.parquet", "--labels", tmp_path / "labels.csv", "--jobs", 1
+    for name, *more in ("evaluate", "--repeats", 1), ("select", "--max-features", 1):
+        done = command(name, *given, "--out", tmp_path / name, *more)
+        assert (done.status, "Unlabelled trips were sampled" in done.err) == (0, True)
 
 
 def test_every_contender_can_be_sent_to_a_helper():

@@ -60,7 +60,8 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
     logs.write_csv(tmp_path / "logs.csv")
     labels.write_csv(tmp_path / "labels.csv")
     paths, out = (tmp_path / "logs.csv", "--labels", tmp_path / "labels.csv"), tmp_path / "out"
-    assert command("select", *paths, "--out", out, *QUICK).status == 0
+    done = command("select", *paths, "--out", out, *QUICK)
+    assert done.out.startswith('You need: column "engine rpm". You can spare: ')
     assert pl.read_csv(out / "selection.csv")["signal"].to_list() == ['column "engine rpm"']
     signals = pl.read_csv(out / "selection_signals.csv")
     assert signals["alone"][0] > 0.95 > 0.8 > signals["all_but_it"][0]
@@ -71,6 +72,7 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
     assert "loggers apart" in left_out['column "one logger\'s sensor"']
     page.goto((out / "selection.html").as_uri())
     assert page.locator(".figure.js-plotly-plot").count() == 1
+    assert page.inner_text("p").startswith("You need: ")
 
     model = tmp_path / "model.json"
     assert command("train", *paths, "--features", out, "--out", model).status == 0
@@ -86,6 +88,17 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
 
     done = command("select", *paths, "--out", out, "--exclude", "ENGINE rpm", *QUICK)
     assert "not clearly above chance" in done.err
+
+
+def test_no_feature_is_chosen_of_a_signal_that_can_be_spared(fleet):
+    gain = pl.col("speed_kmh").diff().shift(-1).over("trip").fill_null(0)
+    corpus = read_corpus(fleet[0].with_columns(pedal_pct=(9 * gain).clip(0, 99)), ReadOptions())
+    found = select_features(
+        window_task(corpus, find_targets(corpus, fleet[1], None)), max_features=1
+    )
+    assert found.sensors().startswith("You need: speed. You can spare: pedal.")
+    assert found.signals.select("signal", "needed").rows() == [("speed", True), ("pedal", False)]
+    assert found.chosen["signal"].to_list() == ["speed"]
 
 
 def test_identifiers_and_labels_are_known_by_their_values():

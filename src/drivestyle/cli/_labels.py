@@ -1,5 +1,6 @@
 """What the commands that learn from labels share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 if TYPE_CHECKING:
     from drivestyle.logs import ReadOptions
     from drivestyle.training.corpus import Corpus
+    from drivestyle.workers import Workers
 
 LABELS = typer.Option(
     "--labels",
@@ -33,4 +35,25 @@ def corpus_of(logs: list[str], options: "ReadOptions") -> "Corpus":
     with progress_bar("Reading logs") as progress:
         corpus = read_corpus(logs, options, progress)
     name_unread(corpus.skipped, corpus.failed)
+    return corpus
+
+
+def sample_of(
+    logs: list[str],
+    options: "ReadOptions",
+    labels: Path,
+    order: str | None,
+    workers: "Workers",
+    seed: int,
+) -> "Corpus":
+    """The same, but of a large fleet's unlabelled trips only the sample that ``train`` takes."""
+    from drivestyle.cli._summary import name_unread
+    from drivestyle.cli._terminal import progress_bar, warn
+    from drivestyle.training import read_for_labels
+
+    with progress_bar("Reading logs") as progress:
+        corpus = read_for_labels(logs, options, labels, listed(order), workers, seed, progress)
+    name_unread(corpus.skipped, corpus.failed)
+    if corpus.unsampled_windows:
+        warn(f"Unlabelled trips were sampled: {corpus.unsampled_windows:,} windows are left out.")
     return corpus

@@ -6,16 +6,18 @@ from typing import Annotated
 
 import typer
 
-from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
+from drivestyle.cli._labels import LABELS, OrderOption, listed, sample_of
 from drivestyle.cli._options import (
     ColumnOption,
     DateOrderOption,
     DbcOption,
+    JobsOption,
     LogsArgument,
     MapOption,
     OutFolder,
     RateOption,
     ReferenceOption,
+    SchedulerOption,
     UnitOption,
     read_options,
 )
@@ -48,6 +50,8 @@ def run(
     order: OrderOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -66,18 +70,16 @@ def run(
     from drivestyle.training.fit_behaviours import BEHAVIOUR_LEARNERS, find_behaviour_learner
     from drivestyle.training.learners import LEARNERS, find_learner
     from drivestyle.training.targets import Examples, feature_table, find_targets
+    from drivestyle.training.wording import in_words
+    from drivestyle.workers import Workers
 
     for name in behaviour_learner or ():
         find_behaviour_learner(name)
     for name in set(learner or ()) - BEHAVIOUR_LEARNERS.keys():
         find_learner(name, LEARNERS)
-    corpus = corpus_of(
-        logs,
-        replace(
-            read_options(column, unit, rate, dbc, date_order, map_file, reference),
-            speed_optional=True,
-        ),
-    )
+    options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
+    options = replace(options, speed_optional=True)
+    corpus = sample_of(logs, options, labels, order, Workers(jobs, scheduler), seed)
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)
@@ -107,13 +109,13 @@ def run(
     )
     write_evaluation(styles, out, table, behaviours)
     if styles:
+        print(f"{styles.advice()}\n{styles.summary()}\n")
         print(f"Balanced accuracy on held-out {styles.unit}s, by the number of labels a style:")
         show_table(overview(styles.curves), digits=2)
-        print(styles.summary())
         notes += styles.notes
     if behaviours:
         print(f"Behaviours of {behaviours.windows:,} windows, on held-out {behaviours.unit}s:")
-        show_table(behaviours.metrics)
+        show_table(in_words(behaviours.metrics))
         notes += behaviours.notes
     for note in notes:
         warn(note)

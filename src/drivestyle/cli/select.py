@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
+from drivestyle.cli._labels import LABELS, OrderOption, listed, sample_of
 from drivestyle.cli._options import (
     ColumnOption,
     DateOrderOption,
     DbcOption,
+    JobsOption,
     OutFolder,
     RateOption,
+    SchedulerOption,
     UnitOption,
     read_options,
 )
@@ -54,6 +56,11 @@ def run(
         str | None, typer.Option(metavar="NAME", help="What scores a subset: logistic, knn, svm...")
     ] = None,
     order: OrderOption = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="Draws the unlabelled trips of a large fleet.")
+    ] = 0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     column: ColumnOption = None,
     unit: UnitOption = None,
     rate: RateOption = None,
@@ -68,9 +75,10 @@ def run(
         window_task,
         write_selection,
     )
-    from drivestyle.training.selection.page import PAGE
+    from drivestyle.training.selection.page import PAGE, shown
     from drivestyle.training.selection.study import check_method
     from drivestyle.training.targets import find_targets
+    from drivestyle.workers import Workers
 
     check_method(search, criterion, classifier)
     failed = False
@@ -78,7 +86,8 @@ def run(
         if group or include:
             raise UsageError("--group and --include are for a plain table, without --labels.")
         options = read_options(column, unit, rate, dbc, date_order)
-        corpus = corpus_of(logs, replace(options, speed_optional=True, other_signals=True))
+        options = replace(options, speed_optional=True, other_signals=True)
+        corpus = sample_of(logs, options, labels, order, Workers(jobs, scheduler), seed)
         targets, failed = find_targets(corpus, labels, listed(order)), bool(corpus.failed)
         for warning in targets.warnings:
             warn(warning)
@@ -98,11 +107,14 @@ def run(
             progress=progress,
         )
     write_selection(found, out)
-    print(printable(found.summary()))
-    for table in found.chosen, found.signals, found.left_out.rename({"name": "left out"}):
-        if len(table):
-            print()
-            show_table(table, digits=2)
+    parts = [(found.sensors(), found.signals), (found.summary(), found.chosen)]
+    for text, table in parts if task.signals else parts[::-1]:
+        if text:
+            print(printable(text), end="\n\n")
+        show_table(shown(table, task), digits=2)
+        print()
+    if len(found.left_out):
+        show_table(shown(found.left_out.rename({"name": "left out"}), task))
     for note in found.notes:
         warn(note)
     print(f"\nPage: {out / PAGE}")

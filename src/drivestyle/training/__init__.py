@@ -105,6 +105,24 @@ def train(
     return model
 
 
+def read_for_labels(
+    logs: Logs,
+    options: ReadOptions,
+    labels: LabelsInput | None,
+    order: Sequence[str] | None,
+    workers: Workers,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Corpus:
+    """Read every labelled trip, and all the others or, in a large fleet, a sample of them."""
+
+    def labelled_trips(corpus: Corpus) -> set[str]:
+        spans = [] if labels is None else Labels.read(corpus, labels, order).spans
+        return {span.trip.name for span in spans}
+
+    return read_sample(logs, options, workers, labelled_trips, seed, progress)
+
+
 @dataclass(frozen=True)
 class Trainer:
     """The choices of :func:`~drivestyle.train`. Raises ``UsageError`` if they clash."""
@@ -144,11 +162,7 @@ class Trainer:
         """Read logs for learning: a phone's sensors will do, and chosen columns are kept."""
         others = needs_other_signals([*self.features.style, *self.features.behaviours])
         options = replace(options, speed_optional=True, other_signals=others)
-        return read_sample(logs, options, workers, self._labelled_trips, seed, progress)
-
-    def _labelled_trips(self, corpus: Corpus) -> set[str]:
-        spans = [] if self.labels is None else Labels.read(corpus, self.labels, self.order).spans
-        return {span.trip.name for span in spans}
+        return read_for_labels(logs, options, self.labels, self.order, workers, seed, progress)
 
     def fit(self, corpus: Corpus) -> tuple[StyleModel, list[str]]:
         """The model, and a warning for each label that was of no use."""

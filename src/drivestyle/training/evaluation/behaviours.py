@@ -25,6 +25,7 @@ from drivestyle.training.folds import (
     precision_recall_f1,
 )
 from drivestyle.training.targets import ALWAYS_TAGGED, Tagged
+from drivestyle.training.wording import in_words
 from drivestyle.trip import Flags, Floats
 
 OURS, COMMONEST = "default", "commonest tags"
@@ -52,9 +53,9 @@ class BehaviourEvaluation:
         )
         for note in self.notes:
             page.text(note)
-        page.table(self.metrics)
+        page.table(in_words(self.metrics))
         page.heading("Each behaviour, by the default learner")
-        page.table(self.by_tag.filter(learner=OURS).drop("learner"), digits=2)
+        page.table(in_words(self.by_tag.filter(learner=OURS).drop("learner")), digits=2)
 
 
 def evaluate_behaviours(

@@ -29,6 +29,9 @@ from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
 
 MIN_GROUPS_FOR_INTERVAL = 3
+MAX_LOSS = 0.02
+"""Labels are enough if they come so near the balanced accuracy of all."""
+MIN_LEAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,38 @@ class Evaluation:
     repeats: int
     single_windows: bool
     notes: list[str]
+
+    def advice(self) -> str:
+        """How many labels are enough: the fewest beyond which the default gains next to nothing."""
+        curve = self.curves.filter(learner=OURS)
+        *steps, (_, full) = curve.select("labels_per_style", "balanced_accuracy").rows()
+        chance = 1 / self.confusion["true"].n_unique()
+        if full < chance + MIN_LEAD or (curve["low"][-1] or 1) <= chance:
+            return (
+                "These labels are not enough: the styles are not clearly told apart on held-out "
+                f"{self.unit}s. Label more {self.unit}s, and check that the logs show the styles."
+            )
+        unlabelled = self.curves.filter(learner=NO_LABELS)["balanced_accuracy"]
+        if len(unlabelled) and unlabelled[-1] >= full:
+            return (
+                f"These labels add nothing yet: with none, the built-in score reaches "
+                f"{unlabelled[-1]:.2f}, and with all of them the default reaches {full:.2f}."
+            )
+        for at, (size, accuracy) in enumerate(steps):
+            level = min(later for _, later in steps[at:]) >= full - MAX_LOSS
+            # A level end of the curve shows only if there are many more labels than these.
+            if level and (at < len(steps) - 1 or full >= 1 - MAX_LOSS):
+                label = "labelled window" if self.single_windows else "label"
+                enough = f"{label} a style is" if size == "1" else f"{label}s a style are"
+                return (
+                    f"{size} {enough} enough: that gives a balanced accuracy of {accuracy:.2f}, "
+                    f"and all your labels give {full:.2f}."
+                )
+        gain = f" from {steps[0][1]:.2f} with one a style" if steps else ""
+        return (
+            f"More labels may help: the balanced accuracy has gone{gain} to {full:.2f} with all "
+            "of yours, and has not been seen to level off."
+        )
 
     def summary(self) -> str:
         """The outcome in a sentence."""

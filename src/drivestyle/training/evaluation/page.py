@@ -5,11 +5,18 @@ import polars as pl
 from drivestyle.files import Place, publishing, write_csv
 from drivestyle.report.page import Page, figure_text
 from drivestyle.training.evaluation.behaviours import BehaviourEvaluation
-from drivestyle.training.evaluation.contenders import MAIN, OURS
+from drivestyle.training.evaluation.contenders import LABELS_ONLY, MAIN, NO_LABELS, OURS
 from drivestyle.training.evaluation.curves import Evaluation
 from drivestyle.training.evaluation.plan import ALL
 
 PAGE = "evaluation.html"
+NAMES = {
+    OURS: "the default",
+    LABELS_ONLY: "the default, without unlabelled driving",
+    NO_LABELS: "the built-in score, with no labels",
+    "paper SVM": "the paper's SVM",
+    "paper iMLCU": "the paper's semi-supervised SVM (iMLCU)",
+}
 
 
 def overview(curves: pl.DataFrame) -> pl.DataFrame:
@@ -19,7 +26,16 @@ def overview(curves: pl.DataFrame) -> pl.DataFrame:
     spans = curves.filter(labels_per_style=ALL).select(
         "learner", interval=pl.format("{}-{}", *ends)
     )
-    return wide.join(spans, on="learner", how="left", maintain_order="left")
+    headings = {"learner": "Method", "1": "1 label", ALL: "All", "interval": "95% interval of all"}
+    return (
+        wide.join(spans, on="learner", how="left", maintain_order="left")
+        .with_columns(learner=pl.Series([_plain(name) for name in wide["learner"]]))
+        .rename(lambda name: headings.get(name, f"{name} labels"))
+    )
+
+
+def _plain(learner: str) -> str:
+    return NAMES.get(learner, learner.replace("--learner ", "the learner "))
 
 
 def write_evaluation(
@@ -47,9 +63,11 @@ def write_evaluation(
 def _add_styles(evaluation: Evaluation, page: Page) -> None:
     unit = evaluation.unit
     label = "single labelled windows" if evaluation.single_windows else "label rows"
+    page.text(evaluation.advice())
     page.text(evaluation.summary())
     page.text(
-        f"Balanced accuracy per moving window, on {unit}s left out of training "
+        "Balanced accuracy is the share of each style's driving that is recognised, averaged over "
+        f"the styles. It is measured per moving window, on {unit}s left out of training "
         f"({evaluation.groups} {unit}s; rounds of cross-validation: {evaluation.repeats}). Each "
         f"label row counts once. Bars are 95% intervals from a jackknife over {unit}s."
     )
@@ -62,7 +80,7 @@ def _add_styles(evaluation: Evaluation, page: Page) -> None:
     page.figure(
         [
             {
-                "name": name,
+                "name": _plain(name),
                 "x": curve["labels_per_style"].to_list(),
                 "y": curve["balanced_accuracy"].to_list(),
                 "error_y": {

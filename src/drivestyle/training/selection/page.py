@@ -2,10 +2,13 @@
 
 import polars as pl
 
+from drivestyle.features.catalogue import plain_name
 from drivestyle.files import Place, publishing, write_csv
 from drivestyle.report.page import Page
 from drivestyle.training.feature_sets import FILE
 from drivestyle.training.selection.study import Selection
+from drivestyle.training.selection.task import SelectionTask
+from drivestyle.training.wording import in_words
 
 PAGE = "selection.html"
 
@@ -21,12 +24,32 @@ def write_selection(selection: Selection, out: Place) -> None:
         _page(selection).write(folder / PAGE)
 
 
+def shown(rows: pl.DataFrame, task: SelectionTask) -> pl.DataFrame:
+    """A table with plain headings, and each window feature in words beside its name."""
+    if task.signals and "feature" in rows.columns:
+        words = pl.Series([plain_name(name) for name in rows["feature"]], dtype=pl.String)
+        rows = rows.select(words.alias("feature"), pl.exclude("feature"), name="feature")
+    return in_words(rows)
+
+
 def _page(selection: Selection) -> Page:
-    page, task = Page("Which features are worth having"), selection.task
+    task = selection.task
+    page = Page(f"Which {'sensors and ' * bool(task.signals)}features are worth having")
 
     def table(rows: pl.DataFrame) -> None:
-        page.table(rows.rename(lambda name: name.replace("_", " ").capitalize()), digits=2)
+        page.table(shown(rows, task), digits=2)
 
+    def signals() -> None:
+        page.text(
+            f"Each balanced accuracy is on held-out {selection.held_out}, with no search among "
+            "features. Of two that say the same, either can be spared, but not both."
+        )
+        table(selection.signals)
+
+    if task.signals:
+        page.text(selection.sensors())
+        signals()
+        page.heading("Features")
     for paragraph in (selection.summary(), *selection.notes):
         page.text(paragraph)
     table(selection.chosen)
@@ -45,13 +68,9 @@ def _page(selection: Selection) -> Page:
     )
     table(selection.sizes)
 
-    page.heading("Signals" if task.signals else "Columns")
-    page.text(
-        "The share of folds whose subset needed each, then held-out accuracy with no search. One "
-        f"can be spared if all but it come near {selection.accuracy_of_all:.2f}; of two that say "
-        "the same, either can, but not both."
-    )
-    table(selection.signals)
+    if not task.signals:
+        page.heading("Columns")
+        signals()
 
     page.heading("Left out")
     if selection.left_out.is_empty():

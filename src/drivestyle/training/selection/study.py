@@ -1,13 +1,14 @@
 """A search inside every fold, then one on all rows at the size that the folds suggest."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -16,7 +17,6 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from drivestyle.errors import InputError, UsageError
-from drivestyle.features.catalogue import sensors_in
 from drivestyle.learn.selection import (
     CLASSIFIERS,
     CRITERIA,
@@ -27,12 +27,14 @@ from drivestyle.learn.selection import (
     SubsetSelector,
 )
 from drivestyle.logs import Progress
+from drivestyle.training.selection.sensors import Sensors
 from drivestyle.training.selection.task import FOLDS, MAX_CANDIDATES, SelectionTask, blocks
+from drivestyle.training.wording import listed
 from drivestyle.trip import Indices
 
 MIN_INNER_GROUPS = 3
 BINS = 5
-MAX_SIGNALS_COMPARED = 25
+SHRINKAGE = 0.5
 SUSPICIOUS = 0.99
 UNSTABLE = 0.4
 
@@ -49,6 +51,10 @@ class Selection:
         The same for the other features that some fold chose.
     sizes, signals, left_out : polars.DataFrame
         Accuracy against subset size; with and without each signal; and what was no candidate.
+    accuracy_of_signals : tuple of float
+        With the needed signals and with all, measured as in ``signals``.
+    searched : int
+        How many features the needed signals have. ``accuracy_of_all`` is with all of those.
     """
 
     task: SelectionTask
@@ -59,14 +65,36 @@ class Selection:
     left_out: pl.DataFrame
     accuracy: float
     accuracy_of_all: float
+    accuracy_of_signals: tuple[float, float]
+    searched: int
     chance: float
     method: str
     notes: list[str]
 
+    def sensors(self) -> str:
+        """Which signals are needed, in a sentence or two. Nothing for a plain table."""
+        if not self.task.signals:
+            return ""
+        needed, spared = (
+            self.signals.filter(needed=is_)["signal"].to_list() for is_ in (True, False)
+        )
+        if not spared:
+            every = (
+                "the only signal that the logs have"
+                if len(needed) == 1
+                else "and none can be spared"
+            )
+            return f"You need: {listed(needed)}, {every}."
+        return (
+            f"You need: {listed(needed)}. You can spare: {listed(spared)}. The balanced accuracy "
+            f"is {self.accuracy_of_signals[0]:.2f} with what you need, and "
+            f"{self.accuracy_of_signals[1]:.2f} with every signal."
+        )
+
     def summary(self) -> str:
         """The outcome in a sentence."""
         return (
-            f"With {len(self.chosen)} of {self.task.features.width:,} features, the balanced "
+            f"With {len(self.chosen)} of {self.searched:,} features, the balanced "
             f"accuracy for {self.task.target} is {self.accuracy:.2f} on held-out {self.held_out}. "
             f"All of them give {self.accuracy_of_all:.2f}, and chance {self.chance:.2f}."
         )
@@ -123,6 +151,12 @@ def select_features(
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         folds = NestedValidation(X, y, groups=groups, cv=splits)
         name, judge = _judge(folds, classifier, linear_only=bool(task.signals))
+        steady = task.signals and y.ndim == 1 and not classifier
+        sensors = Sensors(task, partial(_score_of, folds, _EvenDiscriminant() if steady else judge))
+        needed = sensors.needed() if task.signals else sensors.all
+        if len(needed) < len(sensors.all):
+            X = X.select(sensors.features(needed))
+            folds = NestedValidation(X, y, groups=groups, cv=splits)
         try:
             sizes = range(1, min(max_features, X.width) + 1)
             curve = folds.size_curve(selector, judge, sizes=sizes, progress=progress)
@@ -130,11 +164,12 @@ def select_features(
         except ValueError as error:
             raise InputError(f"--search {search} with --criterion {criterion}: {error}") from error
         result = curve.by_size[curve.suggested_size]
-        signals = _signals(task, result, lambda names: folds.compare({"": names}, judge)[""])
+        of_signals = sensors.accuracy(needed), sensors.accuracy(sensors.all)
+        signals = sensors.table(dict(zip(X.columns, result.supports.T, strict=True)), needed)
     chance = 0.5 if y.ndim > 1 else 1 / len(np.unique(y[tested]))
     return Selection(
         task,
-        *_chosen(task, final, result),
+        *_chosen(replace(task, features=X), final, result),
         _sizes(curve),
         signals,
         pl.DataFrame(
@@ -142,10 +177,30 @@ def select_features(
         ),
         result.score,
         curve.all_features.score,
+        of_signals,
+        X.width,
         chance,
         f"{search} search with the {criterion} criterion, scored by the {name} classifier",
         task.notes + _notes(task, curve, chance),
     )
+
+
+class _EvenDiscriminant(ClassifierMixin, BaseEstimator):
+    """Judges a signal by all its features at once, which logistic regression would overfit."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> "_EvenDiscriminant":
+        self.classes_ = np.unique(y)
+        priors = np.full(len(self.classes_), 1 / len(self.classes_))
+        discriminant = LinearDiscriminantAnalysis("lsqr", shrinkage=SHRINKAGE, priors=priors)
+        self.fitted_ = make_pipeline(StandardScaler(), discriminant).fit(X, y)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.fitted_.predict(X)
+
+
+def _score_of(folds: NestedValidation, judge: Any, names: list[str]) -> HeldOutScore:
+    return folds.compare({"": names}, judge)[""]
 
 
 def _inner_groups(task: SelectionTask, splits: list[tuple[Indices, Indices]]) -> Indices:
@@ -206,31 +261,6 @@ def _sizes(curve: SizeCurve) -> pl.DataFrame:
         ["features", "balanced_accuracy", "standard_error", "stability"],
         orient="row",
     ).with_columns(pl.col(pl.Float64).fill_nan(None).round(4))
-
-
-def _signals(
-    task: SelectionTask, result: HeldOutScore, score: Callable[[list[str]], HeldOutScore]
-) -> pl.DataFrame:
-    """Each signal alone, added to the speed, and taken away from all the rest."""
-    needs = {name: sensors_in(task.signals.get(name, name)) for name in task.features.columns}
-    signals = dict.fromkeys(signal for own in needs.values() for signal in sorted(own))
-    shares = {
-        signal: result.supports[:, [signal in own for own in needs.values()]].any(axis=1).mean()
-        for signal in signals
-    }
-
-    def accuracy(*kept: str) -> float:
-        names = [name for name, own in needs.items() if own.issubset(kept)]
-        return score(names).score if names else np.nan
-
-    rows = []
-    for signal in sorted(shares, key=lambda signal: -shares[signal])[:MAX_SIGNALS_COMPARED]:
-        row = {"signal": signal, "share_of_folds": shares[signal], "alone": accuracy(signal)}
-        if "speed" in task.signals.values():
-            row["with_speed"] = accuracy(signal, "speed")
-        rows.append(row | {"all_but_it": accuracy(*signals.keys() - {signal})})
-    table = pl.DataFrame(rows).with_columns(pl.col(pl.Float64).fill_nan(None).round(4))
-    return table.sort("share_of_folds", "alone", descending=True, maintain_order=True)
 
 
 def _notes(task: SelectionTask, curve: SizeCurve, chance: float) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import UsageError
-from drivestyle.features.catalogue import PAPER, POOLED, signal_of
+from drivestyle.features.catalogue import HABIT_NAMES, PAPER, POOLED, signal_of
 from drivestyle.features.statistics import COLUMN, source_of
 from drivestyle.training.corpus import Corpus
 from drivestyle.training.evaluation.plan import Plan
@@ -18,9 +18,10 @@ from drivestyle.training.folds import NOT_DRIVERS, assign_folds, behaviour_folds
 from drivestyle.training.selection.leaks import MIN_COUNTS, repeats_target
 from drivestyle.training.selection.task import EXCLUDED, FOLDS, MAX_ROWS, SelectionTask, named
 from drivestyle.training.targets import Examples, Tagged, Targets
-from drivestyle.trip import Floats, Indices
+from drivestyle.trip import MAX_FINE_STEP_S, Floats, Indices
 
 TINY = 1e-9
+COARSE = f"they need a speed every {MAX_FINE_STEP_S:g} s, which labelled driving lacks"
 PATCHY = "too much of the labelled driving of some class lacks it, so it would tell loggers apart"
 
 
@@ -40,7 +41,9 @@ def window_task(
     target = target_key(target or (STYLE if targets.examples else BEHAVIOURS))
     # The paper's six are among the statistics, at a bandwidth that does not depend on the logger.
     # The built-in score draws on every signal, so it could not say which are needed.
-    signals = {name: signal_of(name) for name in corpus.features() if name not in (*PAPER, *POOLED)}
+    # The habits of older models say what the traits say.
+    passed_over = {*PAPER, *POOLED, *HABIT_NAMES}
+    signals = {name: signal_of(name) for name in corpus.features() if name not in passed_over}
     plain = {s: s.removeprefix('column "').removesuffix('"') for s in signals.values()}
     excluded = named("--exclude", exclude, [*signals, *plain.values()])
     names = [
@@ -66,6 +69,9 @@ def window_task(
     used = {signals[name] for name in kept}
     for name in names:
         if name not in kept and signals[name] not in giveaways:
+            if signals[name] == "speed" and name not in rows.features and source_of(name):
+                left_out["statistics of the speed"] = COARSE
+                continue
             cause = "it never changes" if name in rows.features else PATCHY
             left_out[name if signals[name] in used else signals[name]] = cause
     return SelectionTask(
