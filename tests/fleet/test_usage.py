@@ -178,3 +178,19 @@ def test_inspect_lists_the_columns_that_were_not_used(command, tmp_path):
     ).write_csv(tmp_path / "log.csv")
     (trip,) = json.loads(command("inspect", tmp_path / "log.csv", "--json").out)["trips"]
     assert trip["unused_columns"] == ["coolant", "GPS speed (km/h)"]
+
+
+def test_sentences_are_in_the_chosen_units_and_names_stay_as_typed(tmp_path):
+    trips = [log_of(np.full(seconds, 161), driver=str(seconds)) for seconds in (900, 901, 100)]
+    pl.concat(trips).write_parquet(log := tmp_path / "log.parquet")
+    log_of(stop_and_go(1, 200), vehicle="V1").write_csv(other := tmp_path / "10 km loop.csv")
+    roster = pl.DataFrame({"vehicle": ["V2"], "driver": ["Ana"]})
+    for miles, said in {
+        False: ["161 km/h", "to 130 km/h", "km scored, and a rank needs 6 km", "that needs 10 km"],
+        True: ["100 mph", "to 81 mph", "miles scored, and a rank needs 3.7 miles", "6.2 miles"],
+    }.items():
+        result = analyze([log, other], tmp_path / "out", roster=roster, miles=miles, report=False)
+        text = result.ranking.select("why", "advice", "note").write_csv()
+        assert [words for words in said if words not in text] == []
+        assert said[0] in result.trips.filter(driver="900")["why"].item()
+        assert f"{'miles' if miles else 'km'}: 10 km loop" in result.notes[-1]

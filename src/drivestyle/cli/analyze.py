@@ -96,12 +96,12 @@ def run(
         show_locations,
         roads=open_roads(map_file, reference),
         time_zone=read_zone(time_zone),
+        miles=miles,
         tables=TableOptions(
             read_day(first_day, "--from"),
             read_day(last_day, "--to"),
             read_coached(coached) if coached else None,
             read_prices(text.rpartition("=")[::2] for text in price or ()),
-            miles,
             workbook,
             parquet,
         ),

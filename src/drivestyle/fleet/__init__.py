@@ -152,6 +152,7 @@ def analyze(
         show_locations,
         roads=open_roads(map, reference),
         time_zone=read_zone(time_zone),
+        miles=miles,
         tables=TableOptions(
             read_day(first_day, "--from"),
             read_day(last_day, "--to"),
@@ -159,7 +160,6 @@ def analyze(
             read_prices(
                 ({"": prices} if isinstance(prices, int | float) else prices or {}).items()
             ),
-            miles,
             workbook,
             parquet,
         ),

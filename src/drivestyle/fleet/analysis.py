@@ -33,6 +33,7 @@ from drivestyle.fleet.tables import (
     event_table,
     trip_table,
     with_costs,
+    with_miles,
     with_quiet_trips,
     without_heartbeats,
 )
@@ -40,7 +41,6 @@ from drivestyle.fleet.trends import trends
 from drivestyle.fleet.windows import window_table
 from drivestyle.fleet.workbook import with_real_times, write_workbook
 from drivestyle.report.results import Period, Results
-from drivestyle.report.units import in_miles, with_miles
 from drivestyle.trip import SETTINGS
 
 WINDOWS_AT_ONCE = 200_000
@@ -95,7 +95,7 @@ class Analysis:
         counted, history = counted_trips(ledger), counted_trips(everything)
         compared = compared_days(counted, history)
         ranking = ranking_table(counted, trends(history, compared, settings), settings)
-        notes = list(run_notes(collected, ledger, ranking, settings.roster))
+        notes = list(run_notes(collected, ledger, ranking, settings))
         if ledger is not everything and (undated := everything["day"].null_count()):
             notes.append(f"--from and --to leave out {_count(undated, 'trip')} with no date.")
         notes += road_notes(ledger, settings)
@@ -107,15 +107,14 @@ class Analysis:
             changes = coaching_changes(so_far, options.coached, settings)
         tables = {
             "trips": trip_table(ledger, settings),
-            "drivers": one_row_each(ranking),
+            "drivers": one_row_each(ranking, settings.units),
             "ranking": ranking,
             "weeks": week_table(counted, settings),
             "events": event_table(ledger),
             "groups": group_table(counted, settings),
         }
-        if options.miles:
+        if settings.miles:
             tables = {name: with_miles(table) for name, table in tables.items()}
-            notes = list(map(in_miles, notes))
         return cls(
             **tables,
             changes=changes,
@@ -169,7 +168,7 @@ class Analysis:
         for some in trips.partition_by("part"):
             packed = [self.store.windows(trip) for trip in some["id"]]
             table = window_table(some["trip"].to_list(), packed, self.settings, study)
-            yield with_miles(table) if self.settings.tables.miles else table
+            yield with_miles(table) if self.settings.miles else table
 
     def _write_windows(self, path: Path) -> None:
         parts = []
@@ -204,7 +203,7 @@ class Analysis:
             periods=list(self._periods()),
             skipped=self.skipped,
             changes=self.changes,
-            miles=self.settings.tables.miles,
+            units=self.settings.units,
         )
 
     def _periods(self) -> Iterator[Period]:
@@ -216,7 +215,6 @@ class Analysis:
         for key, days in list(calendar_periods(counted).items())[:most]:
             own, compared = counted.filter(days.holds), (days.earlier, days)
             ranking = ranking_table(own, trends(history, compared, settings), settings)
-            ranking = with_miles(ranking) if settings.tables.miles else ranking
             yield Period(key, days, compared, ranking, group_table(own, settings))
 
 
@@ -224,12 +222,13 @@ MAX_NAMED = 3
 
 
 def run_notes(
-    collected: Collected, ledger: pl.DataFrame, ranking: pl.DataFrame, roster: Roster
+    collected: Collected, ledger: pl.DataFrame, ranking: pl.DataFrame, settings: AnalysisSettings
 ) -> Iterator[str]:
     """Sentences on what was counted once, and on where the roster and the logs do not meet."""
+    roster = settings.roster
     if collected.repeated_trips:
         yield (
-            f"Exports overlap: {collected.repeated_km:,.1f} km in "
+            f"Exports overlap: {settings.units.far(collected.repeated_km)} in "
             f"{_count(collected.repeated_trips, 'trip')} were logged again, and count once."
         )
     has_readings = pl.any_horizontal(pl.col(POSSIBLE_STARTS.values()).is_not_null())
@@ -245,10 +244,11 @@ def run_notes(
         advice = "" if roster.names_drivers else " A roster can say who drove what when."
         yield f"Where no driver is known, vehicles are ranked.{advice}"
     if roster.digest != Roster().digest:
-        yield from _roster_notes(ledger, roster)
+        yield from _roster_notes(ledger, settings)
 
 
-def _roster_notes(ledger: pl.DataFrame, roster: Roster) -> Iterator[str]:
+def _roster_notes(ledger: pl.DataFrame, settings: AnalysisSettings) -> Iterator[str]:
+    roster = settings.roster
     vehicles = ledger["vehicle"].drop_nulls().unique(maintain_order=True)
     if missing := [name for name in vehicles if not roster.vehicle(name)]:
         yield f"The roster lacks {_count(len(missing), 'vehicle')}: {_some(pl.Series(missing))}."
@@ -266,10 +266,11 @@ def _roster_notes(ledger: pl.DataFrame, roster: Roster) -> Iterator[str]:
     undriven = ledger.filter(pl.col("driver").is_null(), pl.col("vehicle").is_not_null())
     if roster.names_drivers and len(undriven):
         undated = undriven["start_time"].null_count()
+        distance = settings.units.far(float(undriven["distance_km"].sum()))
         cause = f" No dates are logged for {undated:,} of them." if undated else ""
         yield (
             f"The roster gives no driver for {_count(len(undriven), 'trip')}, of "
-            f"{undriven['distance_km'].sum():,.1f} km: {_some(undriven['trip'])}.{cause}"
+            f"{distance}: {_some(undriven['trip'])}.{cause}"
         )
 
 

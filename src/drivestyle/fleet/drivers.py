@@ -27,6 +27,7 @@ from drivestyle.fleet.tables import (
     texts,
 )
 from drivestyle.fleet.verdict import Figures, estimate_of, event_rates, verdict_columns
+from drivestyle.style.units import METRIC, Units
 from drivestyle.style.verdicts import MIN_SCORED_SHARE, SHORTEST_S, UNKNOWN
 from drivestyle.tables.names import match_key, name_key
 
@@ -160,7 +161,7 @@ def ranking_table(
     schema = DRIVERS | learnt_columns(settings)
     table = pl.DataFrame(rows, schema).drop(*TREND)
     table = table.join(trends, on=OWNER, how="left", nulls_equal=True)
-    return ranked(rounded(table)).select(*schema)
+    return ranked(rounded(table), settings.units).select(*schema)
 
 
 def week_table(counted: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:
@@ -195,15 +196,15 @@ def _summary(
     return rounded(pl.DataFrame(rows, schema)).sort(keys)
 
 
-def one_row_each(ranking: pl.DataFrame) -> pl.DataFrame:
+def one_row_each(ranking: pl.DataFrame, units: Units = METRIC) -> pl.DataFrame:
     """Each driver's row for the type in which most was scored, with their totals over all types.
 
     The advice is that of the type in which they need it most.
     """
     several = pl.len().over("driver") > 1
     also = pl.format(
-        "judged on {} km in type {}; ranking.csv has the other types",
-        pl.col("distance_km").round().cast(pl.Int64),
+        f"judged on {{}} {units.distance} in type {{}}; ranking.csv has the other types",
+        (pl.col("distance_km") / units.km).round().cast(pl.Int64),
         pl.col("vehicle_type").fill_null("(not given)"),
     )
     main = pl.struct("scored_km", "distance_km").rank("ordinal", descending=True).over("driver")
@@ -267,7 +268,8 @@ def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -
             and not settings.learnt_styles
             and (seen := verdict_columns(group, settings)["style"]) != "normal"
         ):
-            notes.insert(0, f"too little driving to be called {seen}: that needs {MIN_KM} km")
+            least = settings.units.bound(MIN_KM)
+            notes.insert(0, f"too little driving to be called {seen}: that needs {least}")
             row["style"] = UNKNOWN
     else:
         row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in settings.learnt_styles)])

@@ -26,14 +26,13 @@ class TableOptions:
         The day on which each driver was coached.
     prices : mapping
         For a litre or a kWh, by the fuel's name. "" stands for every fuel that is sold by volume.
-    miles, workbook, parquet : bool
+    workbook, parquet : bool
     """
 
     first_day: date | None = None
     last_day: date | None = None
     coached: Mapping[str, date] | None = None
     prices: Mapping[str, float] = field(default_factory=dict)
-    miles: bool = False
     workbook: bool = False
     parquet: bool = False
 

@@ -8,6 +8,7 @@ import polars as pl
 from drivestyle.fleet.tables import SCORE
 from drivestyle.style.builtin import ORDINARY
 from drivestyle.style.uncertainty import Z_95
+from drivestyle.style.units import METRIC, Units
 from drivestyle.style.verdicts import CUT_OFFS
 from drivestyle.trip import Floats, Indices
 
@@ -17,15 +18,15 @@ USUAL_SHARE, ALWAYS_ENOUGH_KM = 0.25, 100
 COACHED_SHARE = 0.2
 
 
-def ranked(drivers: pl.DataFrame) -> pl.DataFrame:
+def ranked(drivers: pl.DataFrame, units: Units = METRIC) -> pl.DataFrame:
     """Rank within each vehicle type, from the gentlest, and say why the rest are not ranked."""
     groups = drivers.partition_by("vehicle_type")
-    return pl.concat(map(_ranked_peers, groups)).sort(
+    return pl.concat(_ranked_peers(peers, units) for peers in groups).sort(
         "vehicle_type", "rank", "driver", nulls_last=True
     )
 
 
-def _ranked_peers(peers: pl.DataFrame) -> pl.DataFrame:
+def _ranked_peers(peers: pl.DataFrame, units: Units) -> pl.DataFrame:
     kind, scored_km = pl.col("kind"), pl.col("scored_km")
     scored = peers.drop_nulls(["score", "kind"])
     usual_km = float(np.median(scored["scored_km"].to_numpy())) if len(scored) else 0.0
@@ -46,7 +47,9 @@ def _ranked_peers(peers: pl.DataFrame) -> pl.DataFrame:
         .when(~takes_part)
         .then(
             pl.format(
-                f"not ranked: {{}} km scored, and a rank needs {least_km} km", scored_km.round(1)
+                f"not ranked: {{}} {units.distance} scored, "
+                f"and a rank needs {units.bound(least_km)}",
+                (scored_km / units.km).round(1),
             )
         )
         .when(kind == "vehicle")

@@ -20,6 +20,7 @@ from drivestyle.roads import Roads
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel
 from drivestyle.style.model_file import to_plain
+from drivestyle.style.units import METRIC, MILES, Units
 from drivestyle.style.verdicts import STYLES
 
 
@@ -37,6 +38,7 @@ class AnalysisSettings:
     roads: Roads | None = None
     """Applied once the roster has said what type of vehicle drove."""
     time_zone: tzinfo | None = None
+    miles: bool = False
     tables: TableOptions = field(default_factory=TableOptions)
 
     def __post_init__(self) -> None:
@@ -47,6 +49,11 @@ class AnalysisSettings:
     def local_zone(self) -> tzinfo | None:
         """The zone into which the times of logs that have one are put."""
         return self.time_zone or self.roster.local_zone
+
+    @property
+    def units(self) -> Units:
+        """Those of the pages, and of sentences in the tables."""
+        return MILES if self.miles else METRIC
 
     @property
     def styles(self) -> tuple[str, ...]:
@@ -79,7 +86,7 @@ class AnalysisSettings:
             [np.__version__, pl.__version__],
             [repr(self.thresholds), self.report, self.show_locations, repr(self.local_zone)],
             {kind: own.as_data() for kind, own in (self.reference or {}).items()},
-            repr(self.roads),
+            [repr(self.roads), self.miles],
             self.model and to_plain(vars(self.model)),
             [repr(options), options.dbc and digest_of(Path(options.dbc).read_bytes())],
         )

@@ -11,6 +11,7 @@ from drivestyle.features.rde import BINS_KMH
 from drivestyle.features.windows import MOVING_MPS
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style.builtin import CAUSES, MOTION_CAUSES
+from drivestyle.style.units import MILES
 from drivestyle.style.verdicts import UNKNOWN
 from drivestyle.tables.dates import ORDERS
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, SETTINGS
@@ -74,6 +75,11 @@ TRIPS: Schema = {
     **texts("fuel"),
     "fuel_assumed": pl.Boolean,
     **texts("road_classes"),
+}
+TWINS = {
+    "_per_100km": ("_per_100mi", MILES.km),
+    "_km": ("_mi", 1 / MILES.km),
+    "_kmh": ("_mph", 1 / MILES.km),
 }
 WALL_CLOCK = "%Y-%m-%dT%H:%M:%S"
 SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
@@ -179,6 +185,16 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
     ]
     table = table.with_columns(pl.col(pl.Float64).fill_nan(None).round(3))
     return table.with_columns(pl.col(tenths).round(1) + 0.0)
+
+
+def with_miles(table: pl.DataFrame) -> pl.DataFrame:
+    """Add a twin in miles or mph of each column in km or km/h."""
+    return table.with_columns(
+        (pl.col(name) * factor).round(3).alias(name.removesuffix(metric) + imperial)
+        for name in table.columns
+        for metric, (imperial, factor) in TWINS.items()
+        if name.endswith(metric)
+    )
 
 
 def trip_table(ledger: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:

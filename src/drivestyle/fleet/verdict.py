@@ -54,6 +54,7 @@ def verdict_columns(
         aggressive_share=figures["aggressive_share"],
         top_kmh=figures["max_speed_kmh"] or 0,
         by_model=bool(probabilities),
+        units=settings.units,
     )
     return columns | said._asdict() | {f"{cause}_points": each for cause, each in points.items()}
 

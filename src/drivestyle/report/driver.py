@@ -25,7 +25,6 @@ from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Results
 from drivestyle.report.sketch import Sketch
-from drivestyle.report.units import KM_PER_MILE
 from drivestyle.style.builtin import CAUSES
 from drivestyle.style.verdicts import CUT_OFFS, STYLES, UNKNOWN
 
@@ -61,7 +60,7 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
     spans = results.trips.group_by(driver="counted_for").agg(
         first_start=pl.col("start_time").min(), last_start=pl.col("start_time").max()
     )
-    unit_km, coaching = KM_PER_MILE if results.miles else 1, {}
+    unit_km, coaching = results.units.km, {}
     if results.changes is not None:
         own = results.changes.head(-1).drop_nulls("change").drop("note")
         coaching = {row["driver"]: row for row in own.rows(named=True)}

@@ -16,7 +16,6 @@ from drivestyle.report.names import Names
 from drivestyle.report.rendering import render
 from drivestyle.report.results import Period, Results
 from drivestyle.report.sketch import HIDDEN_RADIUS_M
-from drivestyle.report.units import KM_PER_MILE
 from drivestyle.style.verdicts import CUT_OFFS, STYLES
 
 MAX_LISTED = 100
@@ -70,7 +69,7 @@ def _report(results: Results, names: Names) -> str:
         "learntScores": results.learnt_scores,
         "tags": model.tags if model else [],
         "coarseS": COARSEST_STEP_S,
-        "unitKm": KM_PER_MILE if results.miles else 1,
+        "unitKm": results.units.km,
         "minRatedKm": MIN_RATED_KM,
         "periods": [
             {"key": period.key, "days": period.days and list(map(str, period.days))}

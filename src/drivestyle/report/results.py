@@ -11,6 +11,7 @@ from drivestyle.features.events import Thresholds
 from drivestyle.report.roads import RoadFacts
 from drivestyle.report.sketch import Sketch
 from drivestyle.style.model import StyleModel
+from drivestyle.style.units import METRIC, Units
 
 
 class Period(NamedTuple):
@@ -72,7 +73,7 @@ class Results:
         What ``--map`` and ``--reference`` gave.
     changes : polars.DataFrame or None
         What coaching changed: a row for each coached driver, and a last one for the programme.
-    miles : bool
+    units : Units
     """
 
     trips: pl.DataFrame
@@ -91,7 +92,7 @@ class Results:
     roads: RoadFacts | None = None
     skipped: Mapping[str, str] = field(default_factory=dict)
     changes: pl.DataFrame | None = None
-    miles: bool = False
+    units: Units = METRIC
 
     @property
     def learnt_styles(self) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from drivestyle.style.builtin import ORDINARY
+from drivestyle.style.builtin.settings import SETTINGS
+from drivestyle.style.units import METRIC, Units
 from drivestyle.style.verdicts import CUT_OFFS
 
 NOTABLE_POINTS = 1.5
@@ -41,7 +43,7 @@ WORDS = {
     "speed": (
         "high speed",
         "",
-        "Slow down: keep to the limit, and to 130 km/h where there is none.",
+        "Slow down: keep to the limit, and to {limit} where there is none.",
     ),
     "bends": ("fast bends", "", "Slow down before bends, not in them."),
     "headway": ("close following", "", "Stay at least two seconds behind the vehicle ahead."),
@@ -62,6 +64,7 @@ def explain(
     aggressive_share: float = 0.0,
     top_kmh: float = 0.0,
     by_model: bool = False,
+    units: Units = METRIC,
 ) -> Reasons:
     """What moved the built-in score from 50, what its mean may hide, and the advice that follows.
 
@@ -90,7 +93,7 @@ def explain(
     worst = max(points, key=points.__getitem__)
     to_change = worst if points[worst] >= NOTABLE_POINTS else None
     if top_kmh >= NOTABLE_KMH:
-        sentences.append(f"Top speed {top_kmh:.0f} km/h.")
+        sentences.append(f"Top speed {units.fast(top_kmh)}.")
         to_change = to_change or "speed"
     kind = max(events_per_100km, key=events_per_100km.__getitem__, default=None)
     if not to_change and kind and events_per_100km[kind] >= NOTABLE_EVENTS_PER_100KM:
@@ -99,4 +102,4 @@ def explain(
     if not to_change and aggressive_share >= NOTABLE_SHARE and points[worst] > 0:
         to_change = worst
     advice = WORDS[to_change][2] if to_change else "Nothing stands out to change."
-    return Reasons(" ".join(sentences), advice)
+    return Reasons(" ".join(sentences), advice.format(limit=units.fast(SETTINGS.default_limit_kmh)))

@@ -10,6 +10,7 @@ from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows
 from drivestyle.filters import bridged, quantile
 from drivestyle.style.builtin import Scores
 from drivestyle.style.builtin.settings import SETTINGS
+from drivestyle.style.units import METRIC, MILES
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, STYLES, Flags, Floats, Indices, Trip
 
 UNKNOWN = "unknown"
@@ -131,7 +132,9 @@ def _fault(
     if built_in and too_few:
         noise = float(np.median(built_in.measures.noise_mps[moving]))
     if noise > SETTINGS.max_noise_mps:
-        return f"too noisy: the speed jitters by {noise / KMH:.1f} km/h"
+        return "too noisy: the speed jitters by {} ({})".format(
+            *(units.fast(noise / KMH, 1) for units in (METRIC, MILES))
+        )
     if too_few:
         return "too many gaps: most of the driving has no speed readings"
     if built_in and (share := _change_in_gaps(windows)) > SETTINGS.max_gap_share:
