@@ -48,6 +48,13 @@ class SetAside(Enum):
     WALK = "walking pace"
 
 
+class Gap(Enum):
+    """Why a stretch that has readings has no speed, though it may be driving."""
+
+    DISPUTED = "speed and positions disagree"
+    STUCK = "the speed is stuck"
+
+
 @dataclass
 class Provenance:
     """What was read from a log, what was not, and what was changed.
@@ -133,8 +140,12 @@ class Trip:
         Such as ``van``, where the log or a roster says.
     curve_error_mps : float
         How far the true speed may stray from this one, if the log kept only its corners.
+    rounding_mps : float
+        The notch of a speed that was logged in whole m/s or coarser; else 0.
     set_aside : dict of ndarray
         The samples that have no speed because they are provably not driving, by cause.
+    gaps : dict of ndarray
+        The samples that have no speed because their readings cannot be believed, by cause.
     possible_starts : dict of datetime
         Where a log's dates can be spelt in several orders, such as ``dmy`` and ``mdy``: the start
         under each order that this log alone leaves likely.
@@ -166,6 +177,8 @@ class Trip:
     reference: str | None = None
     set_aside: dict[SetAside, Flags] = field(default_factory=dict, repr=False)
     possible_starts: dict[str, datetime] = field(default_factory=dict, repr=False)
+    gaps: dict[Gap, Flags] = field(default_factory=dict, repr=False)
+    rounding_mps: float = 0.0
 
     def part(self, start_s: float, end_s: float) -> "Trip":
         """The stretch between two times, as a trip of its own."""
@@ -185,6 +198,7 @@ class Trip:
             others={name: values[at] for name, values in self.others.items()},
             settings={name: values[at] for name, values in self.settings.items()},
             set_aside={cause: flags[at] for cause, flags in self.set_aside.items()},
+            gaps={cause: flags[at] for cause, flags in self.gaps.items()},
         )
 
     @property

@@ -47,7 +47,7 @@ READ = {
         STAMPS,
         KMH,
     ),
-    "a fix lost at the end": table("time,speed_kmh,valid", STAMPS, KMH, [1] * 236 + [0] * 5),
+    "a status at the end": table("time,speed_kmh,status", STAMPS, KMH, ["ok"] * 236 + ["void"] * 5),
     "an engine that runs": table("time,speed_kmh,run", STAMPS, KMH, (KMH > 30).astype(int)),
     "a header written twice": table("Time,GPS_Speed\nTime,GPS_Speed\nsec,km/h", DRIVE.time_s, KMH),
     "ranges in the header": table(

@@ -226,3 +226,42 @@ def test_an_endless_line_is_refused_before_it_is_loaded(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000_000
+
+
+def test_tracks_that_share_a_name_are_all_kept(tmp_path):
+    features = [
+        timed_line(drive, name="Drive", time="2026-03-25", speed=50) for drive in (DRIVE, OTHER)
+    ]
+    marks = "".join(
+        "<Placemark><name>Drive</name><Track>"
+        + "".join(f"<when>{time}</when>" for time in one["properties"]["coordTimes"])
+        + "".join(f"<coord>{x} {y} 0</coord>" for x, y in one["geometry"]["coordinates"])
+        + "</Track></Placemark>"
+        for one in features
+    )
+    texts = {"a.kml": f"<kml>{marks}</kml>", "b.geojson": json.dumps({"features": features})}
+    for name, text in texts.items():
+        trips = read_trips(save(tmp_path / name, text))
+        assert [trip.duration_s for trip in trips] == [DRIVE.time_s[-1], OTHER.time_s[-1]]
+
+
+def timed_line(drive, **properties):
+    places = list(zip(drive.longitude, drive.latitude, strict=True))
+    times = [moment.isoformat() for moment in drive.moments()]
+    line = {"type": "LineString", "coordinates": places}
+    return {"geometry": line, "properties": {"coordTimes": times, **properties}}
+
+
+def test_a_short_list_with_other_fields_is_a_vehicle_if_it_is_named_like_one(tmp_path):
+    fleet = {"Van 1": fixes(DRIVE, ele=1), "Van 2": fixes(OTHER, hdop=1)[:30]}
+    trips = read_trips(save(tmp_path / "a.json", json.dumps(fleet)))
+    assert [trip.vehicle for trip in trips] == ["Van 1", "Van 2"]
+
+
+def test_the_advice_for_positions_in_whole_numbers_leads_to_the_drive(tmp_path):
+    rows = zip(DRIVE.time_s, DRIVE.latitude * 1e6, DRIVE.longitude * 1e6, strict=True)
+    text = "time_s,lat,lon\n" + "".join(f"{t},{y:.0f},{x:.0f}\n" for t, y, x in rows)
+    with pytest.raises(LogError, match="--unit latitude=E6 --unit longitude=E6"):
+        read_trips(path := save(tmp_path / "a.csv", text))
+    (trip,) = read_trips(path, units={"latitude": "E6", "longitude": "E6"})
+    assert trip.distance_km == pytest.approx(DRIVE.mps.mean() * DRIVE.time_s[-1] / 1000, rel=0.02)

@@ -178,3 +178,55 @@ def test_real_drives_with_sound_speeds_are_not_disputed(data):
         for log in logs:
             alone = trip_of(log.select("time_s", "speed_kmh"))
             assert np.array_equal(trip_of(log).speed_mps, alone.speed_mps, equal_nan=True)
+
+
+def test_a_gap_between_sources_that_disagree_is_named_in_the_note():
+    other = np.interp(TOWN["time_s"], [180, 230, 270, 330], [0, 55, 45, 0])
+    log = TOWN.with_columns(SPEED - other * (TOWN["speed_kmh"].to_numpy() > other))
+    assert "a gap where speed and positions disagree" in verdict(log)["note"]
+
+
+def test_a_logger_that_freezes_for_good_leaves_the_drive_before_it_scored():
+    frozen = TOWN[[300] * 900].with_columns(time_s=301.0 + np.arange(900))
+    row, before = verdict(pl.concat([TOWN[:301], frozen])), verdict(TOWN[:301])
+    assert row["score"] == pytest.approx(before["score"], abs=1)
+    assert row["note"] == "set aside: a stuck speed"
+
+
+@pytest.mark.parametrize(("kmh", "step"), [(4, 1), (7, 10), (40, 1)])
+def test_a_speed_frozen_for_minutes_while_parked_does_not_count(kmh, step):
+    parked = TOWN[[-1] * 400].with_columns(time_s=506.0 + np.arange(400), speed_kmh=float(kmh))
+    assert trip_of(pl.concat([TOWN, parked])[::step]).distance_km == pytest.approx(5.78, rel=0.02)
+
+
+def test_waves_of_traffic_are_not_vehicles_that_take_turns():
+    waves = log_of(50 + 15 * np.sin(np.arange(181) * np.pi / 3), 10)
+    assert trip_of(waves).distance_km == pytest.approx(25, rel=0.01)
+    with pytest.raises(LogError, match="mixes vehicles"):
+        trip_of(log_of(np.tile([35, 50, 65], 60) + np.arange(180) / 50, 10))
+
+
+@pytest.mark.parametrize("step", [1, 10])
+def test_positions_cut_to_three_decimals_give_the_distance_and_no_style(step):
+    row = verdict(KNOWN[1].drop("speed_kmh").with_columns(PLACE.round(3))[::step])
+    assert row["style"] == "unknown"
+    assert row["distance_km"] == pytest.approx(16.5, rel=0.03)
+
+
+def test_seconds_that_often_repeat_and_skip_are_no_higher_rate():
+    trip = trip_of(TOWN.with_columns(TIME - (TIME % 3 == 2)))
+    assert np.allclose(trip.speed_mps[:1000:2] * 3.6, TOWN["speed_kmh"][:500])
+
+
+def test_whole_metres_a_second_show_no_more_events_than_the_drive_had():
+    log = cycle("us06")
+    rounded = log.with_columns((SPEED / 3.6).round() * 3.6)
+    assert len(events(trip_of(rounded))) <= len(events(trip_of(log)))
+    stop = log_of(np.append(rounded["speed_kmh"][:300], [108, 86.4, 64.8, 43.2, 21.6, 0, 0, 0]))
+    assert events(trip_of(stop)).count("harsh_braking") == 1
+
+
+@pytest.mark.parametrize("factor", [3.6, 3.6**-2])
+def test_a_change_of_unit_in_a_coarse_log_is_placed_by_the_track(factor):
+    log = with_positions(cycle("udds"), 1500).with_columns(during(685, 2000, SPEED * factor))
+    assert trip_of(log[::10]).max_speed_kmh == pytest.approx(91, abs=1)

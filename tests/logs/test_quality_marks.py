@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.drives import cycle, verdict, with_positions
+from tests.drives import cycle, log_of, trip_of, verdict, with_positions
 from tests.logs.drives import Drive, events, one_trip, save
 
 DRIVE = Drive()
@@ -95,3 +95,11 @@ def test_j1939_is_read_from_the_sender_that_has_readings(tmp_path):
     log = save(tmp_path / "truck.log", "".join(frames))
     DRIVE.check(trip := one_trip(log, dbc=save(tmp_path / "j.dbc", J1939)))
     assert np.nanmax(trip.signals["pedal"]) < 0.6
+
+
+@pytest.mark.parametrize("header", ["valid", "Validity", "speed_quality"])
+@pytest.mark.parametrize("after_s", [100, 900])
+def test_a_flag_beside_a_bare_speed_marks_its_readings(header, after_s):
+    kmh = np.append(cycle("udds")["speed_kmh"][:506], [41] * after_s)
+    trip = trip_of(log_of(kmh, **{header: np.arange(len(kmh)) < 506}))
+    assert trip.distance_km == pytest.approx(5.78, rel=0.01)

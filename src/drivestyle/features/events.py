@@ -25,6 +25,7 @@ COARSEST_MAPPED_STEP_S = 32.0
 MAX_UNLIMITED_S = 15.0
 """A spell of speeding goes on across so short a stretch for which the map has no sure limit."""
 MAX_NOISE_MPS = 0.35
+ROUNDED_BLUR_S = 0.7
 MIN_SEEN_SHARE = 0.5
 MIN_SEEN_KM = 1.0
 SAME_EVENT_S = 5.0
@@ -169,6 +170,9 @@ def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
 def _longitudinal(trip: Trip, speed: Floats) -> _View:
     coarse = sampled(trip.logged_step_s, trip) > COARSEST_STEP_S
     derived = np.where(coarse, np.nan, slope(speed, RATE_HZ))
+    if trip.rounding_mps:
+        # Rounding alone can add a whole notch to one second's change.
+        derived = smooth(derived, ROUNDED_BLUR_S * RATE_HZ)
     if not coarse.all() and trip.excess_noise_mps > MAX_NOISE_MPS:
         return _View(np.full(len(speed), np.nan), coarse, "the speed is too noisy")
     if "acceleration_mps2" in trip.signals:

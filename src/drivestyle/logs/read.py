@@ -1,6 +1,7 @@
 """One source to its trips."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -47,7 +48,11 @@ def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omissi
         except LogError as error:
             yield Omission(raw.name or source.name, error.with_traceback(None))
     del tables, raw
+    seen: Counter[str | None] = Counter()
     for sheet, table in logs:
+        seen[sheet] += 1
+        # Tracks may share a name, or have none.
+        sheet = f"{sheet or 'track'}{f' ({seen[sheet]})' if seen[sheet] > 1 else ''}"
         own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
         try:
             yield from assemble_trips(table, Dialect.infer(table, options).clock, own, options)

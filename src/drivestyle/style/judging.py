@@ -12,7 +12,7 @@ from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.model import StyleModel, obstacle_to_models
 from drivestyle.style.uncertainty import Estimate
 from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle
-from drivestyle.trip import SetAside, Trip
+from drivestyle.trip import Gap, SetAside, Trip
 
 
 class Judged(NamedTuple):
@@ -20,7 +20,7 @@ class Judged(NamedTuple):
 
     ``cause`` says why the trip has no style of its own. ``estimate`` is None if no window has a
     score, and ``evidence_s`` is its weight among its driver's trips. ``set_aside`` has the kinds
-    of stretch that did not count as driving.
+    of stretch that did not count as driving, and ``gaps`` why some driving has no speed.
     """
 
     windows: Windows
@@ -30,12 +30,15 @@ class Judged(NamedTuple):
     estimate: Estimate | None
     evidence_s: float
     set_aside: list[SetAside]
+    gaps: list[Gap]
 
     @property
     def note(self) -> str | None:
-        """Why the trip has no style, or a caveat; and what was set aside."""
+        """Why the trip has no style, or a caveat; what was set aside; and why there are gaps."""
         aside = self.set_aside and f"set aside: {', '.join(kind.value for kind in self.set_aside)}"
-        return "; ".join(filter(None, [self.cause or self.judgement.note, aside or None])) or None
+        gaps = self.gaps and f"a gap where {' and where '.join(kind.value for kind in self.gaps)}"
+        notes = self.cause or self.judgement.note, aside or None, gaps or None
+        return "; ".join(filter(None, notes)) or None
 
 
 def judge_trip(
@@ -71,4 +74,5 @@ def judge_trip(
         step_s = float(built_in.measures.step_s[scored].mean()) if built_in else 1
         estimate = Estimate.of_trip(overall, telling_s, step_s)
     cause = found.cause if found else None
-    return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside)
+    gaps = [kind for kind, flags in trip.gaps.items() if flags.any()]
+    return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside, gaps)

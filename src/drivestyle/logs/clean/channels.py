@@ -23,6 +23,7 @@ from drivestyle.trip import Flags, Floats
 MAX_POSITION_ERROR_M = 50
 MAX_MARKS = 100
 MAX_FLAGGED_SHARE = 0.98
+STUDY_SIGNALS = {"run", "condition", "scene", "reset", "x", "steering", "lane", "lane_offset"}
 
 
 class Axes(NamedTuple):
@@ -102,10 +103,16 @@ class Channels:
         return Axes("".join(columns), np.column_stack(values), first.unit, origin)
 
     @cached_property
+    def is_study(self) -> bool:
+        """Whether the table has runs, so that a column such as ``valid`` is about a whole run."""
+        headers = (column.header.lower() for column in self._table.filled("valid"))
+        return bool(STUDY_SIGNALS & self._table.columns.keys()) or any("run" in h for h in headers)
+
+    @cached_property
     def no_fix(self) -> Flags:
         """The rows in which the receiver says that it has no fix, or a very poor one."""
         lost = self._marked("fix", "invalid") | self._marked("fix_source", "from_network")
-        if self.first("latitude"):
+        if self.first("latitude") or not self.is_study:
             lost |= self._marked("valid", "invalid")
         if column := self.first("accuracy"):
             metres = self.numbers(column) * (column.unit.size if column.unit else 1)

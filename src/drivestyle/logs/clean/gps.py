@@ -98,6 +98,15 @@ class Fixes:
             east = _wrapped(east) * np.cos(np.radians(self.latitude[1:]))
         return (east + 1j * np.diff(self.latitude)) * METRES_PER_DEGREE
 
+    @property
+    def rounding_m(self) -> float:
+        """The grid of positions that were cut to two or three decimals, as for privacy; else 0."""
+        some = slice(None, None, len(self) // 100 + 1)
+        degrees = np.append(self.latitude[some], self.longitude[some])
+        # Single precision moves a rounded longitude by up to this much.
+        fits = (d for d in (2, 3) if np.abs(degrees - degrees.round(d)).max() < 1e-5)
+        return next((METRES_PER_DEGREE / 10**decimals for decimals in fits), 0.0)
+
     def zigzag(self) -> bool:
         """Whether most moves are beyond any car, and go back and forth over the same ground."""
         moves = self.moves_m[:5000]

@@ -35,7 +35,7 @@ from drivestyle.logs.clean.speed import (
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.clean.track import MAX_WANDER_M, Track
 from drivestyle.logs.vocabulary import Unit, units_of
-from drivestyle.trip import KMH, Flags, Floats, Provenance
+from drivestyle.trip import KMH, Flags, Floats, Gap, Provenance
 
 SPAN_S = 5
 MIN_SPANS = 4
@@ -152,6 +152,11 @@ class Spans:
         return self.differ(MAX_UNIT_ERROR, np.maximum(SENSOR_NOISE_MPS, self.unseen)) & ~self.lively
 
     @cached_property
+    def parked(self) -> Flags:
+        """Where the speed stays put, however low, and a live track gets next to nowhere."""
+        return ~self.lively & ~self.blind & (self.direct < MAX_SCALE_ERROR * self.logged)
+
+    @cached_property
     def contested(self) -> Flags:
         """Where the two differ by more than their errors allow."""
         lag = MAX_LAG_S * np.minimum(self.change_mps2, BRISK_MPS2)
@@ -200,14 +205,15 @@ def estimate_speed(
     if spans:
         speed, unit = _in_one_unit(speed, unit, spans, record)
     speed = within_range(speed, origin, unit, record)
-    wrong = unknown = disputed = filled = Stretches.none()
+    stale = unknown = disputed = filled = Stretches.none()
     if spans and (speed is not spans.speed or unit.size != spans.unit_mps):
         spans = _doubts(speed, unit, track)
-    if spans and len(wrong := _stale(speed, unit.size, spans)):
-        dead = wrong.hold(speed.time_s)
+    if spans and len(stale := _stale(speed, unit.size, spans)):
+        dead = stale.hold(speed.time_s)
         record.repaired(dead.sum(), "speeds that stayed put against the positions left out")
         speed = speed.only(~dead)
     speed, error = real_readings(speed, origin, unit, record)
+    wrong = stale
     if track and len(speed) > 1:
         jumps = _unconfirmed_jumps(speed, track)
         record.repaired(len(jumps), "jumps in speed that the positions do not show")
@@ -222,7 +228,9 @@ def estimate_speed(
         speed, filled, unknown = _filled(speed, holes, track)
         record.repaired(filled.total_s, "seconds with no speed taken from the positions")
     even = on_even_clock(speed, origin, trip, unknown | disputed)
-    return replace(even, curve_error_mps=error, from_track=filled), unit
+    causes = {Gap.DISPUTED: disputed, Gap.STUCK: stale}
+    causes = {cause: stretches for cause, stretches in causes.items() if len(stretches)}
+    return replace(even, curve_error_mps=error, from_track=filled, disbelieved=causes), unit
 
 
 def _doubts(speed: Readings, unit: Unit, track: Track | None) -> Spans | None:
@@ -231,7 +239,8 @@ def _doubts(speed: Readings, unit: Unit, track: Track | None) -> Spans | None:
         return None
     spans = Spans.of(speed, unit.size, track)
     doubted = spans.differ(MAX_SCALE_ERROR, SENSOR_NOISE_MPS / 2 + spans.unseen / 2)
-    lasting = (doubted[1:] & doubted[:-1]).any()
+    unmoved_m = (spans.logged * spans.parked) @ (spans.end_s - spans.start_s)
+    lasting = (doubted[1:] & doubted[:-1]).any() or unmoved_m > 2 * MAX_WANDER_M
     return spans if lasting or (spans.contested | spans.denied | spans.blind).any() else None
 
 
@@ -239,7 +248,7 @@ def _in_one_unit(
     speed: Readings, unit: Unit, spans: Spans, record: Provenance
 ) -> tuple[Readings, Unit]:
     """Convert the stretches that are in another unit, or name the unit if that is all of them."""
-    if (factors := _unit_factors(speed, unit.size, spans)) is None:
+    if (factors := _unit_factors(speed, spans)) is None:
         return speed, unit
     record.repaired(np.count_nonzero(factors != 1), "speeds in another unit than stated")
     for other in units_of("speed"):
@@ -256,7 +265,7 @@ def _conversions() -> Floats:
     return np.concatenate([between, slips, 1 / slips])
 
 
-def _unit_factors(speed: Readings, unit_mps: float, spans: Spans) -> Floats | None:
+def _unit_factors(speed: Readings, spans: Spans) -> Floats | None:
     """What each reading must be multiplied by, if some stretch is in another unit.
 
     The factor is NaN where the unit is wrong and the track cannot tell which of two it is.
@@ -278,9 +287,9 @@ def _unit_factors(speed: Readings, unit_mps: float, spans: Spans) -> Floats | No
             errors = np.abs(misfit[first:stop] - np.log(factor)) - CUT_PER_S * (took - SPAN_S)
             if stop - first < MIN_SPANS or np.median(errors) > MAX_UNIT_ERROR:
                 continue
-            begins = _switch(speed, unit_mps, middles, first, (1, factor)) if first else 0
+            begins = _switch(spans, middles, first, (1, factor)) if first else 0
             last = stop == len(at)
-            ends = len(speed) if last else _switch(speed, unit_mps, middles, stop, (factor, 1))
+            ends = len(speed) if last else _switch(spans, middles, stop, (factor, 1))
             if begins is not None and ends is not None:
                 factors[begins:ends] = (
                     factor if ratio.singles_out(factor, _conversions()) else np.nan
@@ -288,13 +297,12 @@ def _unit_factors(speed: Readings, unit_mps: float, spans: Spans) -> Floats | No
     return factors if (factors != 1).any() else None
 
 
-def _switch(
-    speed: Readings, unit_mps: float, middles_s: Floats, near: int, factors: tuple[float, float]
-) -> int | None:
+def _switch(spans: Spans, middles_s: Floats, near: int, factors: tuple[float, float]) -> int | None:
     """The reading near some span at which a change of factor leaves the smoothest speed.
 
     None if it leaves a jump wherever it is put: then it is the positions that are off.
     """
+    speed, unit_mps = spans.speed, spans.unit_mps
     around = middles_s[[max(near - MIN_SPANS, 0), min(near + MIN_SPANS, len(middles_s) - 1)]]
     first, stop = np.searchsorted(speed.time_s, around + np.array([-SPAN_S, SPAN_S]))
     mps, steps = speed.values[first:stop] * unit_mps, np.diff(speed.time_s[first:stop])
@@ -305,9 +313,15 @@ def _switch(
     old, new = (np.log(mps * factor + SENSOR_NOISE_MPS) for factor in factors)
     gain = np.minimum(np.abs(np.diff(old)), np.abs(np.diff(new))) - np.abs(new[1:] - old[:-1])
     best = int(gain.argmax())
+    smoother = gain[best] >= 0
+    if np.median(steps) >= SPAN_S:
+        # Long steps are never smooth, so there the track tells which unit each reading is in.
+        pace = np.interp(speed.time_s[first:stop], (spans.start_s + spans.end_s) / 2, spans.direct)
+        seen = np.log(pace + SENSOR_NOISE_MPS)
+        best = int(np.cumsum(np.abs(old - seen) - np.abs(new - seen))[:-1].argmin())
     jump = abs(mps[best + 1] * after - mps[best] * before)
     possible = jump <= SENSOR_NOISE_MPS + BRISK_MPS2 * steps[best]
-    return int(first) + best + 1 if gain[best] >= 0 and possible else None
+    return int(first) + best + 1 if smoother and possible else None
 
 
 def _stale(speed: Readings, unit_mps: float, spans: Spans) -> Stretches:
@@ -319,7 +333,7 @@ def _stale(speed: Readings, unit_mps: float, spans: Spans) -> Stretches:
     first, last = runs(np.diff(values) == 0)
     long = (time[last] - time[first] >= SPAN_S) & (last - first > 1)
     first, last = first[long], last[long]
-    if not (len(first) and (spans.denied | spans.contested | spans.blind).any()):
+    if not (len(first) and (spans.denied | spans.contested | spans.blind | spans.parked).any()):
         return Stretches.none()
     held, value = Stretches(time[first], time[last]), values[first]
     change = np.abs(np.diff(values)) * unit_mps
@@ -330,6 +344,9 @@ def _stale(speed: Readings, unit_mps: float, spans: Spans) -> Stretches:
     against = spans.total(spans.denied | spans.contested, held)
     against += frozen * spans.total(spans.blind, held)
     wrong = against >= np.where(jumped, SPAN_S / 2, np.maximum(lasted / MIN_SPANS, 2 * SPAN_S))
+    wrong |= spans.total(spans.logged * spans.parked, held) > np.maximum(
+        2 * MAX_WANDER_M, spans.total(spans.logged, held) / 2
+    )
     # A standing receiver wanders, but it gets nowhere.
     driven = spans.total(spans.direct * (spans.direct > SENSOR_NOISE_MPS), held)
     wrong &= (value > 0) | (driven > MAX_WANDER_M * (2 - jumped))

@@ -11,7 +11,6 @@ from drivestyle.tables.words import entries
 from drivestyle.trip import Flags, Floats, Indices
 
 MIN_TELEPORT_M = 8
-STUDY_SIGNALS = {"run", "condition", "scene", "reset", "x", "steering", "lane", "lane_offset"}
 
 
 class VoidRuns:
@@ -19,7 +18,7 @@ class VoidRuns:
 
     def __init__(self, table: Table, channels: Channels) -> None:
         self._marks: list[tuple[Column, Flags, bool]] = []
-        self._is_study = bool(STUDY_SIGNALS & table.columns.keys())
+        self._is_study = channels.is_study
         if column := channels.first("void"):
             self._marks.append((column, channels.numbers(column) > 0, False))
         # In a tracker's log, these two are about the GPS fix or the ignition.
@@ -35,11 +34,12 @@ class VoidRuns:
         """Why some rows are a void run, if they are.
 
         A vaguer column must say so to the end; with no other sign of a study, for most of the run.
+        There, ``valid`` marks single readings, unless it marks them all.
         """
         for column, marked, vague in self._marks:
             own = marked[rows]
             of_runs = self._is_study or "run" in column.header.lower()
-            last = max(3, len(own) // (100 if of_runs else 2))
+            last = max(3, len(own) // (100 if of_runs else 1 if column.signal == "valid" else 2))
             if own[-last:].all() if vague else own.any():
                 return f"{column} marks it as a void run"
         return None

@@ -10,7 +10,7 @@ from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings, Stretches
 from drivestyle.logs.clean.resolution import curve_error_mps, filled_in, without_interpolation
 from drivestyle.logs.clean.timeline import Segment
 from drivestyle.logs.vocabulary import Unit
-from drivestyle.trip import KMH, Flags, Floats, Indices, Provenance
+from drivestyle.trip import KMH, Flags, Floats, Gap, Indices, Provenance
 
 TOP_SPEED_MPS = 400 * KMH
 AIRLINER_MPS = (550 * KMH, 1200 * KMH)
@@ -20,6 +20,7 @@ SENSOR_NOISE_MPS = 1.5
 MAX_POWER_W_PER_KG = 60
 MAX_SPIKE_S = 5
 MAX_DROPOUT_S = 120
+MIN_NOTCHES, MIN_COARSE_NOTCH_MPS = 20, 0.9
 FINE_STEP_S = 0.25
 FINE_RATE_HZ, COARSE_RATE_HZ = 10, 2
 
@@ -34,7 +35,9 @@ class EvenSpeed:
     logged_step_s: Floats
     curve_error_mps: float = 0.0
     fix_step_s: float = 0.0
+    rounding_mps: float = 0.0
     from_track: Stretches = field(default_factory=Stretches.none)
+    disbelieved: dict[Gap, Stretches] = field(default_factory=dict)
 
 
 def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
@@ -98,6 +101,17 @@ def real_readings(
     return fresh, error
 
 
+def _rounding_mps(speed: Readings) -> float:
+    """The notch of a speed that is logged in whole m/s or coarser; else 0."""
+    changes = np.diff(speed.values)
+    sizes = np.abs(changes[changes != 0])
+    if len(sizes) < MIN_NOTCHES or (notch := float(sizes.min())) < MIN_COARSE_NOTCH_MPS:
+        return 0.0
+    # A trace that is drawn by hand has long, even ramps.
+    uneven = np.count_nonzero(np.diff(np.sign(changes))) > len(sizes) / 2
+    return notch * bool(uneven and np.abs(sizes / notch - np.rint(sizes / notch)).max() < 0.05)
+
+
 def on_even_clock(
     fresh: Readings, origin: str, segment: Segment, unknown: Stretches, reach_s: float = 0.5
 ) -> EvenSpeed:
@@ -121,7 +135,7 @@ def on_even_clock(
     halves = np.abs(np.diff(mps[:: rate // 2]))
     if (halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS).sum() > max(2, 0.1 * len(halves)):
         raise mixed_vehicles(origin)
-    return EvenSpeed(rate, grid, mps, logged_step)
+    return EvenSpeed(rate, grid, mps, logged_step, rounding_mps=_rounding_mps(fresh))
 
 
 def even_clock(segment: Segment, rate_hz: int) -> Floats:
@@ -145,8 +159,16 @@ def takes_turns(time_s: Floats, mps: Floats) -> bool:
     if len(mps) < 30 or (changes > SENSOR_NOISE_MPS).mean() < 0.3:
         return False
     at_once = (np.diff(time_s) == 0) & (changes > SENSOR_NOISE_MPS)
+    if at_once.mean() > 0.2:
+        return True
+    # One car in waves of traffic repeats itself too, but gently, and it keeps on rising or falling.
+    rises = np.diff(mps)
+    if (changes < BRISK_MPS2 * np.diff(time_s)).all() and rises[1:] @ rises[:-1] > -0.1 * (
+        rises @ rises
+    ):
+        return False
     further = (np.abs(mps[lag:] - mps[:-lag]).mean() for lag in range(2, 13))
-    return bool(at_once.mean() > 0.2 or min(further) < 0.35 * changes.mean())
+    return bool(min(further) < 0.35 * changes.mean())
 
 
 def _flew(mps: Floats) -> bool:

@@ -256,6 +256,10 @@ def _spread(time: Floats, speed: Floats, record: Provenance) -> Floats:
     if not np.isclose(tick, 1) or (changes == 0).sum() <= 0.1 * len(changes):
         return time
     counts = np.diff(firsts, append=len(time))
+    # A second that is written twice beside one that is skipped is no higher rate.
+    silences = np.pad(np.diff(time[firsts]), 1)
+    if (np.maximum(silences[1:], silences[:-1]) > counts - 0.5)[counts > 1].mean() > 0.8:
+        return time
     place = np.arange(len(time)) - np.repeat(firsts, counts)
     # The log begins and ends within a second, so those two seconds have rows to spare.
     place[: counts[0]] += max(counts[1] - counts[0], 0)

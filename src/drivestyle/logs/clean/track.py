@@ -56,7 +56,8 @@ class Track:
     @classmethod
     def of(cls, fixes: Fixes, row_times_s: Floats) -> "Track | None":
         """The track through a trip's fixes; None if they span no second."""
-        if len(some := fixes.thinned(FIX_STEP_S)) < 2:
+        apart_s = max(_quiet_span_s(fixes.rounding_m / np.sqrt(12)), FIX_STEP_S)
+        if len(some := fixes.thinned(apart_s)) < 2:
             return None
         time, moves = some.time_s, some.moves_m
         step = float(np.median(np.diff(time)))
@@ -97,13 +98,9 @@ class Track:
         return np.flatnonzero(firsts_of_every(self.time_s[:-1] - self.time_s[0] + 0.25, span_s))
 
     def speeds(self, min_span_s: float = 0) -> tuple[Readings, Stretches, float]:
-        """Distance over time in m/s, where it is unknown, and the span that it is taken over.
-
-        Position noise of σ metres makes an acceleration noise of σ√6/T² over spans of T, so noisy
-        fixes take longer spans.
-        """
+        """Distance over time in m/s, where it is unknown, and the span that it is taken over."""
         seen, time, step = self.sound & ~self.blind, self.time_s, self.step_s
-        needed = np.sqrt(self.noise_m * np.sqrt(6) / MAX_SPEED_NOISE_MPS2)
+        needed = _quiet_span_s(self.noise_m)
         if averaged := bool(step <= MAX_BRIDGE_S and max(needed, step) > 1.1):
             needed = np.clip(needed, 2 * step, MAX_SPAN_S)
         span = step * max(np.ceil(max(needed * averaged, min_span_s) / step - 0.1), 1)
@@ -145,6 +142,11 @@ class Track:
         agrees = self.sound & (pace > 0.6 * expected) & (pace < 1.5 * expected)
         degrees = np.degrees(np.arctan2(self.velocity.real, self.velocity.imag))
         return Readings.of(time, np.where(agrees, degrees, np.nan))
+
+
+def _quiet_span_s(noise_m: float) -> float:
+    """Position noise of σ metres makes an acceleration noise of σ√6/T² over spans of T."""
+    return float(np.sqrt(noise_m * np.sqrt(6) / MAX_SPEED_NOISE_MPS2))
 
 
 def _noise_m(took: Floats, moves: Vectors, step_s: float) -> float:

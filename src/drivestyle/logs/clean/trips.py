@@ -1,6 +1,7 @@
 """A table to trips: split by identity, then repair clocks, then clean each signal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ from drivestyle.logs.raw_table import NotALogError
 from drivestyle.logs.sources.find import Source
 from drivestyle.logs.vocabulary import units_of
 from drivestyle.tables.cells import as_names
-from drivestyle.trip import Floats, Indices, Trip
+from drivestyle.trip import Floats, Gap, Indices, SetAside, Trip
 
 
 class Omission(NamedTuple):
@@ -165,7 +166,7 @@ class _Builder:
             chosen, used = _without_speed(part), set()
             signals = self._raw_axes(part, chosen.speed.grid_s, used)
         else:
-            raise LogError("it holds no speeds, and no two valid positions.")
+            raise LogError(f"it holds no speeds, and no two valid positions.{self._scale_advice()}")
         speed, part = chosen.speed, chosen.trip
         part.provenance.unused.update(self._channels.unreadable)
         if (north := self._channels.first("latitude")) and not self._channels.fixes(part):
@@ -189,10 +190,20 @@ class _Builder:
             vehicle_type=vehicle_type,
             speed_from_positions=chosen.from_positions,
             fix_step_s=speed.fix_step_s,
+            rounding_mps=speed.rounding_mps,
             curve_error_mps=speed.curve_error_mps,
         )
         marked = chosen.column is not None and self._channels.disowned(chosen.column)[part.rows]
-        return without_non_driving(trip, part.time_s[np.flatnonzero(marked)])
+        return _with_causes(without_non_driving(trip, part.time_s[np.flatnonzero(marked)]), speed)
+
+    def _scale_advice(self) -> str:
+        north = self._channels.first("latitude")
+        if not north or north.unit or not (np.abs(self._channels.numbers(north)) > 1e5).any():
+            return ""
+        return (
+            " If they are millionths of a degree, give --unit latitude=E6 --unit longitude=E6; "
+            "for ten-millionths, E7."
+        )
 
     def _settings_at(self, part: Segment, grid_s: Floats) -> dict[str, np.ndarray]:
         latest = part.rows[np.searchsorted(part.time_s, grid_s + 1e-6) - 1]
@@ -216,6 +227,22 @@ class _Builder:
                     signals[f"{sensor}_{axis}"] = values * size
                     used.update(c.position for c in self._channels.sources(f"{sensor}_{axis}"))
         return signals
+
+
+def _with_causes(trip: Trip, speed: EvenSpeed) -> Trip:
+    """Record why readings gave no speed. A logger that freezes for good has ended the drive."""
+    if not speed.disbelieved:
+        return trip
+    known, aside = np.isfinite(speed.mps), dict(trip.set_aside)
+    gaps = {cause: when.hold(speed.grid_s) & ~known for cause, when in speed.disbelieved.items()}
+    if Gap.STUCK in gaps:
+        ends = ~(np.maximum.accumulate(known) & np.maximum.accumulate(known[::-1])[::-1])
+        if (frozen := gaps[Gap.STUCK] & ends).any():
+            aside[SetAside.STUCK] = frozen | aside.get(SetAside.STUCK, False)
+            gaps[Gap.STUCK] &= ~ends
+    return replace(
+        trip, set_aside=aside, gaps={c: flags for c, flags in gaps.items() if flags.any()}
+    )
 
 
 def _without_speed(part: Segment) -> ChosenSpeed:

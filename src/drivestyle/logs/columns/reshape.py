@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ from drivestyle.tables.limits import MAX_COLUMNS
 from drivestyle.tables.words import squash
 
 MAX_OWN_CLOCK_S = 1.5
+MAX_LOOPED_ROWS = 1000
+"""Polars takes longer to plan a grouping than Python to group so few, as of a live window."""
 
 
 def _unit_columns(columns: Columns) -> list[Column]:
@@ -63,9 +66,7 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
     *names, values = raw.load([*keys, value], keys)
     if values.is_empty():
         raise LogError("it has a header but no rows.")
-    frame = pl.DataFrame({str(at): cells.cast(pl.String) for at, cells in enumerate(names)})
-    groups = frame.lazy().with_row_index().group_by(frame.columns, maintain_order=True)
-    *labels, rows = groups.agg("index").drop_nulls("0").head(MAX_COLUMNS + 1).collect()
+    labels, rows = _channels([own if own.dtype == pl.String else own.cast(str) for own in names])
     blank = pl.Series([None], dtype=values.dtype)
     kept = [at for at in range(len(raw.headers)) if at not in (*keys, value)]
 
@@ -77,11 +78,25 @@ def _widened(raw: RawTable, keys: list[int], value: int) -> RawTable:
 
     def channel(number: int) -> pl.Series:
         own = np.zeros(len(values), dtype=bool)
-        own[rows[number].to_numpy()] = True
+        own[rows[number]] = True
         return values.zip_with(pl.Series(own), blank)
 
-    added = [with_unit(*label) for label in zip(*(own.to_list() for own in labels), strict=True)]
+    added = [with_unit(*label) for label in labels]
     return replace(raw, headers=[*(raw.headers[at] for at in kept), *added], load=load)
+
+
+def _channels(names: list[pl.Series]) -> tuple[list[tuple[str, ...]], list[Any]]:
+    """Each channel's name and unit, in order of appearance, and the rows of each."""
+    if len(names[0]) <= MAX_LOOPED_ROWS:
+        found: dict[tuple[str, ...], list[int]] = {}
+        for row, label in enumerate(zip(*(own.to_list() for own in names), strict=True)):
+            if label[0] is not None:
+                found.setdefault(label, []).append(row)
+        return list(found), list(found.values())
+    frame = pl.DataFrame({str(at): cells for at, cells in enumerate(names)})
+    groups = frame.lazy().with_row_index().group_by(frame.columns, maintain_order=True)
+    table = groups.agg("index").drop_nulls("0").head(MAX_COLUMNS + 1).collect()
+    return table.drop("index").rows(), [rows.to_numpy() for rows in table["index"]]
 
 
 def keep_one_clock(table: Table) -> None:

@@ -88,6 +88,8 @@ def find_tracks(document: Any) -> list[tuple[str | None, Track]]:
         own, others = set(headers[one.path]), set(headers[main.path])
         is_short = len(one.records) < MIN_SIBLING_SHARE * len(main.records)
         differs = not (own <= others or others <= own)
+        # Keys such as "Van 1" and "Van 2" are of one kind, whatever their trackers send.
+        is_short &= _without_digits(one.names[-1:]) != _without_digits(main.names[-1:])
         if one.records and differs and (is_short or _is_a_sensor(one.names[-1])):
             cause = f'it is another list beside the track "{main.names[-1][:40]}"'
             tracks[at] = one._replace(records=[], fault=NotALogError(cause))
@@ -114,6 +116,10 @@ def _named(tracks: list[Track]) -> list[tuple[str | None, Track]]:
     return named
 
 
+def _without_digits(names: tuple[str, ...]) -> list[str]:
+    return [re.sub(r"\d+", "", name) for name in names]
+
+
 def _is_a_sensor(key: str) -> bool:
     """Lists under "gps" and "obd" are one drive twice."""
     return plain(key) in listed("fillers") | listed("second_hand") or _is_a_speed(key)
@@ -121,6 +127,11 @@ def _is_a_sensor(key: str) -> bool:
 
 def _is_a_speed(key: str | int) -> bool:
     return bool((found := meaning(str(key))) and found.signal == "speed")
+
+
+def _is_a_time(key: str) -> bool:
+    found = meaning(key) or meaning(key.removesuffix("s"))
+    return bool(found and found.signal == "time")
 
 
 def _is_a_name(key: str) -> bool:
@@ -199,7 +210,7 @@ def _names(records: list[Record]) -> list[str | None]:
     cells = [cells_of(_properties(one) if "geometry" in one else one) for one in records]
     ids = [_text(one.get("id")) for one in cells]
     names = [
-        _owners(one).get("vehicle") or _text(one.get("name")) or number
+        _owners(one).get("vehicle") or _text(one.get("name") or one.get("label")) or number
         for one, number in zip(cells, ids, strict=True)
     ]
     counts = Counter(name for name, _ in set(zip(names, ids, strict=True)))
@@ -259,8 +270,10 @@ def _is_line(feature: Record) -> bool:
     """A line with one time and one speed is a step of a track, and so a row."""
     match feature:
         case {"geometry": {"type": "LineString" | "MultiLineString"}}:
-            single = {key for key, value in _properties(feature).items() if type(value) is not list}
-            return not _is_log(tuple(sorted(single)))
+            cells = cells_of(_properties(feature))
+            lists = {key for key, value in cells.items() if type(value) is list}
+            is_timed = any(_is_a_time(key.rpartition(".")[2]) for key in lists)
+            return is_timed or not _is_log(tuple(sorted(cells.keys() - lists)))
     return False
 
 
@@ -285,5 +298,7 @@ def _line(line: Record, properties: Record, place: Track) -> Track:
             columns[header] = [point[at] if len(point) > at else None for point in points]
     if not (is_timed or "time" in columns):
         cause = "its line has no time for each point, so it is a route. Export it with times."
+        if lists := [name for name in columns if name not in ("longitude", "latitude")]:
+            cause += f' If "{lists[0][:40]}" or another of its lists has them, rename that "times".'
         return place._replace(fault=LogError(cause))
     return _by_column(columns, place._replace(owners={**place.owners, **_owners(properties)}))
