@@ -10,7 +10,8 @@ from benchmarks.coaching import fleet, outcomes
 from drivestyle import analyze
 from drivestyle.errors import InputError, UsageError
 from drivestyle.fleet import AnalysisSettings, assessment
-from drivestyle.fleet.coaching import coaching_changes, read_coached
+from drivestyle.fleet.coached import read_coached
+from drivestyle.fleet.coaching import coaching_changes
 from drivestyle.fleet.periods import Days, compared_days
 from drivestyle.fleet.trends import trends
 from tests.drives import drive, log_of, stop_and_go
@@ -93,6 +94,19 @@ def test_a_sheet_of_sessions_is_read_as_people_save_it(tmp_path):
         path.write_text(text)
         with pytest.raises(InputError, match=cause):
             read_coached(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Driver,Session\nAna,2026-03-04\nBen,\nCleo,TBC\nDev,not yet\n",
+        "Driver,Coached,Date\nAna,Yes,2026-03-04\nBen,No,2026-03-04\nCleo,,2026-03-04\n",
+        "Driver,Date,Status\nAna,2026-03-01,No-show\nAna,2026-03-04,\nBen,2026-03-04,Cancelled\n",
+    ],
+)
+def test_a_session_that_did_not_take_place_is_no_coaching(tmp_path, text):
+    (path := tmp_path / "coached.csv").write_text(text)
+    assert read_coached(path) == {"Ana": date(2026, 3, 4)}
 
 
 def test_bad_luck_that_passes_is_not_put_down_to_coaching():

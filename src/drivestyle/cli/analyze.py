@@ -79,7 +79,7 @@ def run(
     from drivestyle.cli._terminal import progress_bar, warn
     from drivestyle.features.events import ThresholdRules
     from drivestyle.fleet import AnalysisSettings, analysis_in
-    from drivestyle.fleet.coaching import read_coached
+    from drivestyle.fleet.coached import read_coached
     from drivestyle.fleet.options import TableOptions, read_day, read_prices
     from drivestyle.fleet.roster import Roster, read_roster
     from drivestyle.fleet.settings import read_zone

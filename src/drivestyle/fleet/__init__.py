@@ -12,7 +12,7 @@ from drivestyle.features.events import ThresholdRules
 from drivestyle.fleet import output
 from drivestyle.fleet.analysis import Analysis
 from drivestyle.fleet.cache import Store, kept_store
-from drivestyle.fleet.coaching import read_coached
+from drivestyle.fleet.coached import read_coached
 from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.options import TableOptions, read_day, read_prices
 from drivestyle.fleet.roster import Roster, read_roster

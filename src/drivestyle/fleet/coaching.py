@@ -7,7 +7,6 @@ follow such shrunk ones. This is an analysis of covariance, and it holds for any
 that was made from the earlier logs.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, timedelta
@@ -16,18 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from drivestyle.errors import InputError, UsageError
-from drivestyle.fleet.options import EPOCH
 from drivestyle.fleet.pooling import MIN_COMPARED_S, before_and_after
-from drivestyle.fleet.roster.sheet import WORDS
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import Schema, numbers, texts
 from drivestyle.fleet.trends import direction
 from drivestyle.style.uncertainty import DRIVER_SD, Z_95
-from drivestyle.tables.dates import day_readings, likely_orders, read_moment
 from drivestyle.tables.names import Aliases
-from drivestyle.tables.sheet import read_sheet
-from drivestyle.tables.words import plain
 from drivestyle.trip import Floats
 
 PROGRAMME = "(programme)"
@@ -40,13 +33,6 @@ CHANGES: Schema = {
     "compared_with": pl.Int64,
     **texts("note"),
 }
-HEADERS = {
-    "driver": [*WORDS["driver"], "name", "coached driver", *WORDS["vehicle"]],
-    "date": [
-        *("coached on", "date coached", "coaching date", "date of coaching", "session date"),
-        *("training date", *WORDS["date"], "coached", "day", "when", "from"),
-    ],
-}
 NO_TRIPS = "no trip in the logs has this name"
 NO_CONTROLS = "no driver who was not coached drove before and after"
 REACH = timedelta(91)
@@ -56,48 +42,6 @@ SLOPE_SD = 0.1
 PRIOR_DRIVERS = 4
 """Until the fleet shows otherwise, long-run scores drift by ``DRIFT_SD`` points, and keep their
 distance from the mean to within ``SLOPE_SD``. Prior variances count as so many drivers."""
-
-
-def read_coached(source: Any) -> dict[str, date]:
-    """The first day on which each driver was coached, from a sheet or a frame of driver and date.
-
-    Raises
-    ------
-    InputError
-        Naming the row that cannot be read.
-    """
-    is_path = isinstance(source, str | os.PathLike)
-    if not (is_path or hasattr(source, "columns")):
-        raise UsageError(f"The coached drivers are a path or a frame; got {type(source).__name__}.")
-    label = os.fspath(source) if is_path else "The coached drivers"
-    sheet = read_sheet(source, ["driver", "date", *HEADERS["driver"], *HEADERS["date"]])
-    headers, columns = {plain(name.partition("(")[0]): name for name in sheet.columns}, []
-    for role, names in HEADERS.items():
-        columns += [headers[key] for key in map(plain, names) if key in headers][:1]
-        if len(columns) <= list(HEADERS).index(role):
-            raise InputError(f'{label}: it needs a column "{role}". It has {sheet.columns[1:]}.')
-    rows = []
-    for row, driver, text in sheet.select("row", *columns).rows():
-        moment = read_moment(text or "")
-        if driver and moment and moment.day:
-            rows.append((row, driver, moment.day))
-        elif driver or text:
-            fault = f'cannot read "{(text or "")[:40]}" as a date' if driver else "it has no driver"
-            raise InputError(f"{label}: row {row}: {fault}. Give a driver and YYYY-MM-DD.")
-    if not rows:
-        raise InputError(f"{label}: it lists nobody.")
-    # Sessions may be months apart, so days that lie close together settle nothing.
-    orders = likely_orders([day for *_, day in rows], max_span_s=0)
-    first: dict[str, date] = {}
-    for row, driver, day in rows:
-        readings = {day_readings(day).get(order) for order in orders}
-        if len(readings) != 1 or (seconds := readings.pop()) is None:
-            raise InputError(
-                f'{label}: row {row}: in "{day}", the order of day and month is not clear. '
-                "Write the dates as YYYY-MM-DD."
-            )
-        first[driver] = min(first.get(driver, date.max), EPOCH + timedelta(seconds=seconds))
-    return first
 
 
 class _Effect(NamedTuple):
