@@ -194,3 +194,9 @@ def test_sentences_are_in_the_chosen_units_and_names_stay_as_typed(tmp_path):
         assert [words for words in said if words not in text] == []
         assert said[0] in result.trips.filter(driver="900")["why"].item()
         assert f"{'miles' if miles else 'km'}: 10 km loop" in result.notes[-1]
+
+
+def test_a_pedal_that_was_not_logged_has_no_figure():
+    van = verdict(log_of(stop_and_go(2.5), vehicle_type="van"))
+    assert van["pedal_points"] > 0
+    assert (van["pedal_own"], van["pedal_ordinary"]) == (None, None)

@@ -155,7 +155,8 @@ def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:
             (
                 (cause, row[f"{cause}_points"], row[f"{cause}_own"], row.get(f"{cause}_ordinary"))
                 for cause in CAUSES
-                if row[f"{cause}_points"] is not None and row[f"{cause}_own"] is not None
+                if (points := row[f"{cause}_points"]) is not None
+                and (points or row[f"{cause}_own"] is not None)
             ),
             key=lambda figure: -figure[1],
         ),

@@ -1,6 +1,6 @@
 // The panel that explains one trip.
 const versus = (what, unit, digits, factor = 1) => ([own, usual]) =>
-  `${what} ${fixed(own * factor, digits)}${unit}; ordinary is ${fixed(usual * factor, digits)}`;
+  `${what} ${fixed(own * factor, digits)}${unit}; ordinary is ${fixed(usual * factor, digits)}${unit}`;
 const CAUSES = {
   acceleration: {name: "Acceleration", detail: versus("Peaks average", " m/s²", 2)},
   braking: {name: "Braking", detail: versus("Peaks average", " m/s²", 2)},

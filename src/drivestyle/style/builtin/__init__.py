@@ -36,6 +36,8 @@ class Scores:
         What each cause that the log has the signals for adds in each window.
     measures, ratios, ordinary
         What the windows showed, how that compares, and with what.
+    only_flat_out : bool
+        Whether the pedal counts only while the engine is flat out, and so has no mean to show.
     """
 
     score: Floats
@@ -44,6 +46,7 @@ class Scores:
     measures: Measures
     ratios: dict[str, Floats]
     ordinary: Ordinary
+    only_flat_out: bool = False
 
     @cached_property
     def excess(self) -> dict[str, float]:
@@ -75,6 +78,8 @@ class Scores:
         """
         found = {}
         for name, usual in scoring.ordinary_means(self.measures, self.ordinary).items():
+            if name == "pedal" and self.only_flat_out:
+                continue
             weight = self.by_cause[name].weight
             if (seen := np.isfinite(self.ratios[name]) & (weight > 0)).any():
                 level, ratio = (
@@ -95,7 +100,8 @@ def score_windows(
     reference, kind = reference or shipped_reference(), vehicle_type(trip.vehicle_type)
     own = reference.get(kind.name or "")
     ordinary = own or reference["car"]
-    trace = trace_of(trip, windows, thresholds, None if own else kind.power_w_per_kg)
+    power_w_per_kg = None if own else kind.power_w_per_kg
+    trace = trace_of(trip, windows, thresholds, power_w_per_kg)
     if "pedal" not in ordinary.means:
         trace = replace(trace, pedal=None)
     measures = scoring.measure(trace)
@@ -103,7 +109,7 @@ def score_windows(
     by_cause = scoring.excesses(trace, measures, ratios)
     around = scoring.window_scores(by_cause)
     score = np.where(measures.driven & windows.complete & windows.moving, around, np.nan)
-    return Scores(score, around, by_cause, measures, ratios, ordinary)
+    return Scores(score, around, by_cause, measures, ratios, ordinary, bool(power_w_per_kg))
 
 
 def score_of(excess: Mapping[str, float]) -> float:
