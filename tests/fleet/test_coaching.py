@@ -12,6 +12,7 @@ from drivestyle.errors import InputError, UsageError
 from drivestyle.fleet import AnalysisSettings, assessment
 from drivestyle.fleet.coached import read_coached
 from drivestyle.fleet.coaching import coaching_changes
+from drivestyle.fleet.drivers import ranking_table
 from drivestyle.fleet.periods import Days, compared_days
 from drivestyle.fleet.trends import trends
 from tests.drives import drive, log_of, stop_and_go
@@ -137,3 +138,19 @@ def test_in_a_large_fleet_nobody_is_named_by_chance():
     found = trends(ledger, days, AnalysisSettings())
     assert ((found["change_low"] > 0) | (found["change_high"] < 0)).sum() > 3
     assert set(found["trend"]) == {"no clear change"}
+
+
+def test_whoever_is_to_be_coached_is_told_on_what(logs):
+    result = analyze(logs / "fleet.parquet", report=False)
+    # Years of driving, in which one driver is a little above ordinary in everything.
+    slight = pl.when(driver="Ben").then(0.03).otherwise(-0.1)
+    years = result.history.join(pl.select(week=pl.int_range(200)), how="cross").with_columns(
+        *(slight.alias(f"{cause}_excess") for cause in ("acceleration", "braking", "unsteadiness")),
+        day=pl.col("day") + pl.duration(weeks="week_right"),
+        aggressive_share=0.1,
+    )
+    ranking = ranking_table(years, trends(years, None, result.settings), result.settings)
+    ben = ranking.row(by_predicate=pl.col("coach"), named=True)
+    assert ben["why"].startswith("Close to ordinary")
+    assert ben["advice"].startswith("Build up speed")
+    assert ranking.filter(~pl.col("coach"))["advice"].str.starts_with("Nothing").all()

@@ -169,6 +169,7 @@ def _assess(
         )
         sketch = zlib.compress(json.dumps(vars(drawn)).encode(), 1)
     del row["used"], row["unused"], row["repairs"]
+    row.pop("coaching", None)
     text = json.dumps({name: value for name, value in row.items() if value == value})
     windows = packed_windows(trip, judged, codes, settings)
     return Assessment(turn.from_s, attribution, text, marks, *windows, sketch)

@@ -159,9 +159,10 @@ def ranking_table(
     shared = _shared_kinds(counted)
     rows = [_driver(group, shared, settings) for group in groups.iter_rows(named=True)]
     schema = DRIVERS | learnt_columns(settings)
-    table = pl.DataFrame(rows, schema).drop(*TREND)
+    table = pl.DataFrame(rows, schema | texts("coaching")).drop(*TREND)
     table = table.join(trends, on=OWNER, how="left", nulls_equal=True)
-    return ranked(rounded(table), settings.units).select(*schema)
+    advice = pl.when("coach").then("coaching").otherwise("advice")
+    return ranked(rounded(table), settings.units).with_columns(advice=advice).select(*schema)
 
 
 def week_table(counted: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:

@@ -51,10 +51,14 @@ WORDS = {
 
 
 class Reasons(NamedTuple):
-    """What made a score, and the one thing to change."""
+    """What made a score, and the one thing to change.
+
+    ``coaching`` is the advice for someone who is picked out although no one cause stands out.
+    """
 
     why: str
     advice: str
+    coaching: str
 
 
 def explain(
@@ -101,5 +105,6 @@ def explain(
         sentences.append(frequent)
     if not to_change and aggressive_share >= NOTABLE_SHARE and points[worst] > 0:
         to_change = worst
-    advice = WORDS[to_change][2] if to_change else "Nothing stands out to change."
-    return Reasons(" ".join(sentences), advice.format(limit=units.fast(SETTINGS.default_limit_kmh)))
+    coaching = WORDS[to_change or worst][2].format(limit=units.fast(SETTINGS.default_limit_kmh))
+    advice = coaching if to_change else "Nothing stands out to change."
+    return Reasons(" ".join(sentences), advice, coaching)
