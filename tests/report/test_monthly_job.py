@@ -74,3 +74,18 @@ def test_a_phone_hides_nothing(report, visit):
     assert "per 100" not in row.inner_text()
     assert row.locator(".range").bounding_box()["width"] > 20
     assert "estimate, ±50%" in page.inner_text("#usage")
+
+
+def test_a_borrowed_vehicles_trips_count_in_its_own_group(tmp_path, visit):
+    logs = [
+        drive(3.6 if vehicle == "B" else 1, f"2026-03-0{day} 08:00:00", 200, day, vehicle=vehicle)
+        for day, vehicle in enumerate("AAB", 2)
+    ]
+    roster = pl.DataFrame({"vehicle": ["A", "B"], "depot": ["North", "South"]})
+    analyze([log.with_columns(driver=pl.lit("Ana")) for log in logs], tmp_path, roster=roster)
+    page = visit(tmp_path / "report.html")
+    for group, trips, events in ("North", 2, "None was seen"), ("South", 1, "Harsh"):
+        page.locator("#groups").get_by_role("button", name=group).click()
+        assert page.inner_text("#totals b") == str(trips)
+        assert page.locator("#trips tbody tr").count() == trips
+        assert events in page.inner_text("#severest")

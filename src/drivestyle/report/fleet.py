@@ -75,6 +75,7 @@ def _report(results: Results, names: Names) -> str:
             {"key": period.key, "days": period.days and list(map(str, period.days))}
             for period in results.periods
         ],
+        "groups": results.periods[0].groups["group"].unique(maintain_order=True).to_list(),
         "pages": list(pages.items()),
         "changes": None if results.changes is None else _columns(results.changes),
         "eventColumns": EVENT,
@@ -120,9 +121,9 @@ def _some(causes: Mapping[str, str]) -> list[tuple[str, str]]:
 
 def _period(period: Period, trips: pl.DataFrame) -> Row:
     """What the page needs only while a period is the chosen one."""
-    trips = period.of(trips.select("counted_for", "start_time", "vehicle_type", "style"))
-    owners = period.ranking.select("vehicle_type", "group", counted_for="driver")
-    styles = trips.join(owners, on=["counted_for", "vehicle_type"], nulls_equal=True)
+    styles = period.of(
+        trips.select("counted_for", "start_time", "group", "style").drop_nulls("counted_for")
+    )
     return {
         "compared": period.compared and [list(map(str, days)) for days in period.compared],
         "ranking": _columns(period.ranking.select(*RANKING, *USAGE), 2),

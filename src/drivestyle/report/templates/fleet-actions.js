@@ -3,11 +3,13 @@ const NAMED = RANKING.some(row => row.kind), NO_NAMES = "The logs name no driver
 
 function drawTotals({period, group, ranking}) {
   const tile = (value, label) => block(make("b", {}, value), label);
-  const styles = period.styles.filter(row => group == null || row.group === group), trips = total(ranking, "trips") ?? 0;
+  // A driver is listed in one group, but each trip counts in its own.
+  const pooled = group == null ? ranking : period.groups.filter(row => row.group === group);
+  const styles = period.styles.filter(row => group == null || row.group === group), trips = total(pooled, "trips") ?? 0;
   const having = style => total(styles.filter(row => row.style === style), "len") ?? 0;
   byId("totals").replaceChildren(
-    tile(fixed(trips), trips === 1 ? "trip" : "trips"), tile(fixed(local(total(ranking, "distance_km") ?? 0)), DISTANCE),
-    tile(amount(total(ranking, "hours") ?? 0), "hours"),
+    tile(fixed(trips), trips === 1 ? "trip" : "trips"), tile(fixed(local(total(pooled, "distance_km") ?? 0)), DISTANCE),
+    tile(amount(total(pooled, "hours") ?? 0), "hours"),
     ...[...DATA.styles, "unknown"].map(style => tile(fixed(having(style)), badge(style))));
 }
 
@@ -26,10 +28,11 @@ function drawCoach({ranking}) {
 
 function drawChanged({period, ranking}) {
   const compared = ranking.filter(row => row.trend), rows = compared.filter(row => ["improved", "slipped"].includes(row.trend));
+  const people = rows => fixed(new Set(rows.map(row => row.driver)).size);
   const days = period.compared && `${daysName(period.compared[1])}, against ${daysName(period.compared[0])}.`;
   byId("changed-note").textContent = !NAMED ? NO_NAMES : !days ? "This needs logs with dates, from two days or more."
     : !compared.length ? `${days} Nobody drove enough in both.`
-    : `${days} ${rows.length ? fixed(rows.length) : "None"} of the ${fixed(compared.length)} who drove in both changed beyond doubt.`;
+    : `${days} ${rows.length ? people(rows) : "None"} of the ${people(compared)} who drove in both changed beyond doubt.`;
   byId("changed-list").replaceChildren(rows.length ? list("changed", [
     nameColumn(rows, {typed: true, brief: true}),
     {title: "Trend", key: "trend", cell: row => make("span", {className: row.trend}, row.trend)}, number("Points", "change", changeOf),
@@ -39,8 +42,8 @@ function drawChanged({period, ranking}) {
 function drawSeverest({trips, ranking}) {
   const events = trips.filter(trip => trip.counted_for != null).flatMap(trip => trip.events.slice(0, 5));
   events.sort((a, b) => (b.severity ?? 1) - (a.severity ?? 1));
-  const seen = ranking.some(row => Object.keys(KINDS).some(kind => row[kind] != null));
-  const any = ranking.some(row => Object.keys(KINDS).some(kind => row[kind]));
+  const seen = [...ranking, ...trips].some(row => Object.keys(KINDS).some(kind => row[kind] != null));
+  const any = !DATA.allTrips && ranking.some(row => Object.keys(KINDS).some(kind => row[kind]));
   byId("severest-note").textContent = events.length ? "By how far they passed their threshold. Pick one to see it close up."
     : any ? "None is among the trips detailed here. All are in events.csv." : seen ? "None was seen." : "These logs cannot show events.";
   byId("severest-list").replaceChildren(events.length ? list("severest", [

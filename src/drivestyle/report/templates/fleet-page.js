@@ -9,9 +9,8 @@ function currentView() {
   const period = tablesOf(DATA.periods.find(period => period.key === state.get("period")) ?? DATA.periods[0]);
   const group = among("group", GROUPS), driver = among("driver", NAMES);
   const ranking = period.ranking.filter(row => group == null || row.group === group);
-  const members = new Set(ranking.map(row => row.driver));
   const inPeriod = trip => !period.key || (trip.start_time?.slice(0, 10) >= period.days[0] && trip.start_time.slice(0, 10) <= period.days[1]);
-  const trips = DATA.trips.filter(trip => inPeriod(trip) && (group == null || members.has(trip.counted_for)));
+  const trips = DATA.trips.filter(trip => inPeriod(trip) && (group == null || trip.group === group));
   const matches = matcher(state.get("find"));
   const listed = trips.filter(trip => (driver == null || trip.counted_for === driver)
     && matches(trip.trip, trip.driver, trip.vehicle, trip.vehicle_type, trip.style, trip.start_time));

@@ -22,7 +22,7 @@ const TYPED = RANKING.some(row => row.vehicle_type != null);
 const typeName = type => type ?? (TYPED ? "Type not known" : "Fleet");
 const COLLATOR = new Intl.Collator("en", {numeric: true});
 const distinct = values => [...new Set(values)].filter(value => value != null).sort(COLLATOR.compare);
-const NAMES = distinct(RANKING.map(row => row.driver)), GROUPS = distinct(RANKING.map(row => row.group));
+const NAMES = distinct(RANKING.map(row => row.driver)), GROUPS = distinct(DATA.groups);
 const total = (rows, key) => rows.some(row => row[key] != null) ? rows.reduce((sum, row) => sum + (row[key] ?? 0), 0) : null;
 const KINDS = {
   harsh_braking: {name: "Harsh braking", short: "braking", symbol: "triangle-down"},

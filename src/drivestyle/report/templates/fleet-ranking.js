@@ -48,7 +48,7 @@ function drawRanking({ranking, state}) {
   }));
   byId("unranked").replaceChildren(unranked.length ? section("unranked", `Not ranked: ${fixed(unranked.length)}`,
     [nameColumn(unranked, {typed: true}), styleColumn, scoreColumn(unranked), distanceColumn, eventsColumn, whyColumn], unranked, "driver") : "");
-  byId("drivers-note").textContent = !rows.length ? (ranking.length ? "No name matches." : "Nobody in this group drove in this period.")
+  byId("drivers-note").textContent = !rows.length ? (ranking.length ? "No name matches." : "Nobody drove mainly in this group in this period.")
     : ranked.length ? `Rank 1 is the gentlest of the whole fleet. ${TYPED ? "Each vehicle type is ranked apart." : "No vehicle types were given, so all are ranked together."} Pick a name for its weeks and trips.`
     : ranking.some(row => row.kind) ? "Nobody here is ranked."
     : "No driver is ranked. To rank drivers, give the logs a driver column or a sub-folder for each driver.";
