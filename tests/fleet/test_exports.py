@@ -86,3 +86,4 @@ def test_a_roster_without_a_zone_beside_logs_in_utc_is_pointed_out():
     roster = pl.DataFrame({"vehicle": ["V1"], "driver": ["a"], "from": ["2026-03-02 06:00"]})
     assert "read as UTC" in analyze(in_utc, roster=roster).notes[0]
     assert not analyze(log, roster=roster).notes
+    assert not analyze(in_utc, roster=roster, time_zone="Europe/London").notes

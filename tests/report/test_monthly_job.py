@@ -47,6 +47,21 @@ def test_a_month_says_whom_to_coach_and_who_changed(report, visit):
     assert "None was seen" in page.inner_text("#severest")
 
 
+def test_a_page_does_not_give_away_how_one_colleague_changed(report, tmp_path):
+    assert "Since coaching" in next(report.parent.glob("drivers/ana-*")).read_text("utf-8")
+    logs = [
+        drive(1, f"2026-03-0{day} 08:00:00", 720, day + len(name), driver=name)
+        for name in ("Ana", "Cleo")
+        for day in (2, 4)
+    ]
+    coached = pl.DataFrame({"driver": ["Ana"], "date": [date(2026, 3, 3)]})
+    assert analyze(logs, tmp_path, coached=coached).changes["compared_with"][0] == 1
+    assert (
+        "coaching"
+        not in next(tmp_path.glob("drivers/ana-*")).read_text("utf-8").partition("<body")[2]
+    )
+
+
 def test_back_returns_to_what_was_shown(report, visit):
     page = visit(report)
     page.select_option("#period", label="March 2026")

@@ -258,7 +258,8 @@ def _roster_notes(ledger: pl.DataFrame, settings: AnalysisSettings) -> Iterator[
             f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
             "Use --column vehicle=NAME, or name each file or folder after its vehicle."
         )
-    if roster.has_hours and not roster.zoned and ledger["start_time"].str.ends_with("+00:00").any():
+    unzoned = roster.has_hours and not roster.zoned and not settings.local_zone
+    if unzoned and ledger["start_time"].str.ends_with("+00:00").any():
         yield (
             "Logs are in UTC and the roster has no time zone, so its shifts are read as UTC. "
             'If they are local times, add a column "time zone".'

@@ -10,6 +10,12 @@ from drivestyle.features.fuels import ELECTRIC, FUELS, fuel_named
 from drivestyle.tables.dates import day_readings
 
 EPOCH = date(1970, 1, 1)
+MONTHS = {
+    r"(\d{4})[-/.](\d\d?)": r"\1-\2-01",
+    r"(\d\d?)[-/.](\d{4})": r"\2-\1-01",
+    r"([^\W\d]+)\.?[ -](\d{4})": r"1 \1 \2",
+}
+"""The spellings of a month, each with that of its first day."""
 LITRES_PER_GALLON = 3.785411784
 PRICE = re.compile(r"(?i)\s*(\d{1,9}(?:\.\d+|,\d\d?)?)\s*(?:/\s*(l|gal|kwh))?\s*")
 
@@ -46,11 +52,14 @@ def read_day(given: date | str | None, option: str) -> date | None:
 
     >>> print(read_day("2024-02", "--to"), read_day("31 March 2026", "--from"))
     2024-02-29 2026-03-31
+    >>> print(read_day("March 2026", "--to"), read_day("04/2026", "--from"))
+    2026-03-31 2026-04-01
     """
     if not isinstance(given, str):
         return given.date() if isinstance(given, datetime) else given
-    month = re.fullmatch(r"\d{4}-\d\d?", given.strip())
-    readings = set(day_readings(f"{month[0]}-01" if month else given).values())
+    month = next(filter(None, (re.fullmatch(each, given.strip()) for each in MONTHS)), None)
+    first = month and month.expand(MONTHS[month.re.pattern])
+    readings = set(day_readings(first or given).values())
     if len(readings) != 1:
         fault = "could have day and month either way round" if readings else "is no date"
         raise UsageError(f'{option}: "{given}" {fault}. Write it as YYYY-MM-DD.')

@@ -33,6 +33,8 @@ Shown = Callable[[str | None], str | None]
 PAGES_AT_ONCE = 200
 MIN_PEERS = 10
 """Among fewer, the others' mean would say too much of each. Their spread is never shown."""
+MIN_CONTROLS = 3
+"""The score to be expected without coaching follows how the others changed."""
 MIN_RATED_KM = 100
 """Events are counted on any distance, but a rate per 100 km needs that much."""
 TREND_DAYS = 365
@@ -62,7 +64,7 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
     )
     unit_km, coaching = results.units.km, {}
     if results.changes is not None:
-        own = results.changes.head(-1).drop_nulls("change").drop("note")
+        own = results.changes.head(-1).filter(pl.col("compared_with") >= MIN_CONTROLS).drop("note")
         coaching = {row["driver"]: row for row in own.rows(named=True)}
     dated = results.weeks.drop_nulls("week").sort("week")
     for batch in drivers.join(spans, on="driver", how="left").iter_slices(PAGES_AT_ONCE):
