@@ -42,7 +42,7 @@ function drawChanged({period, ranking}) {
 function drawSeverest({trips, ranking}) {
   const events = trips.filter(trip => trip.counted_for != null).flatMap(trip => trip.events.slice(0, 5));
   events.sort((a, b) => (b.severity ?? 1) - (a.severity ?? 1));
-  const seen = [...ranking, ...trips].some(row => Object.keys(KINDS).some(kind => row[kind] != null));
+  const seen = [...ranking, ...trips.filter(trip => trip.scored_km)].some(row => Object.keys(KINDS).some(kind => row[kind] != null));
   const any = !DATA.allTrips && ranking.some(row => Object.keys(KINDS).some(kind => row[kind]));
   byId("severest-note").textContent = events.length ? "By how far they passed their threshold. Pick one to see it close up."
     : any ? "None is among the trips detailed here. All are in events.csv." : seen ? "None was seen." : "These logs cannot show events.";
