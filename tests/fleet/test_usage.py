@@ -200,3 +200,13 @@ def test_a_pedal_that_was_not_logged_has_no_figure():
     van = verdict(log_of(stop_and_go(2.5), vehicle_type="van"))
     assert van["pedal_points"] > 0
     assert (van["pedal_own"], van["pedal_ordinary"]) == (None, None)
+
+
+def test_a_grade_of_diesel_is_diesel_and_another_fuel_is_pointed_out():
+    roster = pl.DataFrame({"vehicle": ["A", "B"], "fuel": ["Diesel (B7)", "Plug-in hybrid"]})
+    logs = [log_of(stop_and_go(1 + at, 200), vehicle=name) for at, name in enumerate("AB")]
+    result = analyze(logs, roster=roster, report=False)
+    known, other = result.trips.rows(named=True)
+    assert known["co2_kg"] == pytest.approx(2.69 * known["fuel_l"], abs=0.01)
+    assert other["fuel_l"] is None
+    assert "leave out 1 trip whose fuel has no estimate: plug-in hybrid." in result.notes[-1]

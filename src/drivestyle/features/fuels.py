@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from drivestyle.tables.words import entries, plain
+from drivestyle.tables.words import entries, plain, words_of
 
 
 @dataclass(frozen=True)
@@ -59,5 +59,10 @@ def fuel_named(name: str) -> Fuel | None:
 
     >>> fuel_named("Gasoline").name, fuel_named("hydrogen")
     ('petrol', None)
+    >>> fuel_named("Diesel (Euro 6)").name, fuel_named("Petrol/Electric")
+    ('diesel', None)
     """
-    return _BY_NAME.get(plain(name))
+    named = {_BY_NAME.get(plain(word)) for word in words_of(name)} - {None}
+    # More words only give a grade of petrol or diesel, but a plug-in hybrid is another drivetrain.
+    graded = named.pop() if named in ({PETROL}, {DIESEL}) else None
+    return _BY_NAME.get(plain(name), graded)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from drivestyle.features.fuels import FUELS
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import publishing, write_csv
 from drivestyle.fleet.cache import Store
@@ -257,6 +258,13 @@ def _roster_notes(ledger: pl.DataFrame, settings: AnalysisSettings) -> Iterator[
         yield (
             f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
             "Use --column vehicle=NAME, or name each file or folder after its vehicle."
+        )
+    fuels = ledger.filter(pl.col("energy_origin").is_null())["fuel"].drop_nulls()
+    if len(fuels):
+        yield (
+            f"Fuel, CO2 and cost leave out {_count(len(fuels), 'trip')} whose fuel has no "
+            f"estimate: {_some(fuels.unique(maintain_order=True))}. "
+            f"Those that have one are {', '.join(fuel.name for fuel in FUELS)}."
         )
     unzoned = roster.has_hours and not roster.zoned and not settings.local_zone
     if unzoned and ledger["start_time"].str.ends_with("+00:00").any():
