@@ -77,6 +77,23 @@ def test_a_road_or_slip_road_alongside_makes_no_speeder(extract, aside_m):
     assert trip["speed_points"][0] in (None, 0)
 
 
+@pytest.mark.parametrize(
+    ("driven", "beside", "speeding"),
+    [
+        ((None, "trunk"), ("80", "motorway_link"), False),
+        ((None, "secondary"), ("50", "primary"), False),
+        (("none", "primary"), ("80", "trunk"), False),
+        ((None, "construction"), ("30", "residential"), False),
+        ((None, "residential"), ("50", "primary"), True),
+        ((None, "secondary"), ("80", "motorway"), True),
+    ],
+)
+def test_a_road_with_no_sure_limit_may_be_the_one_driven(tmp_path, driven, beside, speeding):
+    ways = road([0j, 3000 + 0j], *driven), road([-18j, 3000 - 18j], *beside)
+    found = run(drive(LENGTH - 14j, 100), write_map(tmp_path / "map.osm.pbf", *ways))
+    assert bool(found.trips["over_limit_s"][0]) == speeding
+
+
 def test_above_every_limit_in_doubt_is_speeding(extract):
     events = run(drive(MOTORWAY - 20j + LENGTH, 150), extract).events
     assert events["limit_kmh"].to_list() == [120]

@@ -33,8 +33,12 @@ NONE = math.nan
         ("maxspeed:type=GB:nsl_single", 96.6),
         ("maxspeed:type=GB:zone20", 32.2),
         ("maxspeed=70&source:maxspeed=DE:urban", 70),
-        ("zone:traffic=DE:rural&oneway=yes", NONE),
-        ("zone:traffic=DE:urban&highway=motorway", NONE),
+        ("maxspeed=DE:rural&oneway=yes", NONE),
+        ("maxspeed=DE:rural&lanes=4", NONE),
+        ("maxspeed=NL:rural&motorroad=yes", NONE),
+        ("maxspeed=DE:urban&highway=motorway", NONE),
+        ("zone:traffic=DE:urban", NONE),
+        ("maxspeed=50&maxspeed:conditional=30 @ wet, 70 @ (22:00-06:00)", NONE),
         ("maxspeed=XX:urban", NONE),
         ("maxspeed=0", NONE),
         ("highway=residential", NONE),
@@ -59,7 +63,7 @@ def test_among_signs_in_mph_a_bare_round_number_is_in_doubt():
 VALUES = st.lists(st.sampled_from([*"0159;|@(). ", "mph", "DE:", "zone", "urban", "٣"])).map(
     "".join
 )
-KEYS = st.sampled_from(["maxspeed", "maxspeed:conditional", "maxspeed:hgv", "zone:traffic"])
+KEYS = st.sampled_from(["maxspeed", "maxspeed:conditional", "maxspeed:hgv", "zone:maxspeed"])
 
 
 @given(st.dictionaries(KEYS, VALUES))

@@ -17,6 +17,7 @@ from drivestyle.roads.maps.tags import (
     KEY_STARTS,
     VEHICLE_KEYS,
     directions,
+    is_signed,
     limit_kmh,
 )
 from drivestyle.trip import Indices
@@ -63,6 +64,7 @@ def read_network(path: Path, file_format: str) -> Network:
         np.array([CLASSES.index(tags["highway"]) for tags in ways.tags]),
         np.array([directions(tags) for tags in ways.tags]),
         np.array(limits),
+        np.array([is_signed(tags) for tags in ways.tags]),
         *_index(ways.points, first, last),
     )
 

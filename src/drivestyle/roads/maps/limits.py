@@ -11,14 +11,18 @@ from drivestyle.roads.grid import cells_around, moves_m
 from drivestyle.roads.maps.matching import UNMATCHED, Match
 from drivestyle.roads.maps.network import CELL_M, Network
 from drivestyle.roads.maps.tags import CLASSES
-from drivestyle.trip import KMH, Floats, Indices, Trip
+from drivestyle.trip import KMH, Flags, Floats, Indices, Trip
 
 ALONGSIDE_M = 40.0
 MAX_ANGLE_DEG = 30.0
-TOWN_KMH = 48.0
-"""A lesser road with no tagged limit is taken to be no faster than one that allows this much."""
+TOWN_KMH, HIGHWAY_KMH = 48.0, 80.0
+"""An untagged minor road is no faster than the first, and no lesser road than the second."""
+MINOR_CLASS, STREET_CLASS = CLASSES.index("unclassified"), CLASSES.index("residential")
+IS_LINK = np.array([name.endswith("_link") for name in CLASSES])
 SLOW_CLASS = CLASSES.index("living_street")
 """From this class down, a road is faster than no other."""
+MAX_OVER_IN_STREET_KMH = 50.0
+"""Further above a street's limit, the vehicle is likelier on a road that the map lacks."""
 DOUBT_STEPS = 1.5
 """A speed between two readings, each the mean over a step, depends on so many steps each way."""
 READING_ERROR_KMH = 2.0
@@ -33,8 +37,10 @@ def limits_mps(trip: Trip, match: Match, network: Network, vehicle: int) -> Floa
     over = np.flatnonzero(kmh > limit + READING_ERROR_KMH)
     if not len(over):
         return limit * KMH
-    slow = matched & (network.class_of(match.edge) >= SLOW_CLASS)
-    highest = np.where(np.isfinite(limit), limit, np.where(slow, 0, np.inf))
+    rank = network.class_of(match.edge)
+    highest = np.where(
+        np.isfinite(limit), limit, np.where(matched & (rank >= SLOW_CLASS), 0, np.inf)
+    )
     probes = over[np.diff(over // trip.rate_hz, prepend=-1) > 0]
     for some in np.array_split(probes, len(probes) // PROBES_AT_ONCE + 1):
         highest[some] = np.maximum(highest[some], _alongside(match, some, network, vehicle))
@@ -43,6 +49,10 @@ def limits_mps(trip: Trip, match: Match, network: Network, vehicle: int) -> Floa
     reach = np.ceil(DOUBT_STEPS * np.maximum(step_s, 1) * trip.rate_hz).astype(np.intp)
     starts, stops = np.maximum(over - reach, 0), np.minimum(over + reach + 1, len(limit))
     ceiling = reduce_runs(np.maximum, highest, starts, stops)
+    astray = (rank[over] >= STREET_CLASS) & (kmh[over] > ceiling + MAX_OVER_IN_STREET_KMH)
+    if astray.any():
+        highest[over[astray]] = np.inf
+        ceiling = reduce_runs(np.maximum, highest, starts, stops)
     limit[over] = np.where(kmh[over] > ceiling, ceiling, np.nan)
     return limit * KMH
 
@@ -55,8 +65,8 @@ def _alongside(match: Match, samples: Indices, network: Network, vehicle: int) -
     probe = cell[at] // keys.shape[1]
     own = match.edge[samples][probe]
     own_kmh, kmh = network.limit_of(own, vehicle), network.limit_of(rivals, vehicle)
-    rank = network.class_of(rivals)
-    lesser = (rank >= SLOW_CLASS) | ((rank > network.class_of(own)) & (own_kmh >= TOWN_KMH))
+    lesser = _no_faster(network.class_of(rivals), network.class_of(own), own_kmh)
+    lesser &= ~network.is_signed(rivals)
     kmh = np.where(np.isfinite(kmh), kmh, np.where(lesser, 0, np.inf))
     faster = kmh > own_kmh
     probe, kmh = probe[faster], kmh[faster]
@@ -73,3 +83,13 @@ def _alongside(match: Match, samples: Indices, network: Network, vehicle: int) -
     found, threats = np.zeros(len(samples)), rival[abreast[beside]]
     np.maximum.at(found, probe[threats], kmh[threats])
     return found
+
+
+def _no_faster(rank: Indices, own_rank: Indices, own_kmh: Floats) -> Flags:
+    """Whether its class alone shows that an untagged road is no faster than the matched one.
+
+    A slip road has the class of the greater road that it joins, and is often the slowest of them.
+    """
+    minor = (rank >= MINOR_CLASS) & (own_kmh >= TOWN_KMH)
+    beside_main = ~IS_LINK[own_rank] & (own_kmh >= np.where(IS_LINK[rank], TOWN_KMH, HIGHWAY_KMH))
+    return (rank >= SLOW_CLASS) | ((rank > own_rank) & (minor | beside_main))

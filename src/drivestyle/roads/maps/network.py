@@ -26,12 +26,14 @@ class Network:
     nodes : ndarray of shape (n_sections, 2)
         The OpenStreetMap ids of those two points.
     kind : ndarray of shape (n_sections,)
-        Its row in the next three. Sections with the same tags share one.
+        Its row in the next four. Sections with the same tags share one.
     classes : ndarray of shape (n_kinds,)
         A place in ``tags.CLASSES``.
     allowed : ndarray of shape (n_kinds, 2)
         Whether each direction may be driven.
     limits_kmh : ndarray of shape (n_kinds, 2, n_vehicles)
+    signed : ndarray of shape (n_kinds,)
+        Whether the tags speak of a limit, even if they leave it open.
     cell_keys, cell_sections : ndarray
         Each pair of a cell and a section that runs through it, in the order of the keys.
     """
@@ -44,6 +46,7 @@ class Network:
     classes: np.ndarray
     allowed: np.ndarray
     limits_kmh: np.ndarray
+    signed: np.ndarray
     cell_keys: np.ndarray
     cell_sections: np.ndarray
 
@@ -79,6 +82,10 @@ class Network:
     def class_of(self, edges: Indices) -> Indices:
         """Each edge's place in ``tags.CLASSES``."""
         return self.classes[self.kind[edges // 2]]
+
+    def is_signed(self, edges: Indices) -> np.ndarray:
+        """Whether each edge's tags speak of a limit."""
+        return self.signed[self.kind[edges // 2]]
 
     def limit_of(self, edges: Indices, vehicle: int) -> np.ndarray:
         """Each edge's limit in km/h for the vehicle with a place in ``tags.VEHICLE_KEYS``."""

@@ -17,15 +17,16 @@ CLASSES = (
 """The values of ``highway`` that vehicles drive on, from the fastest down."""
 VEHICLE_KEYS = {"car": ("motorcar",), "van": ("goods",), "truck": ("hgv",), "bus": ("bus", "coach")}
 DIRECTIONS = ("forward", "backward")
-ZONE_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
-KEY_STARTS = ("highway", "oneway", "junction", "maxspeed", *ZONE_KEYS)
+ZONE_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed")
+"""Not ``zone:traffic``, which says that a road is in town whether or not a sign allows more."""
+KEY_STARTS = ("highway", "oneway", "junction", "lanes", "motorroad", "maxspeed", *ZONE_KEYS)
 """No tag is read whose key starts otherwise."""
 KMH_PER_MPH = 1.609344
 MIN_LIMIT_KMH, MAX_LIMIT_KMH = 5, 160
 MAX_SIGN_MPH = 75
 _NUMBER = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(mph|km/h|kmh|kph)?")
 _ZONE = re.compile(r"([A-Z]{2}(?:-[A-Z]{3})?):(?:(?:zone:?)?(\d{1,2})|(\w+))")
-_CONDITION = re.compile(r"@ *(\([^)]*\)|[^;|]*)")
+_CONDITION = re.compile(r"@ *(\([^)]*\)|[^;|,]*)")
 
 
 def directions(tags: Tags) -> tuple[bool, bool]:
@@ -33,6 +34,11 @@ def directions(tags: Tags) -> tuple[bool, bool]:
     implied = tags["highway"] == "motorway" or tags.get("junction") in ("roundabout", "circular")
     oneway = tags.get("oneway", "yes" if implied else "no")
     return oneway != "-1", oneway not in ("yes", "true", "1")
+
+
+def is_signed(tags: Tags) -> bool:
+    """Whether a way has a limit of its own, be it "none" or one that changes."""
+    return any(key.startswith("maxspeed") and "advisory" not in key for key in tags)
 
 
 def limit_kmh(tags: Tags, direction: str, vehicle: str, *, mph_signs: bool = False) -> float:
@@ -90,11 +96,10 @@ def _of_zone(text: str, tags: Tags) -> float:
     country, number, kind = zone.groups()
     if number:
         return float(number) * (KMH_PER_MPH if country in ("GB", "UK", "US") else 1)
-    # On motorways and dual carriageways most countries allow more than in the area around them.
-    divided = kind == "rural" and not all(directions(tags))
-    if divided or (
-        kind in ("urban", "rural") and tags["highway"].startswith(("motorway", "trunk"))
-    ):
+    # On fast roads and wide ones most countries allow more than in the area around them.
+    fast = tags["highway"].startswith(("motorway", "trunk")) or tags.get("motorroad") == "yes"
+    wide = not all(directions(tags)) or tags.get("lanes", "2") not in ("1", "2", "3")
+    if (kind == "urban" and fast) or (kind == "rural" and (fast or wide)):
         return math.inf
     return _one(_defaults().get(country, {}).get(kind, ""), tags, False)
 
