@@ -108,6 +108,13 @@ def test_a_smooth_driver_who_is_faster_than_all_others_stands_out():
     assert analyze(limited, reference=build_reference(logs)).trips["speed_points"].max() == 0
 
 
+@pytest.mark.parametrize(("length_m", "mps"), [(4000, 22), (14_000, 14)])
+def test_a_slower_road_alongside_makes_no_speeder(length_m, mps):
+    reference = build_reference(trips(street(0) | {"length_m": length_m, "mps": mps}, "ABC"))
+    motorway = trips(street(0) | {"length_m": 16_000, "mps": 32}, "N")
+    assert analyze(motorway, reference=reference, report=False).trips["speed_points"][0] < 0.5
+
+
 def test_the_file_shows_no_ones_rounds_and_no_trips_ends(saved):
     position, _ = centres(load_reference(saved).places["place"].to_numpy())
     assert ((position.imag - streets.LATITUDE) * streets.METRES_PER_DEGREE).max() < 1200

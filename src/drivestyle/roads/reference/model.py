@@ -22,6 +22,8 @@ from drivestyle.trip import KMH, Floats, Indices, Trip
 FILE = DataFile("reference", "drivestyle reference", version=1, max_bytes=200_000_000)
 MIN_DRIVERS = 3
 MAX_PLACES = 1_000_000
+MAX_RELATIVE_PACE = 1.6
+"""A faster pass is on another road through the same cell, such as a motorway beside a street."""
 PLACE_COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("place", "drivers", "passes"), pl.Int64),
     **dict.fromkeys((*PLACE_MEASURES, "pace_kmh", "heavy_pace_kmh"), pl.Float64),
@@ -109,12 +111,14 @@ class FleetReference:
         record, rows = trip.provenance.copy(), self.rows_of(trip)
         record.used["reference"] = "by speed" if own else f"built-in, as the fleet's has no {name}"
         if (rows >= 0).any():
+            light, heavy = (self._columns[name][rows] for name in ("pace_kmh", "heavy_pace_kmh"))
+            usual = np.where(np.isnan(heavy), light, heavy) if is_heavy(kind) else light
+            pace = _own_pace_mps(trip, rows) / (usual * KMH)
+            rows = np.where(pace > MAX_RELATIVE_PACE, -1, rows)
+            signals["relative_pace"] = np.where(rows >= 0, pace, np.nan)
             at = {name: values[rows] for name, values in self._columns.items()}
             for m in PLACE_MEASURES:
                 signals[f"{m}_factor"] = signals.get(f"{m}_factor", 1) * np.nan_to_num(at[m], nan=1)
-            light, heavy = at["pace_kmh"], at["heavy_pace_kmh"]
-            pace = np.where(np.isnan(heavy), light, heavy) if is_heavy(kind) else light
-            signals["relative_pace"] = _own_pace_mps(trip, rows) / (pace * KMH)
             signals |= {f"{hard}_share": np.nan_to_num(at[hard]) for hard in HARD_KINDS}
             signals |= {f"{hard}_place": at[f"{hard}_place"] for hard in HARD_KINDS}
             share = np.nansum(trip.speed_mps[rows >= 0]) / (np.nansum(trip.speed_mps) + 1e-9)

@@ -190,9 +190,11 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     beyond = {"speed": _ramp(kmh - limits, SETTINGS.over_limit_kmh)}
     if trace.pace is not None:
         # Traffic decides the pace of any one pass. What lasts over many places is the driver's.
-        lasting = smooth(_means(trace.pace), SETTINGS.pace_context_s / WINDOW_S)
+        pace, sigma = _means(trace.pace), SETTINGS.pace_context_s / WINDOW_S
+        known_s = bell_sum(np.isfinite(pace).astype(float), sigma) * WINDOW_S
+        faster = np.nan_to_num(_ramp(smooth(pace, sigma), SETTINGS.pace))
+        faster = faster * np.interp(known_s, SETTINGS.pace_known_s, (0, 1))
         # It is shared among the windows around, since the known places are mostly main roads.
-        faster = np.nan_to_num(_ramp(lasting, SETTINGS.pace))
         faster = _in_context(faster, timed, SETTINGS.pace_context_s)
         beyond["speed"] = np.fmax(beyond["speed"], np.repeat(faster, SAMPLES))
     if trace.lateral_mps2 is not None:

@@ -58,6 +58,8 @@ class ScorerSettings:
     """The same for the speed over a fleet's usual one in a place, if no limit is known there."""
     pace_context_s: float = 1200.0
     """That ratio is first averaged under a Gaussian of this standard deviation."""
+    pace_known_s: Ramp = (120.0, 300.0)
+    """The time in known places, under that Gaussian, from which the pace counts, and in full."""
     lateral_mps2: Ramp = (2.5, 3.5)
     """The same for the acceleration in bends."""
     headway_s: Ramp = (1.2, 0.8)
