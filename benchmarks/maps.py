@@ -1,6 +1,6 @@
 """Are a map's limits right, do they accuse only speeders, and what do they cost?
 
-usage: python -m benchmarks.maps MAPS_FOLDER [--km KM] [--seed N] [PART ...]
+usage: python -m benchmarks.maps MAPS_FOLDER [--km KM] [--seed N] [--grid SIDE] [PART ...]
 
 Each sub-folder has ``map.osm.pbf``, and real drives on it in ``traces.parquet``.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import osmium
 import polars as pl
 
 from benchmarks.routes import Roads
@@ -124,6 +125,30 @@ def preparing(folder, given):
         print(f"{sum(f.stat().st_size for f in Path(cache).rglob('*.npy')) / 1e6:.1f} MB on disk")
 
 
+def write_grid(path, side, between=8, degrees=0.003):
+    """``side`` by ``side`` junctions, joined by ways that each have some points of their own."""
+    rng, number, ways = np.random.default_rng(0), side * side, []
+    with osmium.SimpleWriter(str(path)) as writer:
+
+        def add(number, at):
+            location = (5 + at.real * degrees, 50 + at.imag * degrees)
+            writer.add_node(osmium.osm.mutable.Node(id=number, location=location))
+
+        junctions = [complex(at % side, at // side) for at in range(number)]
+        for at, junction in enumerate(junctions, 1):
+            add(at, junction)
+        for at, junction in enumerate(junctions, 1):
+            for step, on in (1, 1), (1j, side):
+                if max((junction + step).real, (junction + step).imag) < side:
+                    line = np.linspace(junction, junction + step, between + 2)[1:-1]
+                    ways.append([at, *range(number + 1, number + between + 1), at + on])
+                    for point in (line + rng.normal(0, 0.01, (between, 2)) @ [1, 1j]).tolist():
+                        add(number := number + 1, point)
+        for at, nodes in enumerate(ways, 1):
+            tags = {"highway": "residential", "maxspeed": str(30 + 10 * (at % 5))}
+            writer.add_way(osmium.osm.mutable.Way(id=at, nodes=nodes, tags=tags))
+
+
 PARTS = {part.__name__: part for part in (simulated, real, speed, preparing)}
 
 if __name__ == "__main__":
@@ -132,7 +157,12 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--km", type=float, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--grid", type=int, help="only prepare a grid with so many streets a side")
     given = parser.parse_intermixed_args()
+    if given.grid:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_grid(Path(scratch) / "map.osm.pbf", given.grid)
+            sys.exit(preparing(Path(scratch), given))
     for part in given.parts or PARTS:
         for folder in sorted(path.parent for path in given.maps.glob("*/map.osm.pbf")):
             print(f"\n## {part}, {folder.name}\n")

@@ -185,6 +185,9 @@ def test_a_bad_map_is_refused_with_its_cause(extract, tmp_path, command, monkeyp
         done = command("analyze", log, "--map", tmp_path / name, "--out", tmp_path / "out")
         assert done.status
         assert cause in done.err
+    monkeypatch.setattr("drivestyle.roads.maps.extract.MAX_ROAD_POINTS", 2)
+    dense = write_map(tmp_path / "dense.osm.pbf", road([0j, 9j, 19j]))
+    assert "too many to prepare" in command("inspect", log, "--map", dense).err
     monkeypatch.setattr(maps, "MAX_BYTES", 10)
     assert "osmium extract" in command("inspect", log, "--map", extract).err
     monkeypatch.setattr(maps, "find_spec", lambda name: None)

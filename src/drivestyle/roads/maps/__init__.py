@@ -41,8 +41,8 @@ class RoadMap:
             raise UsageError(f"--map {place}: {error.strerror or error}.") from error
         if size > MAX_BYTES:
             raise InputError(
-                f"--map {place} is over {MAX_BYTES / 1e9:g} GB. Keep only its roads, with "
-                "`osmium tags-filter FILE w/highway`, or cut out your region with `osmium extract`."
+                f"--map {place} is over {MAX_BYTES / 1e9:g} GB. "
+                "Cut out your region with `osmium extract`."
             )
         if not digest:
             raise UsageError(
@@ -140,4 +140,4 @@ def _read(road_map: RoadMap, scratch: Path) -> Network:
     try:
         return read_network(path, ending[1:])
     except InputError as error:
-        raise InputError(f"--map {place} {error}. Download it again.") from error
+        raise InputError(f"--map {place} {error}.") from error

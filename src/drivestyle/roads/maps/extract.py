@@ -22,6 +22,8 @@ from drivestyle.roads.maps.tags import (
 )
 from drivestyle.trip import Indices
 
+MAX_ROAD_POINTS = 50_000_000
+"""Preparing takes about 70 bytes for each."""
 MAX_SECTION_POINTS = 16
 MAX_SEGMENT_DEGREES = 1.0
 """A longer jump is a fault of the map, or crosses 180°."""
@@ -40,14 +42,16 @@ class _Ways(NamedTuple):
 
 
 def read_network(path: Path, file_format: str) -> Network:
-    """Raises ``InputError`` if the file is no extract, or holds no roads."""
+    """Raises ``InputError`` if the file is no extract, or holds no roads or too many."""
     try:
         ways = _read_ways(osmium.io.File(str(path), file_format))
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-        raise InputError(f"is not an OpenStreetMap extract, or is cut short ({error})") from error
+        raise InputError(
+            f"is not an OpenStreetMap extract, or is cut short ({error}). Download it again"
+        ) from error
     first, last = _sections(ways)
     if not len(first):
-        raise InputError("holds no roads with their positions")
+        raise InputError("holds no roads with their positions. Download it again")
     limits = [
         [
             [limit_kmh(tags, way, vehicle, mph_signs=ways.mph_signs) for vehicle in VEHICLE_KEYS]
@@ -83,6 +87,11 @@ def _read_ways(file: osmium.io.File) -> _Ways:
         tags = tuple((key, value) for key, value in way.tags if key.startswith(KEY_STARTS))
         kinds.append(known.setdefault(tags, len(known)))
         sizes.append(len(way.nodes))
+        if len(nodes) + sizes[-1] > MAX_ROAD_POINTS:
+            raise InputError(
+                f"has over {MAX_ROAD_POINTS:,} points on its roads, too many to prepare. "
+                "Cut out your region with `osmium extract`"
+            )
         for node in way.nodes:
             nodes.append(node.ref)
             points.extend((node.x, node.y))
