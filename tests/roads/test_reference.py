@@ -138,6 +138,29 @@ def test_only_three_different_people_make_a_place(tmp_path):
         assert build_reference(logs).places.is_empty()
 
 
+@pytest.mark.parametrize(
+    ("folders", "vehicles", "copies", "kept"),
+    [
+        ("ann bo cy", "V1 V2 V3", False, True),
+        ("ann bo cy", None, False, True),
+        ("ann backup old", None, True, False),
+        ("work home holiday", "V1 V1 V1", False, False),
+        ("ann ann ann", "V1 V2 V3", False, False),
+        ("ann bo March", None, False, False),
+        ("ann bo trip_3", None, False, False),
+        ("ann bo 03-14", None, False, False),
+    ],
+)
+def test_one_persons_folders_make_no_place(tmp_path, folders, vehicles, copies, kept):
+    logs = [log.drop("driver") for log in trips(HOME, "AAA")]
+    for at, name in enumerate(folders.split()):
+        log = logs[0 if copies else at]
+        log = log.with_columns(vehicle=pl.lit(vehicles.split()[at])) if vehicles else log
+        (tmp_path / name).mkdir(exist_ok=True)
+        log.write_csv(tmp_path / name / f"{at}.csv")
+    assert bool(len(build_reference(tmp_path, jobs=1).places)) == kept
+
+
 def test_it_falls_back_to_the_built_in_reference_as_evidence_thins():
     probe = trips(street(5, (1000, 3, 1.0), (3000, 3, 1.0)), "N", briskness=2)
     road = street(6, (1000, 3, 1.0), (3000, 3, 1.0))
@@ -211,6 +234,8 @@ def test_the_command_replaces_only_its_own_file(logs, tmp_path, command):
     out.write_text(out.read_text().replace('"version": 1', '"version": 2'))
     assert "Upgrade drivestyle" in command("inspect", log, "--reference", out).err
     assert "not a reference file" in command("inspect", log, "--reference", log).err
+    out.write_text("9" * 5000)
+    assert "not a reference file" in command("inspect", log, "--reference", out).err
 
 
 def test_a_model_meets_a_reference_only_if_it_was_trained_with_one(logs, saved):
@@ -228,9 +253,12 @@ def test_a_file_of_format_1_opens_whole():
     reference = load_reference(STORED / "v1.json")
     found = analyze(trips(TRAP, "N"), reference=reference, report=False)
     assert (reference.drivers, list(reference.types)) == (9, ["car"])
-    assert len(reference.places) == len(
-        json.loads((STORED / "v1.json").read_text())["reference"]["places"]["place"]
+    stored = json.loads((STORED / "v1.json").read_text())["reference"]
+    assert (
+        reference.places.select(list(stored["places"])).to_dict(as_series=False) == stored["places"]
     )
+    means = {name: values.tolist() for name, values in reference.types["car"].means.items()}
+    assert means == stored["types"]["car"]["means"]
     assert found.events["hard_place"].to_list() == [1]
 
 

@@ -64,8 +64,8 @@ def run(
     if reference.drivers < MIN_DRIVERS:
         warn(
             f"The logs name fewer than {MIN_DRIVERS} drivers or vehicles, so no place is kept, and "
-            "the built-in reference still counts for much. Name them with a column, a folder "
-            "each, or --roster."
+            "the built-in reference still counts for much. Name them with a column or --roster, "
+            "or give each a folder with a person's name and a vehicle of their own."
         )
     for kind, own in reference.types.items():
         print(printable(f"{kind}: hours {own.hours:,.1f}, drivers {own.drivers:,}"))

@@ -68,7 +68,7 @@ class DataFile:
             data = json.loads(path.read_bytes())
         except OSError as error:
             raise InputError(f"{path}: {error.strerror or error}. {advice}") from error
-        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not a {noun} file, or is cut short. {advice}") from error
         if not isinstance(data, dict) or data.get("format") != f"drivestyle {noun}":
             raise InputError(f"{path} is not a {noun} file. {advice}")

@@ -1,6 +1,7 @@
 """Many logs to the fleet's own reference."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -16,15 +17,23 @@ from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.roster.attribution import PERIOD, Turn
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.logs import Batch, Logs, Progress, ReadOptions, TaskResults, find_sources, gathered
-from drivestyle.roads.reference.fitting import Driver, Tally
+from drivestyle.roads.reference.fitting import Driver, Folder, Tally
 from drivestyle.roads.reference.model import FILE, FleetReference
 from drivestyle.roads.reference.observing import Observed, observe
 from drivestyle.style.builtin.reference import shipped_reference
-from drivestyle.tables.names import match_key
+from drivestyle.tables.names import owner_key
 from drivestyle.trip import Trip
 from drivestyle.workers import Workers, run_tasks
 
-Turns = list[tuple[Driver, Observed]]
+Turns = list[tuple[Driver, Observed, Folder | None]]
+OCCASION = re.compile(
+    r"(?i)([0-2]\d|3[01]|\d\d?([-_.]\d\d?){1,2}|\d\d(0\d|1[0-2])[0-3]\d"
+    r"|(day|month|q|trip|drive|route|run|log|part|session)[-_ ]?\d+"
+    r"|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
+    r"|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    r"|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)([-_ ]\d\d?)?"
+)
+"""The whole name of a folder that may be a day, a month or a trip, and so vouches for nobody."""
 
 
 def build_reference(
@@ -97,8 +106,8 @@ def reference_of(
 def _tallied(pieces: Iterable[TaskResults[Turns]], tally: Tally) -> Iterator[TaskResults[None]]:
     for piece in pieces:
         for _, found in piece.found:
-            for driver, seen in () if isinstance(found, LogError) else found:
-                tally.add(driver, seen)
+            for turn in () if isinstance(found, LogError) else found:
+                tally.add(*turn)
         rest = [(name, one if isinstance(one, LogError) else None) for name, one in piece.found]
         yield TaskResults(piece.at, rest, piece.last)
 
@@ -109,13 +118,15 @@ def _observed(whole: Trip, settings: AnalysisSettings) -> Turns:
         thresholds = settings.thresholds.for_type(turn.vehicle_type)
         built_in = settings.reference or shipped_reference()
         if seen := observe(turn_of(whole, turn, end_s), thresholds, built_in):
-            found.append((_driver(turn), seen))
+            folder = Folder(turn.vehicle and owner_key(turn.vehicle)) if turn.by_folder else None
+            found.append((_driver(turn), seen, folder))
     return found
 
 
 def _driver(turn: Turn) -> Driver:
     """One person's folders of three months must not pass for three drivers."""
     kind = vehicle_type(turn.vehicle_type).name or "car"
-    if turn.driver and not (turn.by_folder and PERIOD.search(turn.driver)):
-        return Driver("driver", match_key(turn.driver), kind)
-    return Driver("vehicle" if turn.vehicle else None, match_key(turn.vehicle or ""), kind)
+    name = turn.driver or ""
+    if name and not (turn.by_folder and (PERIOD.search(name) or OCCASION.fullmatch(name))):
+        return Driver("driver", owner_key(name), kind)
+    return Driver("vehicle" if turn.vehicle else None, owner_key(turn.vehicle or ""), kind)

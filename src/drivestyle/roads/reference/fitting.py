@@ -60,6 +60,12 @@ class Driver(NamedTuple):
     vehicle_type: str
 
 
+class Folder(NamedTuple):
+    """A driver who is only a folder's name, and the vehicle of the log in it, if that is known."""
+
+    vehicle: str | None
+
+
 @dataclass
 class Tally:
     """Takes trips in any order. Their passes wait in ``folder``, in files by place."""
@@ -67,6 +73,7 @@ class Tally:
     folder: Path
     built_in: Reference
     _numbers: dict[Driver, int] = field(default_factory=dict)
+    _witnesses: dict[str, int] = field(default_factory=dict)
     _totals: list[Observed] = field(default_factory=list)
     _buffer: list[np.ndarray] = field(default_factory=list)
     _buffered: int = 0
@@ -74,8 +81,11 @@ class Tally:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def add(self, driver: Driver, seen: Observed) -> None:
-        """Count one driver's trip."""
+    def add(self, driver: Driver, seen: Observed, folder: Folder | None = None) -> None:
+        """Count one driver's trip. Give ``folder`` if nothing else vouches for the name."""
+        witness = (folder and folder.vehicle) or driver.name
+        if driver.kind:
+            self._witnesses.setdefault(witness, len(self._witnesses))
         number = self._numbers.setdefault(driver, len(self._numbers))
         if number == len(self._totals):
             self._totals.append(Observed(0.0, 0 * seen.windows, 0 * seen.ratios, np.empty(0)))
@@ -85,7 +95,8 @@ class Tally:
         )
         if driver.kind and len(seen.passes):
             self._buffer.append(passes := seen.passes.copy())
-            passes["driver"] = number
+            passes["driver"], passes["witness"] = number, self._witnesses[witness]
+            passes["by_folder"] = folder is not None
             self._buffered += len(passes)
         if self._buffered >= MAX_BUFFERED:
             self._spill()
@@ -117,7 +128,8 @@ class Tally:
             )
         count = len(PLACE_MEASURES)
         places = self._places(drivers, windows[:, :count], ratios[:, :count], shapes[:, :count])
-        return FleetReference.of(types, _headcount(drivers), places)
+        headcount = max(min(_headcount(drivers), len(self._witnesses)), 1)
+        return FleetReference.of(types, headcount, places)
 
     def _spill(self) -> None:
         passes = np.concatenate([np.empty(0, PASS), *self._buffer])
@@ -189,7 +201,7 @@ def _by_speed(windows: Floats, ratios: Floats, prior: Floats) -> tuple[Floats, F
 
 def _headcount(drivers: list[Driver]) -> int:
     named, unnamed = ({d.name for d in drivers if d.kind == kind} for kind in ("driver", "vehicle"))
-    return max(len(named), len(unnamed), 1)
+    return max(len(named), len(unnamed))
 
 
 def _people(among: pl.Expr | bool = True) -> pl.Expr:
@@ -199,7 +211,16 @@ def _people(among: pl.Expr | bool = True) -> pl.Expr:
 
 
 def _visits(passes: pl.DataFrame, people: pl.DataFrame, shapes: Floats) -> pl.DataFrame:
-    """A row for each driver at each place that enough people pass."""
+    """A row for each driver at each place that enough people pass.
+
+    One person may keep several folders. So a pass that is copied into others counts once, and
+    folders count for no more people than they hold vehicles.
+    """
+    passes = passes.hstack(people[passes["driver"].to_numpy()])
+    if passes["by_folder"].any():
+        same = pl.struct("by_folder", "place", "speed_mps", "latitude", "longitude")
+        passes = passes.sort("person").filter(~pl.col("by_folder") | same.is_first_distinct())
+    enough = pl.min_horizontal(_people(), pl.col("witness").n_unique()) >= MIN_DRIVERS
     driver, windows = passes["driver"].to_numpy(), pl.col("windows")
     node = np.interp(passes["speed_mps"].to_numpy(), SPEEDS_MPS, np.arange(len(SPEEDS_MPS)))
     low = np.minimum(node.astype(int), len(SPEEDS_MPS) - 2)
@@ -207,9 +228,10 @@ def _visits(passes: pl.DataFrame, people: pl.DataFrame, shapes: Floats) -> pl.Da
     shape = shapes[driver, :, low] * (1 - share) + shapes[driver, :, low + 1] * share
     harsh = pl.max_horizontal(*HARD_KINDS, 1e-6)
     return (
-        passes.hstack(people[driver])
-        .with_columns(pl.Series(f"{m}_shape", shape[:, at]) for at, m in enumerate(PLACE_MEASURES))
-        .filter(_people().over("place") >= MIN_DRIVERS)
+        passes.with_columns(
+            pl.Series(f"{m}_shape", shape[:, at]) for at, m in enumerate(PLACE_MEASURES)
+        )
+        .filter(enough.over("place"))
         .with_columns(
             free_kmh=pl.col("pace_kmh")
             .quantile(FREE_FLOW_QUANTILE, "linear")

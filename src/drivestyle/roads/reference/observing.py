@@ -38,13 +38,14 @@ MAX_RATIO = 20.0
 
 PASS = np.dtype(
     [
-        *(("place", "i8"), ("driver", "i4")),
+        *(("place", "i8"), ("driver", "i4"), ("by_folder", "?"), ("witness", "i4")),
         *((name, "f4") for name in ("windows", *PLACE_MEASURES, "speed_mps", "pace_kmh")),
         *((name, "f4") for name in (*HARD_KINDS, "latitude", "longitude")),
     ]
 )
 """One passage through a place. Each measure is its mean ratio to the built-in reference. A kind of
-event is 1, 0, or NaN if the log cannot show it. The position is the events', if there were any."""
+event is 1, 0, or NaN if the log cannot show it. The position is the events', if there were any.
+The ``witness`` numbers the driver or, where only a folder names them, any known vehicle."""
 
 
 class Observed(NamedTuple):
