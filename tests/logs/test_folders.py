@@ -175,3 +175,13 @@ def test_nmea_with_a_wrong_checksum_is_left_out(tmp_path):
     fields = sentences[50].split(",")
     sentences[50] = ",".join([*fields[:7], f"{float(fields[7]) + 2:.3f}", *fields[8:]])
     DRIVE.check(one_trip(save(tmp_path / "a.nmea", "\n".join(sentences))), 0.15)
+
+
+@pytest.mark.parametrize(
+    ("below", "glob"), [("2026-05", "*"), ("2026/05", "*"), ("2026/05", "*/2026")]
+)
+def test_folders_of_dates_below_an_expanded_glob_are_no_drivers(tmp_path, below, glob):
+    for driver in "ann", "bo":
+        (folder := tmp_path / driver / below).mkdir(parents=True)
+        (folder / "a.csv").write_text("time_s,speed_kmh\n0,0\n1,3\n2,6\n")
+    assert [trip.driver for trip in read_trips(sorted(tmp_path.glob(glob)))] == ["ann", "bo"]

@@ -265,3 +265,9 @@ def test_the_advice_for_positions_in_whole_numbers_leads_to_the_drive(tmp_path):
         read_trips(path := save(tmp_path / "a.csv", text))
     (trip,) = read_trips(path, units={"latitude": "E6", "longitude": "E6"})
     assert trip.distance_km == pytest.approx(DRIVE.mps.mean() * DRIVE.time_s[-1] / 1000, rel=0.02)
+
+
+def test_lists_that_each_number_their_trips_from_one_are_all_kept(tmp_path):
+    fleet = {"A": fixes(DRIVE, trip="1"), "B": fixes(OTHER, trip="1")}
+    trips = read_trips(save(tmp_path / "a.json", json.dumps(fleet)))
+    assert [(trip.name, trip.vehicle) for trip in trips] == [("1", "A"), ("a/B/1", "B")]

@@ -103,3 +103,21 @@ def test_a_flag_beside_a_bare_speed_marks_its_readings(header, after_s):
     kmh = np.append(cycle("udds")["speed_kmh"][:506], [41] * after_s)
     trip = trip_of(log_of(kmh, **{header: np.arange(len(kmh)) < 506}))
     assert trip.distance_km == pytest.approx(5.78, rel=0.01)
+
+
+@pytest.mark.parametrize("code", [0, 360, 655.35, 65535])
+def test_a_code_for_no_bearing_is_no_corner(code):
+    seconds = np.arange(len(TOWN))
+    bearing = np.where(seconds % 37 > 34, code, 20 + seconds / 10)
+    assert not events(trip_of(log_of(TOWN["speed_kmh"], bearing=bearing)))
+
+
+def test_a_hard_corner_through_north_is_kept():
+    bearing = np.interp(np.arange(120), [60, 66], [300, 420]) % 360
+    assert events(trip_of(log_of(55 + np.arange(120) / 50, bearing=bearing))) == ["harsh_cornering"]
+
+
+@pytest.mark.parametrize("code", [65535 / 256, 327.67])
+def test_a_decoded_not_available_is_no_speed(code):
+    trip = trip_of(log_of(np.append(TOWN["speed_kmh"], [code] * 200)))
+    assert trip.distance_km == pytest.approx(5.78, rel=0.01)

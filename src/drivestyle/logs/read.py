@@ -49,15 +49,31 @@ def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omissi
             yield Omission(raw.name or source.name, error.with_traceback(None))
     del tables, raw
     seen: Counter[str | None] = Counter()
+    taken: set[str] = set()
     for sheet, table in logs:
         seen[sheet] += 1
         # Tracks may share a name, or have none.
         sheet = f"{sheet or 'track'}{f' ({seen[sheet]})' if seen[sheet] > 1 else ''}"
         own = replace(source, name=f"{source.name}/{sheet}") if len(logs) > 1 else source
         try:
-            yield from assemble_trips(table, Dialect.infer(table, options).clock, own, options)
+            trips = assemble_trips(table, Dialect.infer(table, options).clock, own, options)
+            yield from _named_apart(trips, own.name, taken) if len(logs) > 1 else trips
         except LogError as error:
             yield Omission(own.name, error.with_traceback(None))
+
+
+def _named_apart(
+    trips: Iterator[Trip | Omission], table: str, taken: set[str]
+) -> Iterator[Trip | Omission]:
+    """Each table may number its trips from 1. A name that an earlier one has takes its table's."""
+    names = []
+    for trip in trips:
+        if isinstance(trip, Trip):
+            if trip.name in taken or trip.name.rpartition("#")[0] in taken:
+                trip = replace(trip, name=f"{table}/{trip.name}")
+            names.append(trip.name)
+        yield trip
+    taken.update(names)
 
 
 def _part_trips(part: Part, source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:

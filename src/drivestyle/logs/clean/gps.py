@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from drivestyle.filters import smooth
+from drivestyle.filters import runs, smooth, within
 from drivestyle.logs.clean.resample import Readings, firsts_of_every
 from drivestyle.logs.clean.speed import MAX_GRIP_MPS2, TOP_SPEED_MPS, EvenSpeed
 from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, Floats
@@ -14,6 +14,7 @@ from drivestyle.trip import KMH, METRES_PER_DEGREE, Flags, Floats
 MIN_HEADING_MPS = 12 * KMH
 MAX_HEADING_STEP_S = 2.5
 MAX_HEADING_NOISE_MPS2 = 0.6
+MIN_LEAP_DEG = 3
 FIX_STEP_S = 0.95
 """Fixes are used about a second apart: over less, their noise is all that their moves show."""
 
@@ -131,6 +132,23 @@ class Fixes:
 
 def _wrapped(degrees: Floats) -> Floats:
     return degrees - 360 * np.rint(degrees / 360)
+
+
+def real_bearings(bearings: Readings) -> Readings:
+    """Leave out what loggers write for no bearing: -1, or a 0 or a code out of nowhere."""
+    # On a scale from -180 to 180, -1 is a bearing like any other.
+    if not (bearings.values < -1).any():
+        bearings = bearings.only(bearings.values != -1)
+    degrees = bearings.values
+    first, stop = runs((degrees == 0) | (degrees >= 360))
+    inner = (first > 1) & (stop < len(degrees) - 1)
+    if not inner.any():
+        return bearings
+    first, stop, turns = first[inner], stop[inner], np.abs(_wrapped(np.diff(degrees)))
+    # A real turn builds up and dies away.
+    sudden = (turns[first - 1] > 3 * turns[first - 2]) & (turns[stop - 1] > 3 * turns[stop])
+    sudden &= np.minimum(turns[first - 1], turns[stop - 1]) > MIN_LEAP_DEG
+    return bearings.only(~within(first[sudden], stop[sudden], len(degrees)))
 
 
 def lateral_from(headings: Readings, speed: EvenSpeed) -> Floats | str:

@@ -13,7 +13,7 @@ from drivestyle.logs.clean.agreement import (
     blurred_acceleration,
 )
 from drivestyle.logs.clean.channels import Channels
-from drivestyle.logs.clean.gps import FIX_STEP_S, Fixes, lateral_from
+from drivestyle.logs.clean.gps import FIX_STEP_S, Fixes, lateral_from, real_bearings
 from drivestyle.logs.clean.imu import along_vehicle
 from drivestyle.logs.clean.resample import Readings
 from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS, EvenSpeed
@@ -177,11 +177,7 @@ class SignalReader:
         signals, speed = {}, self._speed
         headings: list[tuple[str, Readings]] = []
         for column in self._channels.sources("heading"):
-            found = self._channels.readings(column, self._trip)
-            # Phones write -1 for no bearing. On a scale from -180 to 180 it is one like any other.
-            if not (found.values < -1).any():
-                found = found.only(found.values != -1)
-            found = found.without_holds()
+            found = real_bearings(self._channels.readings(column, self._trip)).without_holds()
             size = column.unit.size if column.unit else 1
             if len(found) and (column.unit or found.values.max() > 2 * np.pi):
                 headings.append((str(column), Readings.of(found.time_s, found.values * size)))

@@ -14,6 +14,8 @@ from drivestyle.trip import KMH, Flags, Floats, Gap, Indices, Provenance
 
 TOP_SPEED_MPS = 400 * KMH
 AIRLINER_MPS = (550 * KMH, 1200 * KMH)
+SPEED_CODES_KMH = (255, 255.996, 327.67)
+"""What a field with all its bits set decodes to: in OBD, in J1939, and in signed hundredths."""
 MAX_GRIP_MPS2 = 11.0
 BRISK_MPS2 = 2.0
 SENSOR_NOISE_MPS = 1.5
@@ -41,7 +43,7 @@ class EvenSpeed:
 
 
 def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
-    """Leave out negative speeds, and OBD's 255 unless the car really got there."""
+    """Leave out negative speeds, and a code such as OBD's 255 that the car never approached."""
     if not len(rows):
         return rows
     negative = rows.values[rows.values < -0.5]
@@ -51,9 +53,10 @@ def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
     invalid = rows.values < -0.5
     if rows.values.max() * unit.size > 254 * KMH:
         kmh = rows.values * unit.size / KMH
-        code = np.abs(kmh - 255) < 0.75
-        if not ((kmh > 240) & (kmh < 255) & ~code).any():
-            invalid |= code
+        for value in SPEED_CODES_KMH:
+            code = np.abs(kmh - value) < 0.75
+            if not ((kmh > value - 15) & (kmh < value) & ~code & ~invalid).any():
+                invalid |= code
     record.repaired(invalid.sum(), "error codes in the speed treated as missing")
     return rows.only(~invalid)
 

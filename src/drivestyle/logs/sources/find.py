@@ -96,16 +96,26 @@ def find_sources(logs: Logs) -> list[Source]:
 
 def _with_drivers(sources: list[Source]) -> list[Source]:
     """Give the files that a shell made of ``logs/*/may.csv`` the drivers that the glob gives."""
+    # ``logs/*`` gives each driver's folder, and what lies below that may be sorted by date.
+    by_date = all(_is_a_period(source) for source in sources if source.driver)
     folders = {
         at: source.label.rpartition("/")[0]
         for at, source in enumerate(sources)
-        if source.driver is None and source.files
+        if (source.driver is None or by_date) and source.files
     }
     drivers = _parting_names(set(folders.values()))
     for at, folder in folders.items():
         if driver := drivers.get(folder):
             sources[at] = replace(sources[at], driver=driver)
     return sources
+
+
+def _is_a_period(source: Source) -> bool:
+    """Whether the sub-folder that stands for a driver is a year, a day, or a month of a year."""
+    name = source.driver or ""
+    if re.fullmatch(r"[01]\d", name):
+        return bool(re.search(rf"(^|/)20\d\d/{name}/", source.label))
+    return bool(re.fullmatch(r"20[0-3]\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?", name))
 
 
 def _parting_names(folders: set[str]) -> dict[str, str]:
