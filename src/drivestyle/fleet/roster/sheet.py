@@ -22,7 +22,7 @@ for _role in ("vehicle", "driver"):
 NAMED_ROLES = ("vehicle", "driver", "type", "zone", "group", "fuel", "mass")
 BLANK = {*PLACEHOLDERS, *(word.replace(" ", "") for word in WORDS["blank"])} - {"nan", "na"}
 NO_KEY = re.compile("0{8,}|f{8,}")
-BRACKETS = re.compile(r"[(\[].*")
+BRACKETS = re.compile(r"[(\[（].*")
 
 
 class Cells(NamedTuple):
