@@ -61,7 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         _allow_any_name()
         # Imports make many lasting objects. Sweeping them, and again at exit, costs 0.1 s.
-        gc.set_threshold(100_000)
+        gc.set_threshold(250_000)
         atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="drivestyle")

@@ -9,7 +9,7 @@ from drivestyle.features.fuels import ELECTRIC, PETROL, Fuel, fuel_named
 from drivestyle.features.usage import STANDING_MPS, idling
 from drivestyle.features.vehicles import VehicleType, vehicle_type
 from drivestyle.features.windows import BANDWIDTH_S, RATE_HZ, at_common_rate, sampled
-from drivestyle.filters import slope, smooth
+from drivestyle.filters import or_zero, slope, smooth
 from drivestyle.physics import road_load_mps2
 from drivestyle.trip import Floats, Trip
 
@@ -70,8 +70,8 @@ def energy_use(
     stated = fuel_named(fuel) if fuel else None
     if np.isnan(speed).all():
         return {}
-    acceleration = np.nan_to_num(smooth(slope(speed, RATE_HZ), BANDWIDTH_S * RATE_HZ))
-    step_s = np.clip(np.nan_to_num(sampled(trip.logged_step_s, trip)), 1, MAX_STEP_S)
+    acceleration = or_zero(smooth(slope(speed, RATE_HZ), BANDWIDTH_S * RATE_HZ))
+    step_s = np.fmin(np.fmax(sampled(trip.logged_step_s, trip), 1), MAX_STEP_S)
     acceleration *= 1 + LOST_PER_STEP_S * (step_s - 1)
     idle, for_long = idling(trip)
 
@@ -106,7 +106,7 @@ def energy_use(
     total, column = _total(rate), "energy_kwh" if used is ELECTRIC else "fuel_l"
     found = {
         column: total,
-        f"idle_{column}": _total(np.where(for_long, rate, 0)),
+        f"idle_{column}": _total(np.where(for_long, rate, 0)) if for_long.any() else 0.0,
         "fuel": used.name,
         "fuel_assumed": not stated and used is not ELECTRIC,
         "co2_kg": total * used.co2_kg,
@@ -139,4 +139,4 @@ def _logged(trip: Trip, key: str, speed_mps: Floats) -> Floats | None:
 
 def _total(per_hour: Floats) -> float:
     """The integral outside gaps, by the trapezoid rule."""
-    return float(np.nansum(per_hour[1:] + per_hour[:-1])) / 2 / HOUR
+    return float(or_zero(per_hour[1:] + per_hour[:-1]).sum()) / 2 / HOUR

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivestyle.features.events import COARSEST_STEP_S
-from drivestyle.filters import slope
+from drivestyle.filters import quantile, slope
 from drivestyle.trip import KMH, Trip
 
 BINS_KMH = {"urban": (-np.inf, 60), "rural": (60, 90), "motorway": (90, np.inf)}
@@ -28,7 +28,8 @@ def trip_dynamics(trip: Trip) -> dict[str, float | str | None]:
         power = (speed * acceleration)[inside & fine & (acceleration > MIN_ACCELERATION_MPS2)]
         va95 = rpa = None
         if len(power) >= MIN_SAMPLES:
-            va95 = float(np.quantile(power, 0.95, method="interpolated_inverted_cdf"))
+            # The regulation gives the k-th smallest of n values the percentile k / n.
+            va95 = quantile(power, (0.95 * len(power) - 1) / (len(power) - 1))
             rpa = float(power.sum() / speed[inside & fine].sum())
             verdict = _verdict(va95, rpa, float(kmh[inside & fine].mean()))
         elif (inside & ~fine).sum() > (inside & fine).sum():

@@ -20,6 +20,7 @@ from drivestyle.features.events import (
 from drivestyle.features.rde import trip_dynamics
 from drivestyle.features.usage import usage
 from drivestyle.features.windows import WINDOW_S
+from drivestyle.filters import or_zero
 from drivestyle.fleet.overlaps import identifying_marks
 from drivestyle.fleet.roster.attribution import Claim, Turn, turns
 from drivestyle.fleet.settings import AnalysisSettings
@@ -129,9 +130,7 @@ def _assess(
     judgement, scored = judged.judgement, scored_windows(judged)
     # A trip too short for a style counts toward its driver, but shows no verdict of its own.
     shown = scored & (judged.cause is None)
-    codes = style_codes(
-        np.where(shown, np.nan_to_num(judgement.score), np.nan), judgement.probabilities
-    )
+    codes = style_codes(np.where(shown, or_zero(judgement.score), np.nan), judgement.probabilities)
     tags = {
         name.removeprefix(TAG_SCORE): np.heaviside(scores, 0)
         for name, scores in judgement.extras.items()
@@ -223,12 +222,13 @@ def _energy(
         figures.get(f"acceleration_{whose}", 0) + figures.get(f"braking_{whose}", 0)
         for whose in ("own", "ordinary")
     )
+    limits = speed_limits(trip, thresholds)
     return energy_use(
         trip,
         fuel=turn.fuel,
         mass_kg=turn.mass_kg,
         briskness=own / ordinary if ordinary else None,
-        limit_mps=np.nan_to_num(speed_limits(trip, thresholds), nan=SCORER.default_limit_kmh * KMH),
+        limit_mps=np.where(np.isnan(limits), SCORER.default_limit_kmh * KMH, limits),
     )
 
 

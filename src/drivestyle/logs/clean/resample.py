@@ -193,7 +193,8 @@ class Readings:
         # A logger's every step may be long; most often none stands out from the shortest.
         if len(long) and len(long := long[steps[long] > GAP_IN_STEPS * steps.min()]):
             around = np.clip(long[:, None] + np.arange(-5, 6), 0, len(steps) - 1)
-            usual = np.median(np.where(around == long[:, None], np.median(steps), steps[around]), 1)
+            others = np.where(around == long[:, None], quantile(steps, 0.5), steps[around])
+            usual = np.sort(others)[:, 5]
             gap[long] = steps[long] > np.maximum(GAP_IN_STEPS * usual, self.heartbeat_s())
         return gap
 

@@ -83,7 +83,7 @@ class Scores:
             weight = self.by_cause[name].weight
             if (seen := np.isfinite(self.ratios[name]) & (weight > 0)).any():
                 level, ratio = (
-                    float(np.average(each[seen], weights=weight[seen]))
+                    float(each[seen] @ weight[seen] / weight[seen].sum())
                     for each in (usual, self.ratios[name])
                 )
                 found[name] = ratio * level, level
