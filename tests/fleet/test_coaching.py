@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.coaching import fleet, outcomes
 from drivestyle import analyze
+from drivestyle.cli._summary import show_scores
 from drivestyle.errors import InputError, UsageError
 from drivestyle.fleet import AnalysisSettings, assessment
 from drivestyle.fleet.coached import read_coached
@@ -79,6 +80,18 @@ def test_a_month_comes_from_the_cache_and_is_compared_with_the_last(
 def test_a_wrong_option_is_named(options, cause):
     with pytest.raises(UsageError, match=cause):
         analyze("never read.csv", **options)
+
+
+def test_a_month_whose_trips_start_late_is_still_compared_with_the_last():
+    ledger = pl.DataFrame({"day": [date(2026, 2, 3), date(2026, 3, 20), date(2026, 3, 31)]})
+    earlier, later = compared_days(ledger[1:], ledger, date(2026, 3, 1))
+    assert (earlier.last, later.first) == (date(2026, 2, 28), date(2026, 3, 1))
+
+
+def test_the_command_rounds_an_interval_as_the_pages_do(logs, capsys):
+    trips = analyze(logs / "undated.csv", report=False).trips
+    show_scores(trips.with_columns(score_low=pl.lit(56.5), score_high=pl.lit(62.5)))
+    assert "57-63" in capsys.readouterr().out
 
 
 def test_a_sheet_of_sessions_is_read_as_people_save_it(tmp_path):

@@ -33,9 +33,9 @@ def show_scores(table: "pl.DataFrame") -> None:
     shown = table.sort("score", descending=True, nulls_last=True, maintain_order=True).head(
         MAX_ROWS
     )
-    span = pl.format(
-        "{}-{}", pl.col("score_low").round().cast(int), pl.col("score_high").round().cast(int)
-    )
+    # A half goes up, as on the pages.
+    ends = (pl.col(end).round(mode="half_away_from_zero") for end in ("score_low", "score_high"))
+    span = pl.format("{}-{}", *(end.cast(int) for end in ends))
     show_table(
         shown.select(
             *names,

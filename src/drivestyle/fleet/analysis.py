@@ -94,7 +94,7 @@ class Analysis:
         everything = with_costs(with_owners(everything, settings.roster), options.prices)
         ledger = within(everything, options)
         counted, history = counted_trips(ledger), counted_trips(everything)
-        compared = compared_days(counted, history)
+        compared = compared_days(counted, history, options.first_day)
         ranking = ranking_table(counted, trends(history, compared, settings), settings)
         notes = list(run_notes(collected, ledger, ranking, settings))
         if ledger is not everything and (undated := everything["day"].null_count()):
@@ -210,7 +210,7 @@ class Analysis:
     def _periods(self) -> Iterator[Period]:
         settings, history = self.settings, self.history
         counted = within(history, settings.tables)
-        compared = compared_days(counted, history)
+        compared = compared_days(counted, history, settings.tables.first_day)
         yield Period("", Days.of(counted), compared, self.ranking, self.groups)
         most = max(MIN_PERIODS, MAX_PERIOD_ROWS // self.ranking.height)
         for key, days in list(calendar_periods(counted).items())[:most]:

@@ -68,17 +68,21 @@ def calendar_periods(ledger: pl.DataFrame) -> dict[str, Days]:
     return {}
 
 
-def compared_days(chosen: pl.DataFrame, everything: pl.DataFrame) -> tuple[Days, Days] | None:
+def compared_days(
+    chosen: pl.DataFrame, everything: pl.DataFrame, first_day: date | None = None
+) -> tuple[Days, Days] | None:
     """The earlier and the later days between which a run looks for changes.
 
-    A run is compared with the days before it. Where those have no trips, its last four weeks, or
-    its later half if that is less, are compared with the rest.
+    A run is compared with the days before its ``first_day``, or before its first trip. Where
+    those have no trips, its last four weeks, or its later half if that is less, are compared with
+    the rest.
     """
     span = Days.of(chosen)
     if not span:
         return None
-    if everything.select(span.earlier.holds.any()).item():
-        return span.earlier, span
+    asked = Days(first_day or span.first, span.last)
+    if everything.select(asked.earlier.holds.any()).item():
+        return asked.earlier, asked
     if span.first == span.last:
         return None
     last_earlier = span.last - min(RECENT, timedelta(((span.last - span.first).days + 1) // 2))

@@ -32,7 +32,7 @@ function drawChanged({period, ranking}) {
   const days = period.compared && `${daysName(period.compared[1])}, against ${daysName(period.compared[0])}.`;
   byId("changed-note").textContent = !NAMED ? NO_NAMES : !days ? "This needs logs with dates, from two days or more."
     : !compared.length ? `${days} Nobody drove enough in both.`
-    : `${days} ${rows.length ? people(rows) : "None"} of the ${people(compared)} who drove in both changed beyond doubt.`;
+    : `${days} Of ${people(compared)} who drove in both, ${rows.length ? people(rows) : "none"} changed beyond doubt.`;
   byId("changed-list").replaceChildren(rows.length ? list("changed", [
     nameColumn(rows, {typed: true, brief: true}),
     {title: "Trend", key: "trend", cell: row => make("span", {className: row.trend}, row.trend)}, number("Points", "change", changeOf),
