@@ -86,6 +86,7 @@ def test_a_month_whose_trips_start_late_is_still_compared_with_the_last():
     ledger = pl.DataFrame({"day": [date(2026, 2, 3), date(2026, 3, 20), date(2026, 3, 31)]})
     earlier, later = compared_days(ledger[1:], ledger, date(2026, 3, 1))
     assert (earlier.last, later.first) == (date(2026, 2, 28), date(2026, 3, 1))
+    assert compared_days(ledger, ledger, date.min) == compared_days(ledger, ledger)
 
 
 def test_the_command_rounds_an_interval_as_the_pages_do(logs, capsys):

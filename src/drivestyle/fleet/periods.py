@@ -80,7 +80,7 @@ def compared_days(
     span = Days.of(chosen)
     if not span:
         return None
-    asked = Days(first_day or span.first, span.last)
+    asked = Days(max(first_day or span.first, date.min + ONE_DAY), span.last)
     if everything.select(asked.earlier.holds.any()).item():
         return asked.earlier, asked
     if span.first == span.last:
