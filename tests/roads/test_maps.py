@@ -134,7 +134,8 @@ def test_trips_off_the_map_are_scored_as_without_it(extract, command, tmp_path):
 def test_watch_and_features_get_the_limit_and_the_engine_prints_nothing(extract, capfd):
     log, watcher = drive(TOWN + LENGTH, 72), Watcher(map=extract)
     verdicts = [verdict for row in log.to_dicts() for verdict in watcher.feed(row)]
-    assert [event.kind for verdict in verdicts for event in verdict.events] == ["speeding"]
+    (event,) = [event for verdict in verdicts for event in verdict.events]
+    assert (event.kind, event.ongoing) == ("speeding", True)
     assert window_table(log, map=extract)["over_limit"][5] == pytest.approx(np.log(72 / 50), 0.02)
     assert capfd.readouterr().out == ""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drivestyle.features.events import MAX_NOISE_MPS, Event
+from drivestyle.features.events import MAX_NOISE_MPS, MAX_UNLIMITED_S, Event
 from drivestyle.features.windows import MOVING_MPS
 from drivestyle.live.verdict import LiveEvent, rounded
 from drivestyle.logs.clean.speed import MAX_SPIKE_S
@@ -56,7 +56,9 @@ class Sightings:
             if start <= until and not waited:
                 self._until_s[event.kind] = max(until, end)
                 continue
-            ongoing = known_s - end < OVER_AFTER_S
+            ongoing = known_s - end < (
+                MAX_UNLIMITED_S if _lost_limit(event, trip) else OVER_AFTER_S
+            )
             wait_s = MAX_WAIT_S if ongoing else PROVEN_AFTER_S
             proven = known_s - start >= (HOLD_SHOWN_AFTER_S if _is_leap(event, trip) else wait_s)
             # What the buffer's own start cuts through is no news.
@@ -70,6 +72,14 @@ class Sightings:
                 peak = rounded(event.peak, 2)
                 found.append(LiveEvent(event.kind, start, end, peak, event.origin, ongoing))
         return found
+
+
+def _lost_limit(event: Event, trip: Trip) -> bool:
+    """Whether speeding ends only because the map has had no sure limit since, as at the end."""
+    if event.kind != "speeding" or "map_limit_mps" not in trip.signals:
+        return False
+    since = trip.signals["speed_limit_mps"][round(event.end_s * trip.rate_hz) + trip.rate_hz :]
+    return not np.isfinite(since).any()
 
 
 def _is_from_speed(event: Event) -> bool:
