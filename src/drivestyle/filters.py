@@ -27,6 +27,14 @@ def smooth(values: Floats, sigma: float) -> Floats:
     return bell_sum(np.where(known, values, 0.0), sigma) / weight
 
 
+def moving_sum(values: np.ndarray, back: int, ahead: int) -> np.ndarray:
+    """Sum the rows from ``back`` before each to ``ahead`` after it. There must be no gaps."""
+    zeros = np.zeros((back + 1, *values.shape[1:]))
+    total = np.cumsum(np.concatenate([zeros, values, zeros[:1].repeat(max(ahead, 0), 0)]), axis=0)
+    width = back + ahead + 1
+    return total[width : width + len(values)] - total[: len(values)]
+
+
 def slope(values: Floats, rate_hz: float, reach: int = 1) -> Floats:
     """Change per second over ``reach`` samples each way; NaN where that would touch a gap."""
     result = np.full(len(values), np.nan)

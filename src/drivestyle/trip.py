@@ -23,6 +23,8 @@ MAX_FINE_STEP_S = 3.2
 USUAL_NOISE_MPS = 0.2
 """Rounding and the driving itself give up to this much in a good log."""
 MIN_NOISE_SAMPLES = 12
+SENSORS = "motion sensors"
+"""The key under which a trip's provenance speaks of an accelerometer's three axes."""
 SETTINGS = ("condition", "scene")
 """What a study says of where and how a run was driven."""
 
@@ -46,6 +48,7 @@ class SetAside(Enum):
     INVALID = "readings marked as invalid"
     TRANSIT = "a train or a plane"
     WALK = "walking pace"
+    HANDLING = "handling of the phone"
 
 
 class Gap(Enum):
@@ -130,7 +133,12 @@ class Trip:
         rest to 1); ``latitude_deg`` and ``longitude_deg``, or a simulator's ``x_m`` and ``y_m``,
         with ``position_fix``, which is 1 where they were measured and 0 where interpolated;
         and, in a trip with no speed, ``accel_x`` to ``accel_z`` (m/s²) and ``gyro_x`` to
-        ``gyro_z`` (rad/s) along the sensor's own axes.
+        ``gyro_z`` (rad/s) along the sensor's own axes. Three axes of an accelerometer also give
+        the level acceleration ``sensed_x_mps2`` and ``sensed_y_mps2``, which are forward and
+        sideways where ``sensed_aligned`` is 1; ``sensed_straight`` and ``sensed_handling``, which
+        are 1 while a gyroscope shows no turning and while the sensor moves in the vehicle; and
+        ``sensed_speed_mps``, the speed without its lag behind them.
+        Where they gave ``lateral_mps2``, ``route_lateral_mps2`` is what it is without them.
     provenance : Provenance
     others : dict of ndarray
         Every other measured column by its header, in its logged unit, if they were asked for.
@@ -251,7 +259,7 @@ class Trip:
             "vehicle": self.vehicle,
             "start_time": self.start_time and self.start_time.isoformat(timespec="seconds"),
             "duration_s": round(self.duration_s, 3),
-            "distance_km": round(self.distance_km, 3),
+            "distance_km": round(self.distance_km, 3) if known.any() else None,
             "max_speed_kmh": round(self.max_speed_kmh, 1) if known.any() else None,
             "logged_step_s": round(float(np.median(steps)), 3) if len(steps) else None,
             "gaps_s": float((~known).sum() / self.rate_hz),

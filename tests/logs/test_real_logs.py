@@ -67,4 +67,4 @@ def test_phone_sensors_without_speed_are_read_only_on_request(data):
     assert (trip.name, trip.rate_hz) == ("17", 10)
     assert trip.duration_s == pytest.approx(406, abs=1)
     assert np.isnan(trip.speed_mps).all()
-    assert set(trip.signals) == {f"{s}_{axis}" for s in ("accel", "gyro") for axis in "xyz"}
+    assert set(trip.signals) > {f"{s}_{axis}" for s in ("accel", "gyro") for axis in "xyz"}

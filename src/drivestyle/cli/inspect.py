@@ -32,6 +32,7 @@ def run(
 ) -> None:
     """Show what was read from a log, and what was repaired."""
     import json
+    from dataclasses import replace
 
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import printable
@@ -42,7 +43,10 @@ def run(
     batch = map_trips(
         _described,
         log,
-        read_options(column, unit, rate, dbc, date_order, map_file, reference),
+        replace(
+            read_options(column, unit, rate, dbc, date_order, map_file, reference),
+            speed_optional=True,
+        ),
         whole=True,
     )
     if not batch.results:
@@ -72,27 +76,46 @@ class _Described(NamedTuple):
 
 def _described(trip: "Trip") -> _Described:
     from drivestyle.features.events import Thresholds, find_events
+    from drivestyle.features.sensed import Sensed, handling_s
+    from drivestyle.style.judging import judge_trip
+    from drivestyle.style.verdicts import UNKNOWN, style_of
 
     sightings = find_events(trip, Thresholds())
     unseen = {kind: seen.cause for kind, seen in sightings.items() if seen.cause}
     starts = {order: at.isoformat(timespec="seconds") for order, at in trip.possible_starts.items()}
-    more = {"unseen_events": unseen, "unused_columns": trip.provenance.unused_columns()}
+    more: dict[str, Any] = {
+        "unseen_events": unseen,
+        "unused_columns": trip.provenance.unused_columns(),
+    }
+    if Sensed.of(trip):
+        judged = judge_trip(trip, None, Thresholds())
+        score = judged.estimate.score if judged.estimate and not judged.cause else None
+        more["motion_sensors"] = {
+            "style": UNKNOWN if score is None else style_of(score, {}, ordered=False),
+            "score": score and round(score, 1),
+            "note": judged.note,
+            "handling_s": handling_s(trip),
+            **{kind: len(seen.events) for kind, seen in sightings.items() if seen.events},
+        }
     return _Described(trip.describe() | more, starts, trip.possible_starts_s)
 
 
 def _as_text(trip: dict[str, Any]) -> str:
     lines = [f"{trip['trip']}  ({trip['source']})"]
     lines += [f"  {key}: {trip[key]}" for key in ("driver", "vehicle", "start_time") if trip[key]]
-    lines.append(f"  {trip['duration_s']:,.0f} s, {trip['distance_km']:,.2f} km")
+    lines.append(f"  {trip['duration_s']:,.0f} s, ")
+    lines[-1] += "no speed" if trip["distance_km"] is None else f"{trip['distance_km']:,.2f} km"
     if trip["logged_step_s"] is not None:
         lines[-1] += (
             f", top speed {trip['max_speed_kmh']:.0f} km/h, a speed reading every "
             f"{trip['logged_step_s']:g} s, {trip['gaps_s']:,.0f} s in gaps"
         )
+    sensors = trip.get("motion_sensors", {}).items()
     for title, entries in (
         ("Used", [f"{signal}: {origin}" for signal, origin in trip["used"].items()]),
         ("Not used", [f"{signal}: {cause}" for signal, cause in trip["unused"].items()]),
         ("Columns not used", trip["unused_columns"]),
+        ("With the motion sensors", [f"{key}: {value}" for key, value in sensors if value]),
         ("Events it cannot show", [": ".join(pair) for pair in trip["unseen_events"].items()]),
         ("Repaired", trip["repairs"] or ["nothing"]),
     ):

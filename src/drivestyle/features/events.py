@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from drivestyle.errors import UsageError
+from drivestyle.features.sensed import Sensed
 from drivestyle.features.vehicles import CAR, vehicle_type
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ, at_common_rate, driven_speed, sampled
 from drivestyle.filters import bridged, reduce_runs, runs, slope, smooth
@@ -16,6 +17,8 @@ from drivestyle.trip import KMH, Flags, Floats, Indices, Trip
 
 HARSH_KINDS = ("harsh_braking", "harsh_acceleration", "harsh_cornering")
 KINDS = (*HARSH_KINDS, "speeding")
+MANOEUVRE = "harsh_manoeuvre"
+"""A harsh event of motion sensors that cannot tell forward from sideways."""
 COARSEST_STEP_S = 1.7
 LONGEST_TURN_STEP_S = 2.5
 """A bend is still followed across one missed reading."""
@@ -33,6 +36,10 @@ SAME_EVENT_S = 5.0
 RELEASE = 0.7
 """An event lasts while its signal stays above this share of the threshold."""
 BEYOND_A_CAR_MPS2 = 15
+STOPPED_WITHIN_S = 2
+REBOUND_S = 1.5
+"""A phone that takes gravity out feels a push the other way so soon after a hard stop."""
+UNALIGNED = "the motion sensors cannot tell forward from sideways"
 TOO_FAR_APART = "the speed readings are too far apart, or have too many gaps"
 
 
@@ -62,6 +69,11 @@ class Thresholds:
     speeding: float = 10.0
     speeding_duration: float = 5.0
     speed_limit: float | None = None
+
+    @property
+    def harsh_manoeuvre(self) -> float:
+        """That of braking, which is the commonest harsh event."""
+        return self.harsh_braking
 
 
 @dataclass(frozen=True)
@@ -148,23 +160,70 @@ class Sighting(NamedTuple):
 
 
 class _View(NamedTuple):
-    """A signal at the common rate, NaN where it shows nothing, and why that might be."""
+    """A signal at the common rate, NaN where it shows nothing, and why that might be.
+
+    ``felt`` marks where it comes from motion sensors.
+    """
 
     values: Floats
     coarse: Flags
     cause: str
+    felt: Flags | None = None
 
 
 def find_events(trip: Trip, thresholds: Thresholds) -> dict[str, Sighting]:
     """Look for each kind of event, and add those that the tracker reported."""
     speed = at_common_rate(driven_speed(trip), trip)
-    ahead = _longitudinal(trip, speed)
-    forces = ahead._replace(values=-ahead.values), ahead, _lateral(trip)
-    found = {
-        kind: _with_reported(kind, _harsh(kind, force, speed, thresholds), trip)
-        for kind, force in zip(HARSH_KINDS, forces, strict=True)
-    }
-    return found | {"speeding": _speeding(trip, speed, thresholds)}
+    ahead, aside, paced, more = _longitudinal(trip, speed), _lateral(trip), speed, {}
+    if sensed := Sensed.of(trip):
+        sensed = sensed.over_a_second()
+        ahead, aside = _felt(ahead, sensed.x, sensed), _felt(aside, np.abs(sensed.y), sensed)
+        paced = np.where(np.isfinite(sensed.x), sensed.speed_mps, speed)
+        more = _manoeuvres(sensed, paced, thresholds)
+    found = {}
+    views = ahead._replace(values=-ahead.values), ahead, aside
+    for kind, view in zip(HARSH_KINDS, views, strict=True):
+        spans = _harsh_spans(kind, view, paced, thresholds)
+        if kind == "harsh_acceleration" and view.felt is not None:
+            spans = _without_rebounds(spans, view, thresholds)
+        found[kind] = _with_reported(kind, _sighting(kind, spans, view, speed), trip)
+    return found | more | {"speeding": _speeding(trip, speed, thresholds)}
+
+
+def _without_rebounds(spans: Floats, ahead: _View, thresholds: Thresholds) -> Floats:
+    starts = spans[:, 0].astype(np.intp)
+    since = np.maximum(starts - round(REBOUND_S * RATE_HZ) - 1, 0)
+    return spans[~(reduce_runs(np.fmin, ahead.values, since, starts) < -thresholds.harsh_braking)]
+
+
+def _manoeuvres(sensed: Sensed, speed: Floats, thresholds: Thresholds) -> dict[str, Sighting]:
+    """Events of unknown direction. What may be a bend must be harsh for a bend too."""
+    size = np.where(sensed.aligned, np.nan, np.hypot(sensed.x, sensed.y))
+    if not (felt := np.isfinite(size)).any():
+        return {}
+    spans = _harsh_spans(MANOEUVRE, _View(size, np.zeros_like(felt), "", felt), speed, thresholds)
+    starts, stops = spans[:, :2].T.astype(np.intp)
+    straight = (
+        reduce_runs(np.add, sensed.straight.astype(float), starts, stops) > (stops - starts) / 2
+    )
+    spans = spans[straight | (spans[:, 2] >= thresholds.harsh_cornering)]
+    events: list[Event] = []
+    for event in _events(MANOEUVRE, spans, len(speed)):
+        if events and event.start_s - events[-1].end_s <= REBOUND_S:
+            events[-1] = events[-1]._replace(
+                end_s=event.end_s, peak=max(event.peak, events[-1].peak)
+            )
+        else:
+            events.append(event)
+    return {MANOEUVRE: Sighting(events, 0.0, None)}
+
+
+def _felt(view: _View, force: Floats, sensed: Sensed) -> _View:
+    """Believe the motion sensors wherever they show the vehicle, and the speed elsewhere."""
+    felt = np.isfinite(force)
+    values = np.where(sensed.aligned, force, np.where(felt, np.nan, view.values))
+    cause = UNALIGNED if (felt & ~sensed.aligned).sum() > MIN_SEEN_SHARE * len(felt) else view.cause
+    return _View(values, view.coarse & ~felt, cause, sensed.aligned)
 
 
 def _longitudinal(trip: Trip, speed: Floats) -> _View:
@@ -188,7 +247,11 @@ def _lateral(trip: Trip) -> _View:
             "lateral_acceleration", "the log has no lateral acceleration, heading or positions"
         )
         return _View(np.full(len(step), np.nan), coarse, cause)
-    lateral = np.abs(smooth(at_common_rate(trip.signals["lateral_mps2"], trip), 0.7))
+    lateral = at_common_rate(trip.signals["lateral_mps2"], trip)
+    if "route_lateral_mps2" in trip.signals and (sensed := Sensed.of(trip)):
+        route = at_common_rate(trip.signals["route_lateral_mps2"], trip)
+        lateral = np.where(sensed.handled, route, lateral)
+    lateral = np.abs(smooth(lateral, 0.7))
     cause = "the readings of sideways acceleration are too far apart, or mostly missing"
     return _View(np.where(step > LONGEST_TURN_STEP_S, np.nan, lateral), coarse, cause)
 
@@ -203,22 +266,32 @@ def _confirmed(derived: Floats, measured: Floats) -> Floats:
     return np.where(np.isfinite(low), np.clip(derived, low, high), derived)
 
 
-def _harsh(kind: str, view: _View, speed: Floats, thresholds: Thresholds) -> Sighting:
+def _harsh_spans(kind: str, view: _View, speed: Floats, thresholds: Thresholds) -> Floats:
+    """The first sample of each event, the one after its last, and its peak."""
     force, threshold = view.values, getattr(thresholds, kind)
     if not (force >= threshold).any():
-        return _sighting(kind, np.empty((0, 3)), view, speed)
+        return np.empty((0, 3))
     starts, stops = runs(force > RELEASE * threshold)
-    peaks = reduce_runs(np.fmax, force, starts, stops)
+    peaks, lasted_s = reduce_runs(np.fmax, force, starts, stops), (stops - starts) / RATE_HZ
     # The slope at a sample spans its neighbours, so the speeds it came from reach one further.
     fastest = reduce_runs(np.fmax, speed, np.maximum(starts - 1, 0), stops)
+    if view.felt is not None:
+        felt = view.felt[starts]
+        lasted_s += felt * (1 - 1 / RATE_HZ)  # each sample is a whole second's mean
+        if kind == "harsh_braking":
+            # A hard stop from a low speed is over before a GPS speed has shown how fast it began.
+            ends = np.minimum(stops + STOPPED_WITHIN_S * RATE_HZ, len(speed))
+            slowest = reduce_runs(np.fmin, speed, starts, ends)
+            stop = felt & (slowest <= MOVING_MPS) & (fastest > MOVING_MPS)
+            fastest = np.maximum(fastest, stop * Thresholds.harsh_speed * KMH)
+        fastest = np.where(felt & np.isnan(fastest), np.inf, fastest)
     real = (
         (peaks >= threshold)
         & (peaks < BEYOND_A_CAR_MPS2)
-        & (stops - starts >= thresholds.harsh_duration * RATE_HZ)
+        & (lasted_s >= thresholds.harsh_duration)
         & (fastest >= thresholds.harsh_speed * KMH)
     )
-    spans = np.column_stack([starts, stops, _sign(kind) * peaks])[real]
-    return _sighting(kind, spans, view, speed)
+    return np.column_stack([starts, stops, _sign(kind) * peaks])[real]
 
 
 def _sign(kind: str) -> int:
@@ -348,13 +421,16 @@ def _sighting(kind: str, spans: Floats, view: _View, speed: Floats) -> Sighting:
     # A coarse tracker hurries when something happens, so its few short steps are no fair sample.
     if view.coarse[logged].sum() > MIN_SEEN_SHARE * logged.sum():
         return Sighting(None, 0.0, view.cause)
-    visible, last_s = np.isfinite(view.values), (len(speed) - 1) / RATE_HZ
-    events = [
-        Event(kind, start / RATE_HZ, min(stop / RATE_HZ, last_s), round(peak, 2))
-        for start, stop, peak in spans.tolist()
-    ]
+    visible, events = np.isfinite(view.values), _events(kind, spans, len(speed))
     seen_km = float(np.nansum(speed[visible])) / RATE_HZ / 1000
     if not events and visible[counted].mean() < MIN_SEEN_SHARE:
         # The distance still counts: leaving out only the trips with no event would raise the rate.
         return Sighting(None, seen_km if seen_km >= MIN_SEEN_KM else 0.0, view.cause)
     return Sighting(events, seen_km, None)
+
+
+def _events(kind: str, spans: Floats, samples: int) -> list[Event]:
+    return [
+        Event(kind, start / RATE_HZ, min(stop, samples - 1) / RATE_HZ, round(peak, 2))
+        for start, stop, peak in spans.tolist()
+    ]

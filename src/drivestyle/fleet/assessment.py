@@ -11,6 +11,7 @@ import numpy as np
 
 from drivestyle.features.energy import energy_use
 from drivestyle.features.events import (
+    KINDS,
     Event,
     Thresholds,
     find_events,
@@ -18,8 +19,9 @@ from drivestyle.features.events import (
     speeding_figures,
 )
 from drivestyle.features.rde import trip_dynamics
+from drivestyle.features.sensed import Sensed, handling_s
 from drivestyle.features.usage import usage
-from drivestyle.features.windows import WINDOW_S
+from drivestyle.features.windows import RATE_HZ, WINDOW_S
 from drivestyle.filters import or_zero
 from drivestyle.fleet.overlaps import identifying_marks
 from drivestyle.fleet.roster.attribution import Claim, Turn, turns
@@ -155,6 +157,7 @@ def _assess(
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},
     }
+    row |= _sensed(trip, row)
     row |= verdict_columns(row, settings) if shown.any() else {"style": UNKNOWN}
     sketch = None
     if settings.report:
@@ -192,6 +195,17 @@ def _scores(judged: Judged) -> dict[str, Any]:
             np.mean(judged.judgement.score[scored].round(1) > CUT_OFFS[1])
         )
         found |= {f"p_{style}": float(p[scored].mean()) for style, p in probabilities.items()}
+    return found
+
+
+def _sensed(trip: Trip, row: Mapping[str, Any]) -> dict[str, float]:
+    """The handling of a phone and, with no speed, the times that stand in for distances."""
+    if (sensed := Sensed.of(trip)) is None:
+        return {}
+    found = {"handling_s": handling_s(trip)}
+    if row["distance_km"] is None and (seen_s := float(np.isfinite(sensed.x).sum()) / RATE_HZ):
+        found |= {"no_speed_s": seen_s, "no_speed_scored_s": row["scored_s"]}
+        found["no_speed_events"] = len(row["events"])
     return found
 
 
@@ -248,9 +262,10 @@ def _event(event: Event, trip: Trip, thresholds: Thresholds, located: bool) -> d
     severity = abs(event.peak) / max(getattr(thresholds, event.kind), 0.1)
     if event.kind == "speeding":
         severity = 1 + ((event.over_limit_kmh or 0) - thresholds.speeding) / SPEEDING_DOUBLES_IN_KMH
+    speed = trip.signals.get("sensed_speed_mps", trip.speed_mps)
     found = event._asdict() | {
-        "speed_before_kmh": round(at(trip.speed_mps, event.start_s - (reach_s or 0.5)) / KMH, 1),
-        "speed_after_kmh": round(at(trip.speed_mps, event.end_s + reach_s) / KMH, 1),
+        "speed_before_kmh": round(at(speed, event.start_s - (reach_s or 0.5)) / KMH, 1),
+        "speed_after_kmh": round(at(speed, event.end_s + reach_s) / KMH, 1),
         "severity": round(severity, 2),
     }
     if located and "latitude_deg" in trip.signals:
@@ -274,7 +289,7 @@ def _events(trip: Trip, thresholds: Thresholds, settings: AnalysisSettings) -> d
         **{f"{kind}_silent_km": km for kind, seen in sightings.items() if (km := seen.silent_km)},
         **{f"{kind}_tracked": True for kind, seen in sightings.items() if seen.tracked},
         **{kind: len(seen.events) for kind, seen in sightings.items() if seen.events is not None},
-        **{f"{kind}_km": seen.seen_km for kind, seen in sightings.items()},
+        **{f"{kind}_km": sightings[kind].seen_km for kind in KINDS},
     }
 
 

@@ -55,8 +55,9 @@ class Collector:
     _sources: dict[int, Source] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if self.settings.model:
-            self.options = self.settings.model.read_options(self.options)
+        model = self.settings.model
+        self.options = replace(self.options, speed_optional=True)
+        self.options = model.read_options(self.options) if model else self.options
 
     def collect(self, sources: Sequence[Source], *, lasting: bool) -> Collected:
         """Assess what the store lacks. Raises ``LogError`` if no log can be read.

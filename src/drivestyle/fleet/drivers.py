@@ -8,7 +8,7 @@ import polars as pl
 
 from drivestyle.features.events import KINDS
 from drivestyle.fleet.overlaps import find_copies
-from drivestyle.fleet.pooling import OWNER, pooled, totals
+from drivestyle.fleet.pooling import OWNER, known_sum, pooled, totals
 from drivestyle.fleet.ranks import ranked
 from drivestyle.fleet.roster import Roster
 from drivestyle.fleet.settings import AnalysisSettings
@@ -18,6 +18,7 @@ from drivestyle.fleet.tables import (
     FIGURES,
     REASONS,
     SCORE,
+    SENSED,
     TREND,
     USAGE,
     Schema,
@@ -56,6 +57,7 @@ DRIVERS: Schema = {
     **FIGURES,
     **USAGE,
     **ENERGY,
+    **SENSED,
 }
 GROUPS: Schema = {
     **texts("group", "vehicle_type"),
@@ -159,7 +161,7 @@ def ranking_table(
     shared = _shared_kinds(counted)
     rows = [_driver(group, shared, settings) for group in groups.iter_rows(named=True)]
     schema = DRIVERS | learnt_columns(settings)
-    table = pl.DataFrame(rows, schema | texts("coaching")).drop(*TREND)
+    table = pl.DataFrame(rows, schema | texts("coaching") | numbers("rated_km")).drop(*TREND)
     table = table.join(trends, on=OWNER, how="left", nulls_equal=True)
     advice = pl.when("coach").then("coaching").otherwise("advice")
     return ranked(rounded(table), settings.units).with_columns(advice=advice).select(*schema)
@@ -218,7 +220,7 @@ def one_row_each(ranking: pl.DataFrame, units: Units = METRIC) -> pl.DataFrame:
         .otherwise("note"),
         is_main=main == 1,
     )
-    sums = {name: pl.col(name).sum() for name in ("trips", "distance_km")}
+    sums = {name: known_sum(name) for name in ("trips", "distance_km", "handling_s")}
     sums |= {name: total for name, total in totals().items() if name not in FIGURES}
     overall = ranking.group_by("driver").agg(**sums)
     return rounded(
@@ -265,7 +267,7 @@ def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -
     if _has_verdict(group):
         row |= verdict_columns(group, settings, shrink=True)
         if (
-            group["scored_km"] < MIN_KM
+            group["rated_km"] < MIN_KM
             and not settings.learnt_styles
             and (seen := verdict_columns(group, settings)["style"]) != "normal"
         ):

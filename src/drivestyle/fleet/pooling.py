@@ -6,7 +6,17 @@ import polars as pl
 
 from drivestyle.features.events import KINDS
 from drivestyle.fleet.settings import AnalysisSettings
-from drivestyle.fleet.tables import AMOUNTS, EXCESS, FIGURES, ROAD_MIX, SCORED_SHARE, SECONDS
+from drivestyle.fleet.tables import (
+    AMOUNTS,
+    EVENTS_PER_HOUR,
+    EXCESS,
+    FIGURES,
+    NO_SPEED,
+    RATED_KM,
+    ROAD_MIX,
+    SCORED_SHARE,
+    SECONDS,
+)
 from drivestyle.style.builtin import MOTION_CAUSES
 from drivestyle.style.builtin.scoring import score_of
 from drivestyle.style.uncertainty import DAY_SD
@@ -24,8 +34,10 @@ def pooled(
     groups = _scored(
         ledger,
         keys,
-        pl.col("distance_km", "scored_km", "driven_km").sum(),
-        pl.col(*KINDS, *(f"{kind}_km" for kind in KINDS)).sum(),
+        *map(known_sum, ("distance_km", "handling_s")),
+        pl.col("scored_km", "driven_km", *NO_SPEED, *(f"{kind}_km" for kind in KINDS)).sum(),
+        # Events with no distance to divide them by are counted by the hour.
+        pl.col(KINDS).filter(pl.col("no_speed_s").is_null()).sum(),
         *(_mean(pl.col(name), pl.col("scored_s")) for name in by_time),
         pl.col("max_speed_kmh").filter(pl.col("scored_s") > 0).max(),
         *(_mean(pl.col(f"tag_{tag}"), pl.col("tagged_windows")) for tag in settings.tags),
@@ -33,7 +45,14 @@ def pooled(
         trips=pl.len().cast(pl.Int64),
         **more,
     )
-    return groups.with_columns(scored_share=SCORED_SHARE)
+    return groups.with_columns(
+        scored_share=SCORED_SHARE, rated_km=RATED_KM, events_per_hour=EVENTS_PER_HOUR
+    )
+
+
+def known_sum(name: str) -> pl.Expr:
+    """A column's sum, which is null where no row has a value."""
+    return pl.when(pl.col(name).count() > 0).then(pl.col(name).sum())
 
 
 def totals() -> dict[str, pl.Expr]:
@@ -41,10 +60,7 @@ def totals() -> dict[str, pl.Expr]:
 
     A sum is null where no trip has the figure, and a cost where any trip's fuel has no price.
     """
-    found = {
-        name: pl.when(pl.col(name).count() > 0).then(pl.col(name).sum())
-        for name in ("hours", *SECONDS, *AMOUNTS)
-    }
+    found = {name: known_sum(name) for name in ("hours", *SECONDS, *AMOUNTS)}
     origin = pl.col("energy_origin")
     priced = pl.col("cost").count() == origin.count()
     weights = {name: _weight_of(name.rpartition("_")[0]) for name in FIGURES}

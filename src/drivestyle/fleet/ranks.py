@@ -27,12 +27,12 @@ def ranked(drivers: pl.DataFrame, units: Units = METRIC) -> pl.DataFrame:
 
 
 def _ranked_peers(peers: pl.DataFrame, units: Units) -> pl.DataFrame:
-    kind, scored_km = pl.col("kind"), pl.col("scored_km")
+    kind, scored_km = pl.col("kind"), pl.col("rated_km")
     scored = peers.drop_nulls(["score", "kind"])
-    usual_km = float(np.median(scored["scored_km"].to_numpy())) if len(scored) else 0.0
+    usual_km = float(np.median(scored["rated_km"].to_numpy())) if len(scored) else 0.0
     least_km = round(min(max(MIN_KM, USUAL_SHARE * usual_km), ALWAYS_ENOUGH_KM))
     # A vehicle may pool several people, so it is never ranked against one.
-    km = {k: scored.filter(kind == k)["scored_km"].sum() for k in ("driver", "vehicle")}
+    km = {k: scored.filter(kind == k)["rated_km"].sum() for k in ("driver", "vehicle")}
     basis = "driver" if (scored["kind"] == "driver").sum() > 1 else max(km, key=km.__getitem__)
     takes_part = (kind == basis) & (scored_km >= least_km) & pl.col("score").is_not_null()
     remark = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from drivestyle.features.events import HARSH_KINDS, KINDS
+from drivestyle.features.events import HARSH_KINDS, KINDS, MANOEUVRE
 from drivestyle.features.fuels import ELECTRIC
 from drivestyle.features.rde import BINS_KMH
 from drivestyle.features.windows import MOVING_MPS
@@ -42,6 +42,9 @@ PARTS = ("", "style_", "idle_")
 AMOUNTS = numbers(*(part + name for name in ("fuel_l", "energy_kwh", "cost") for part in PARTS))
 AMOUNTS |= numbers("co2_kg")
 ENERGY = AMOUNTS | texts("energy_origin") | numbers("energy_error")
+SENSED = numbers("events_per_hour", "handling_s")
+NO_SPEED = numbers("no_speed_s", "no_speed_scored_s", "no_speed_events")
+"""Of trips with motion sensors and no speed: the time seen, the time scored, and the events."""
 TREND = texts("trend") | numbers("change", "change_low", "change_high")
 POSITION = numbers("latitude", "longitude")
 EVENT = texts("kind") | numbers("start_s", "end_s", "peak") | texts("origin")
@@ -75,6 +78,8 @@ TRIPS: Schema = {
     **texts("fuel"),
     "fuel_assumed": pl.Boolean,
     **texts("road_classes"),
+    MANOEUVRE: pl.Int64,
+    **SENSED,
 }
 TWINS = {
     "_per_100km": ("_per_100mi", MILES.km),
@@ -82,7 +87,12 @@ TWINS = {
     "_kmh": ("_mph", 1 / MILES.km),
 }
 WALL_CLOCK = "%Y-%m-%dT%H:%M:%S"
-SCORED_SHARE = (pl.col("scored_km") / pl.col("driven_km")).fill_nan(0).clip(0, 1)
+NO_SPEED_KMH = 30
+"""Where a least distance is needed, scored driving with no speed counts as if it were this fast."""
+_TIMED_KM = pl.col("no_speed_scored_s").fill_null(0) * NO_SPEED_KMH / 3600
+RATED_KM = pl.col("scored_km") + _TIMED_KM
+SCORED_SHARE = (RATED_KM / (pl.col("driven_km") + _TIMED_KM)).fill_nan(0).clip(0, 1)
+EVENTS_PER_HOUR = (3600 * pl.col("no_speed_events") / pl.col("no_speed_s")).fill_nan(None)
 DAY = pl.col("start_time").str.head(10).str.to_date("%Y-%m-%d")
 """By the log's own clock."""
 POSSIBLE_STARTS = {order: f"start_{order}_s" for order in ORDERS}
@@ -114,13 +124,13 @@ def ledger_schema(settings: AnalysisSettings) -> Schema:
         "group",
         "hours",
     )
-    later += ("peak_braking_mps2", *(f"{part}cost" for part in PARTS))
+    later += ("peak_braking_mps2", "events_per_hour", *(f"{part}cost" for part in PARTS))
     return {
         **{name: kind for name, kind in TRIPS.items() if name not in later},
         **learnt_columns(settings),
         **texts(*SETTINGS, "samples"),
         **numbers("mean_score", "error", "bias", "scored_s", "driven_km", "tagged_windows"),
-        **numbers("evidence_s", "aggressive_share", *EXCESS),
+        **numbers("evidence_s", "aggressive_share", *EXCESS, *NO_SPEED),
         **numbers(*POSSIBLE_STARTS.values()),
         **numbers("start_epoch_s", *(f"{kind}_km" for kind in KINDS)),
         **texts(*(f"{kind}_cause" for kind in KINDS)),
@@ -205,7 +215,9 @@ def trip_table(ledger: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame
     braking_peak = pl.when(event.field("kind") == "harsh_braking").then(event.field("peak"))
     table = ledger.with_columns(
         pl.when(pl.col("style") != UNKNOWN).then(pl.col(verdict)).name.keep(),
+        pl.when(pl.col("distance_km").is_not_null()).then("scored_km"),
         scored_share=SCORED_SHARE,
+        events_per_hour=EVENTS_PER_HOUR,
         peak_braking_mps2=pl.col("events").list.eval(braking_peak).list.min(),
         events_note=pl.concat_str(causes, separator="; ", ignore_nulls=True).replace("", None),
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drivestyle.features.events import MAX_NOISE_MPS, MAX_UNLIMITED_S, Event
-from drivestyle.features.windows import MOVING_MPS
+from drivestyle.features.events import HARSH_KINDS, MANOEUVRE, MAX_NOISE_MPS, MAX_UNLIMITED_S, Event
+from drivestyle.features.sensed import Sensed
+from drivestyle.features.windows import MOVING_MPS, RATE_HZ
 from drivestyle.live.verdict import LiveEvent, rounded
 from drivestyle.logs.clean.speed import MAX_SPIKE_S
 from drivestyle.trip import Trip
@@ -41,14 +42,14 @@ class Sightings:
 
         ``offset_s`` is when the buffer begins, from which the events' own times count.
         """
-        if trip.excess_noise_mps > MAX_NOISE_MPS and _has_driven(trip):
+        if trip.excess_noise_mps > MAX_NOISE_MPS and _has_driven(trip) and not _is_felt(trip, -1):
             # What is rejected now must not come back when the noise has left the buffer.
             self._until_s |= dict.fromkeys(FROM_SPEED, known_s)
             self._in_doubt = []
         found, in_doubt, self._in_doubt = [], self._in_doubt, []
         for event in sorted(events, key=lambda event: event.start_s):
             start, end = event.start_s + offset_s, event.end_s + offset_s
-            until = self._until_s.get(event.kind, -math.inf)
+            until = max(self._until_s.get(kind, -math.inf) for kind in _same_as(event.kind))
             waited = any(
                 other.kind == event.kind and other.start_s <= end and start <= other.end_s
                 for other in in_doubt
@@ -66,7 +67,7 @@ class Sightings:
             if not proven or start > due_s or cut_off:
                 continue
             self._until_s[event.kind] = max(until, end)
-            if _is_from_speed(event) and known_s < math.inf and _may_be_noise(event, trip):
+            if _is_from_speed(event, trip) and known_s < math.inf and _may_be_noise(event, trip):
                 self._in_doubt.append(event._replace(start_s=start, end_s=end))
             else:
                 peak = rounded(event.peak, 2)
@@ -82,8 +83,21 @@ def _lost_limit(event: Event, trip: Trip) -> bool:
     return not np.isfinite(since).any()
 
 
-def _is_from_speed(event: Event) -> bool:
-    return event.origin == "measured" and event.kind in FROM_SPEED
+def _same_as(kind: str) -> tuple[str, ...]:
+    """A harsh manoeuvre is found again under its own kind once forward is known."""
+    if kind == MANOEUVRE:
+        return kind, *HARSH_KINDS
+    return (kind, MANOEUVRE) if kind in HARSH_KINDS else (kind,)
+
+
+def _is_from_speed(event: Event, trip: Trip) -> bool:
+    felt = _is_felt(trip, round(event.start_s * RATE_HZ))
+    return event.origin == "measured" and event.kind in FROM_SPEED and not felt
+
+
+def _is_felt(trip: Trip, sample: int) -> bool:
+    sensed = Sensed.of(trip)
+    return sensed is not None and bool(sensed.aligned[sample])
 
 
 def _has_driven(trip: Trip) -> bool:
@@ -106,7 +120,7 @@ def _may_be_noise(event: Event, trip: Trip) -> bool:
 
 def _is_leap(event: Event, trip: Trip) -> bool:
     """Whether an event is one step between two steady speeds, as a held reading makes."""
-    if not _is_from_speed(event):
+    if not _is_from_speed(event, trip):
         return False
     around = trip.part(max(event.start_s - FLAT_S, 0), event.end_s + FLAT_S)
     changing_s = np.count_nonzero(np.abs(np.diff(around.speed_mps)) > 0) / trip.rate_hz

@@ -128,7 +128,7 @@ class Track:
         if not self._buffer.reader.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
             return self._unknown(UNSETTLED, now_s)
         self._trip_score.update(judged, offset_s)
-        known = np.flatnonzero(np.isfinite(trip.speed_mps))
+        known = np.flatnonzero(np.isfinite(trip.signals.get("accel_x", trip.speed_mps)))
         known_s = offset_s + int(known[-1]) / trip.rate_hz if len(known) else -math.inf
         if final or now_s - known_s > PATIENCE_S:
             known_s = math.inf

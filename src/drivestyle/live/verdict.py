@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivestyle.features.phone import phone_only
+from drivestyle.features.sensed import handled_windows
 from drivestyle.style.judging import Judged
 from drivestyle.style.verdicts import STYLES, UNKNOWN, style_codes
-from drivestyle.trip import KMH, Trip
+from drivestyle.trip import KMH, SetAside, Trip
 
 
 class LiveEvent(NamedTuple):
@@ -109,7 +110,10 @@ def findings(trip: Trip, judged: Judged, at: int) -> dict[str, Any]:
 def _why_not(trip: Trip, judged: Judged, at: int) -> str:
     windows, general = judged.windows, judged.cause or judged.judgement.note
     if phone_only(trip):
-        return general or "standing: the phone is still"
+        if handled_windows(trip, len(windows))[at]:
+            return f"set aside: {SetAside.HANDLING.value}"
+        caveat = None if judged.built_in else judged.judgement.note
+        return judged.cause or caveat or "standing or cruising: the phone feels no manoeuvre"
     if not windows.complete[at]:
         return "gap: speed readings are missing"
     if not windows.moving[at]:

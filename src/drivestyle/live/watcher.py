@@ -5,6 +5,7 @@ import os
 import warnings
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,7 @@ class Watcher:
         options = ReadOptions(
             columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
         )
+        options = replace(options, speed_optional=True)
         limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         if model:

@@ -86,7 +86,7 @@ def write_driver_pages(folder: Path, results: Results, names: Names) -> None:
                 coaching=coaching.get(name),
                 compared=results.periods[0].compared,
                 unit_km=unit_km,
-                unseen=[k for k in HARSH_KINDS if not any(row[f"{k}_km"] for row in rows[name])],
+                unseen=[k for k in HARSH_KINDS if not any(_shows(row, k) for row in rows[name])],
                 days=[_day(driver["first_start"]), _day(driver["last_start"])],
                 standings=[
                     _standing(row, weeks[name], peers[row["vehicle_type"]], shown)
@@ -141,6 +141,10 @@ def _peers(results: Results) -> dict[str | None, Row]:
             "weeks": {week["week"]: week["score"] for week in weeks.get(vehicle_type, ())},
         }
     return peers
+
+
+def _shows(row: Row, kind: str) -> bool:
+    return bool(row[f"{kind}_km"]) or row["events_per_hour"] is not None
 
 
 def _standing(row: Row, weeks: list[Row], peers: Row, shown: Shown) -> Row:

@@ -26,7 +26,7 @@ RANKING = (
     *("driver", "kind", "vehicle_type", "rank", "rank_low", "rank_high", "trips", "trip_styles"),
     *("distance_km", "scored_share", "logged_step_s", "style", "score", "score_low", "score_high"),
     *("why", "advice", "note", "events_per_100km", *KINDS, *(f"{kind}_km" for kind in KINDS)),
-    *("group", "coach", "trend", "change", "change_low", "change_high"),
+    *("events_per_hour", "group", "coach", "trend", "change", "change_low", "change_high"),
 )
 USAGE = (
     *("hours", "idle_s", "night_share", "urban_share", "rural_share", "motorway_share"),

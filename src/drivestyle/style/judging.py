@@ -6,13 +6,17 @@ import numpy as np
 
 from drivestyle.features.events import Thresholds
 from drivestyle.features.phone import phone_only
+from drivestyle.features.sensed import Sensed, handling_s
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.style.builtin import Scores, score_of, score_windows
 from drivestyle.style.builtin.reference import Reference
+from drivestyle.style.builtin.sensors import score_sensed
 from drivestyle.style.model import StyleModel, obstacle_to_models
 from drivestyle.style.uncertainty import Estimate
-from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle
+from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle, obstacle_to_sensors
 from drivestyle.trip import Gap, SetAside, Trip
+
+NO_SPEED = "no speed: judged by the motion sensors"
 
 
 class Judged(NamedTuple):
@@ -49,19 +53,25 @@ def judge_trip(
     A trip that is only too short for a style keeps its scores, which count toward its driver.
     """
     windows = Windows.of(trip)
-    built_in = None if phone_only(trip) else score_windows(trip, windows, thresholds, reference)
-    as_built_in = model is None or model.reads_coarse_logs
-    found = (obstacle_to_models if model else obstacle)(
-        trip, windows, built_in if as_built_in else None
-    )
+    as_built_in, phone = model is None or model.reads_coarse_logs, phone_only(trip)
+    if phone and not model:
+        sensed = Sensed.of(trip)
+        built_in = sensed and score_sensed(sensed, len(windows))
+        found = obstacle_to_sensors(trip, sensed, built_in)
+    else:
+        built_in = None if phone else score_windows(trip, windows, thresholds, reference)
+        found = (obstacle_to_models if model else obstacle)(
+            trip, windows, built_in if as_built_in else None
+        )
     usable = found is None or found.merely_short
     built_in = built_in if usable else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
-    judgement = Judgement(score)
+    judgement = Judgement(score, note=NO_SPEED if phone else None)
     if model and usable:
         judgement = model.judge(trip, windows, score, thresholds)
 
     aside = [kind for kind, flags in trip.set_aside.items() if flags.any()]
+    aside += [SetAside.HANDLING] * bool(phone and handling_s(trip))
     scored, estimate, evidence_s = np.isfinite(judgement.score), None, 0.0
     if scored.any():
         overall = float(judgement.score[scored].mean())
@@ -73,6 +83,7 @@ def judge_trip(
             aside += [SetAside.WALK] * int(built_in.measures.walking.sum() * WINDOW_S >= SHORTEST_S)
         step_s = float(built_in.measures.step_s[scored].mean()) if built_in else 1
         estimate = Estimate.of_trip(overall, telling_s, step_s)
+        estimate = estimate.without_speed(telling_s) if phone and not model else estimate
     cause = found.cause if found else None
     gaps = [kind for kind, flags in trip.gaps.items() if flags.any()]
     return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside, gaps)

@@ -20,6 +20,7 @@ from drivestyle.features.catalogue import (
 from drivestyle.features.events import Thresholds
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import Reference
+from drivestyle.features.sensed import handled_windows
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import ReadOptions
 from drivestyle.style.builtin import Scores, score_windows
@@ -164,7 +165,7 @@ class StyleModel:
         if not (phone or set(names).isdisjoint(TRAIT_NAMES)):
             scores = score_windows(trip, windows, thresholds, self.ordinary)
         features = model_features(trip, windows, scores, self.reference, names)
-        fine = driving(trip, windows)
+        fine = driving(trip, windows) & ~(phone & handled_windows(trip, len(windows)))
         judgement, notes = Judgement(built_in), list[str]()
         if self.classifiers:
             wanted = np.isfinite(built_in) if self.reads_coarse_logs and not phone else fine

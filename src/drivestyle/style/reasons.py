@@ -40,6 +40,11 @@ WORDS = {
         "Hold a steadier speed, with fewer switches between accelerating and slowing.",
     ),
     "pedal": ("deep use of the pedal", "light use of the pedal", "Press the accelerator less far."),
+    "manoeuvres": (
+        "abrupt manoeuvres",
+        "smooth manoeuvres",
+        "Brake, accelerate and steer more gradually.",
+    ),
     "speed": (
         "high speed",
         "",

@@ -23,6 +23,8 @@ BIAS_AT_2_S = 1.2
 
 It grows with the root of the step beyond the first second.
 """
+SENSORS_SD, SENSORS_BIAS = 6.0, 4.5
+"""What the lack of a speed adds: to ten minutes, and for good, since the road then counts."""
 Z_95 = 1.96
 
 
@@ -43,6 +45,11 @@ class Estimate(NamedTuple):
         ten_minutes = TEN_MINUTES_SD**2 + (SAMPLING_SD_PER_STEP_S * coarseness) ** 2
         variance = DAY_SD**2 + ten_minutes * 600 / max(evidence_s, 1)
         return cls(score, variance**0.5, BIAS_AT_2_S * coarseness**0.5)
+
+    def without_speed(self, evidence_s: float) -> "Estimate":
+        """The same estimate, if it came from motion sensors alone."""
+        variance = self.error**2 + SENSORS_SD**2 * 600 / max(evidence_s, 1)
+        return Estimate(self.score, variance**0.5, SENSORS_BIAS)
 
     def shrunk(self) -> "Estimate":
         """The posterior for a driver: the less is known of them, the nearer to ordinary.

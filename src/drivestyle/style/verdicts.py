@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivestyle.features.sensed import Sensed
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows
 from drivestyle.filters import bridged, quantile
 from drivestyle.style.builtin import Scores
 from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.style.units import METRIC, MILES
-from drivestyle.trip import KMH, MAX_FINE_STEP_S, STYLES, Flags, Floats, Indices, Trip
+from drivestyle.trip import KMH, MAX_FINE_STEP_S, SENSORS, STYLES, Flags, Floats, Indices, Trip
 
 UNKNOWN = "unknown"
 CUT_OFFS = (40.0, 60.0)
@@ -102,6 +103,24 @@ def obstacle(trip: Trip, windows: Windows, built_in: Scores | None) -> Obstacle 
         if needed > SHORTEST_S:
             cause += f" with a speed every {step:.0f} s"
         return Obstacle(cause, merely_short=True)
+    return None
+
+
+def obstacle_to_sensors(
+    trip: Trip, sensed: Sensed | None, scores: Scores | None
+) -> Obstacle | None:
+    """What keeps motion sensors from giving a style to a trip that has no speed."""
+    if sensed is None or scores is None:
+        cause = trip.provenance.unused.get(SENSORS, "all three axes are needed")
+        return Obstacle(f"no speed, and no usable accelerometer: {cause}")
+    if sensed.handled.sum() > np.isfinite(sensed.x).sum():
+        return Obstacle("no driving: the phone did not lie still in a vehicle")
+    driven = np.isfinite(scores.score).sum() * WINDOW_S
+    if not driven and trip.duration_s >= SHORTEST_S:
+        return Obstacle("standing: the motion sensors show no manoeuvres")
+    if driven < SHORTEST_S:
+        cause = f"too short: {driven} s of driving, and a style needs {SHORTEST_S} s"
+        return Obstacle(cause, merely_short=bool(driven))
     return None
 
 

@@ -102,6 +102,10 @@ class Channels:
         origin = f'columns "{first.header}" to "{last.header}"' if first != last else str(first)
         return Axes("".join(columns), np.column_stack(values), first.unit, origin)
 
+    def motion_sensors(self, trip: Segment, grid_s: Floats) -> dict[str, Axes | None]:
+        """The axes of the accelerometer, of gravity and of the gyroscope."""
+        return {name: self.axes(name, trip, grid_s) for name in ("accel", "gravity", "gyro")}
+
     @cached_property
     def is_study(self) -> bool:
         """Whether the table has runs, so that a column such as ``valid`` is about a whole run."""

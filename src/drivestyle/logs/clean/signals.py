@@ -1,6 +1,6 @@
 """A trip's signals besides speed. Each is used only if it agrees with how the vehicle moved."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -12,12 +12,13 @@ from drivestyle.logs.clean.agreement import (
     blurred,
     blurred_acceleration,
 )
-from drivestyle.logs.clean.channels import Channels
+from drivestyle.logs.clean.channels import Axes, Channels
 from drivestyle.logs.clean.gps import FIX_STEP_S, Fixes, lateral_from, real_bearings
 from drivestyle.logs.clean.imu import along_vehicle
+from drivestyle.logs.clean.inertial import sensed_signals
 from drivestyle.logs.clean.resample import Readings
-from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS, EvenSpeed
-from drivestyle.logs.clean.timeline import Segment
+from drivestyle.logs.clean.speed import COARSE_RATE_HZ, TOP_SPEED_MPS
+from drivestyle.logs.clean.speed_source import ChosenSpeed
 from drivestyle.logs.columns.table import Column
 from drivestyle.logs.vocabulary import Unit, units_of
 from drivestyle.physics import road_load_mps2
@@ -70,10 +71,10 @@ def _between(values: Floats, most: float) -> Floats:
 class SignalReader:
     """Puts one trip's other signals on the clock of its speed, and records where they came from."""
 
-    def __init__(self, channels: Channels, trip: Segment, speed: EvenSpeed, speed_unit: Unit):
-        self._channels, self._trip, self._speed = channels, trip, speed
-        self._speed_unit = speed_unit
-        self._record = trip.provenance
+    def __init__(self, channels: Channels, chosen: ChosenSpeed):
+        self._channels, self._trip, self._speed = channels, chosen.trip, chosen.speed
+        self._chosen, self._speed_unit = chosen, chosen.unit
+        self._record = chosen.trip.provenance
         self.columns_used: set[int] = set()
         self._accelerometer_unit: Unit | None = None
         self._accelerometer_misscaled = False
@@ -99,8 +100,11 @@ class SignalReader:
             key = TRIP_SIGNALS[signal].key
             if key not in signals and (values := self._first_sound(signal, check)) is not None:
                 signals[key] = values
-        if not {"acceleration_mps2", "lateral_mps2"} <= signals.keys():
-            signals = self._from_axes(signals.keys()) | signals
+        complete = {"acceleration_mps2", "lateral_mps2"} <= signals.keys()
+        if not complete and any(self._channels.first(f"accel_{axis}") for axis in "xyz"):
+            sensors = self._channels.motion_sensors(self._trip, self._speed.grid_s)
+            signals = self._from_axes(sensors, signals.keys()) | signals
+            signals |= sensed_signals(self._channels, self._chosen, sensors, self._lateral_from_gps)
         if "lateral_mps2" not in signals and self._lateral_from_gps is not None:
             signals["lateral_mps2"] = self._lateral_from_gps
         if "lateral_mps2" in signals:
@@ -121,12 +125,13 @@ class SignalReader:
             return {}
         return {"lateral_step_s": np.broadcast_to(float(own), len(speed.grid_s))}
 
-    def _from_axes(self, known: Collection[str]) -> dict[str, Floats]:
+    def _from_axes(
+        self, sensors: Mapping[str, Axes | None], known: Collection[str]
+    ) -> dict[str, Floats]:
         """The vehicle's accelerations from a sensor that may be mounted any way round."""
-        sensor = self._channels.axes("accel", self._trip, self._speed.grid_s)
+        sensor, gravity = sensors["accel"], sensors["gravity"]
         if sensor is None:
             return {}
-        gravity = self._channels.axes("gravity", self._trip, self._speed.grid_s)
         gps, rate = self._lateral_from_gps, self._speed.rate_hz
         found = along_vehicle(sensor, gravity, self._acceleration, gps, rate)
         origin = f"{sensor.origin}, turned to the vehicle's axes"
@@ -145,6 +150,7 @@ class SignalReader:
                     axis := self._channels.first(f"accel_{sensor.names[0]}")
                 ):
                     self._lateral_readings = self._channels.readings(axis, self._trip)
+                    signals["route_lateral_mps2"] = values * np.nan if gps is None else gps
         return signals
 
     def _first_sound(

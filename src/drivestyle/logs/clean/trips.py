@@ -1,6 +1,6 @@
 """A table to trips: split by identity, then repair clocks, then clean each signal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.logs.clean.channels import Channels
+from drivestyle.logs.clean.channels import Axes, Channels
 from drivestyle.logs.clean.extra_columns import ExtraColumns
 from drivestyle.logs.clean.imu import size_by_gravity
+from drivestyle.logs.clean.inertial import sensed_signals
 from drivestyle.logs.clean.motion import METRES_A_SECOND
 from drivestyle.logs.clean.not_driving import without_non_driving
 from drivestyle.logs.clean.signals import SignalReader
@@ -159,12 +160,14 @@ class _Builder:
             raise LogError("a trip runs for over 7 days with no pause. Check --unit time=UNIT.")
         chosen = self._chooser.choose(who.vehicle, part)
         if chosen and (np.isfinite(chosen.speed.mps).any() or not self._sensors_will_do):
-            reader = SignalReader(self._channels, chosen.trip, chosen.speed, chosen.unit)
+            reader = SignalReader(self._channels, chosen)
             signals, used = reader.read(), reader.columns_used
             used |= {chosen.column.position} if chosen.column else set()
         elif self._sensors_will_do:
-            chosen, used = _without_speed(part), set()
-            signals = self._raw_axes(part, chosen.speed.grid_s, used)
+            chosen, used = _without_speed(part, chosen), set()
+            sensors = self._channels.motion_sensors(part, chosen.speed.grid_s)
+            signals = self._raw_axes(part, sensors, used)
+            signals |= sensed_signals(self._channels, chosen, sensors)
         else:
             raise LogError(f"it holds no speeds, and no two valid positions.{self._scale_advice()}")
         speed, part = chosen.speed, chosen.trip
@@ -209,10 +212,12 @@ class _Builder:
         latest = part.rows[np.searchsorted(part.time_s, grid_s + 1e-6) - 1]
         return {key: names.gather(latest).to_numpy() for key, names in self._settings.items()}
 
-    def _raw_axes(self, part: Segment, grid_s: Floats, used: set[int]) -> dict[str, Floats]:
+    def _raw_axes(
+        self, part: Segment, sensors: Mapping[str, Axes | None], used: set[int]
+    ) -> dict[str, Floats]:
         signals = {}
         for sensor, si_unit in ("accel", "m/s2"), ("gyro", "rad/s"):
-            if axes := self._channels.axes(sensor, part, grid_s):
+            if axes := sensors[sensor]:
                 unit = axes.unit or next(
                     (
                         u
@@ -245,9 +250,11 @@ def _with_causes(trip: Trip, speed: EvenSpeed) -> Trip:
     )
 
 
-def _without_speed(part: Segment) -> ChosenSpeed:
+def _without_speed(part: Segment, rejected: ChosenSpeed | None) -> ChosenSpeed:
     grid = even_clock(part, FINE_RATE_HZ)
     unknown = EvenSpeed(FINE_RATE_HZ, grid, np.full(len(grid), np.nan), np.full(len(grid), np.inf))
+    if rejected:
+        return ChosenSpeed(unknown, rejected.column, rejected.unit, part)
     return ChosenSpeed(unknown, None, METRES_A_SECOND, part)
 
 

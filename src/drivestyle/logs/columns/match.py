@@ -205,8 +205,18 @@ def _holds_measurements(raw: RawTable, columns: Columns) -> bool:
         for sample in samples
         if not sample.dtype.is_nested() and sample.dtype != pl.Binary
     ]
+    if "time" not in columns and keys and _are_spans(samples):
+        return False
     least = 0.5 if "time" in columns else 0.8
     return sum(numeric) >= least * len(numeric) > 0 and max(map(len, samples)) >= 2
+
+
+def _are_spans(samples: Sequence[pl.Series]) -> bool:
+    """Whether the only two columns beside some names are starts and ends, as labels have."""
+    if len(samples) != 2 or any(s.dtype.is_nested() or s.dtype == pl.Binary for s in samples):
+        return False
+    start, end = (as_names(sample).cast(pl.Float64, strict=False) for sample in samples)
+    return len(start) == len(end) and bool((end > start).fill_null(False).all())
 
 
 def _first_rows(raw: RawTable) -> list[pl.Series]:

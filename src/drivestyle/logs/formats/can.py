@@ -16,6 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from drivestyle.errors import LogError, MissingExtraError
+from drivestyle.logs.columns.match import has_motion_sensors
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
 from drivestyle.logs.vocabulary import TABLE, meaning
@@ -80,7 +81,9 @@ def decode(frames: Frames, options: ReadOptions) -> list[Stream]:
 def require_speed(streams: list[Stream], options: ReadOptions) -> None:
     """Say what a CAN log with no speed needs."""
     found = {m.signal for stream in streams for h in stream.channels if (m := meaning(h))}
-    if found & {"speed", "latitude"} or "speed" in options.columns or options.speed_optional:
+    if found & {"speed", "latitude"} or "speed" in options.columns:
+        return
+    if options.speed_optional and has_motion_sensors(found):
         return
     if options.dbc is None:
         raise LogError(

@@ -28,6 +28,7 @@ const KINDS = {
   harsh_braking: {name: "Harsh braking", short: "braking", symbol: "triangle-down"},
   harsh_acceleration: {name: "Harsh acceleration", short: "acceleration", symbol: "triangle-up"},
   harsh_cornering: {name: "Harsh cornering", short: "cornering", symbol: "diamond"},
+  harsh_manoeuvre: {name: "Harsh manoeuvre", short: "manoeuvres", symbol: "star", rare: true},
   speeding: {name: "Speeding", short: "speeding", symbol: "x"},
 };
 
@@ -56,7 +57,7 @@ const percent = share => share == null ? "–" : `${fixed(100 * share)}%`;
 const counted = (count, thing) => `${fixed(count)} ${thing}${count === 1 ? "" : "s"}`;
 const [DISTANCE, SPEED] = DATA.unitKm === 1 ? ["km", "km/h"] : ["miles", "mph"];
 const local = value => value == null ? null : value / DATA.unitKm;
-const far = km => `${amount(local(km))}\u00a0${DISTANCE}`;
+const far = km => km == null ? "–" : `${amount(local(km))}\u00a0${DISTANCE}`;
 const fast = kmh => `${fixed(local(kmh))}\u00a0${SPEED}`;
 const clock = seconds => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const DAY = new Intl.DateTimeFormat("en-GB", {day: "numeric", month: "short", year: "numeric", timeZone: "UTC"});

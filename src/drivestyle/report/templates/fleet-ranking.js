@@ -25,6 +25,7 @@ const rateOf = row => row.events_per_100km == null || row.distance_km < DATA.min
 
 function eventCounts(row) {
   const seen = Object.keys(KINDS).filter(kind => row[kind] != null);
+  if (!seen.length && row.events_per_hour != null) return `${fixed(row.events_per_hour, 1)} an hour`;
   if (!seen.length) return "cannot be seen";
   const where = kind => row[`${kind}_km`] < 0.8 * row.distance_km ? ` in the ${far(row[`${kind}_km`])} that show it` : "";
   const happened = seen.filter(kind => row[kind]).map(kind => block(`${fixed(row[kind])} ${KINDS[kind].short}${where(kind)}`));

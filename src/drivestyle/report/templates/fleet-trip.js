@@ -6,6 +6,7 @@ const CAUSES = {
   braking: {name: "Braking", detail: versus("Peaks average", " m/s²", 2)},
   unsteadiness: {name: "Restless speed", detail: versus("Jerk averages", " m/s³", 3)},
   pedal: {name: "Pedal", detail: versus("Its share of the travel averages", "%", 0, 100)},
+  manoeuvres: {name: "Manoeuvres", detail: versus("Jerk averages", " m/s³", 2)},
   speed: {name: "High speed"},
   bends: {name: "Fast bends"},
   headway: {name: "Close following"},
@@ -40,7 +41,7 @@ function showEvents(trip, chosen) {
   byId("events").replaceChildren(make("h3", {}, "Events"), table([
     {title: "Kind", cell: kind => KINDS[kind].name},
     {title: "Count", className: "number", cell: kind => kind in trip ? fixed(trip[kind]) : "cannot be seen"},
-  ], Object.keys(KINDS)), small(trip.events_note?.replaceAll("_", " ")),
+  ], Object.keys(KINDS).filter(kind => kind in trip || !KINDS[kind].rare)), small(trip.events_note?.replaceAll("_", " ")),
   trip.events.length ? list("events", [
     {title: "When", key: "start_s", cell: (event, id) => picker(id, whenOf(event))},
     {title: "Event", key: "kind", cell: event => block(KINDS[event.kind].name, small(fromTracker(event) ? "Reported by the tracker" : null))},

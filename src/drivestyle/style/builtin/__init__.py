@@ -17,7 +17,9 @@ from drivestyle.style.builtin.trace import trace_of
 from drivestyle.trip import Floats, Trip
 
 ORDINARY = 50.0
-MOTION_CAUSES = (*scoring.WEIGHTS, "pedal")
+SENSOR_CAUSE = "manoeuvres"
+"""The one cause of a trip that has motion sensors in place of a speed."""
+MOTION_CAUSES = (*scoring.WEIGHTS, "pedal", SENSOR_CAUSE)
 """These are averaged by ``Scores.evidence_s``, and the other causes by time."""
 CAUSES = (*MOTION_CAUSES, "speed", "bends", "headway")
 
@@ -57,17 +59,19 @@ class Scores:
         }
 
     @property
+    def _weight(self) -> Floats:
+        return (self.by_cause.get(SENSOR_CAUSE) or self.by_cause["braking"]).weight
+
+    @property
     def evidence_s(self) -> float:
         """The time driven, of which stretches in which nothing happens count for little."""
-        return float(self.by_cause["braking"].weight.sum()) * WINDOW_S
+        return float(self._weight.sum()) * WINDOW_S
 
     @property
     def telling_s(self) -> float:
         """The same, but a quiet stretch that is too fast or too close counts in full."""
         beyond = sum(e.value * e.weight for c, e in self.by_cause.items() if c not in MOTION_CAUSES)
-        least = np.maximum(
-            self.by_cause["braking"].weight, SETTINGS.quiet_weight * self.measures.driven
-        )
+        least = np.maximum(self._weight, SETTINGS.quiet_weight * self.measures.driven)
         return float(np.clip(beyond, least, 1).sum()) * WINDOW_S
 
     @property

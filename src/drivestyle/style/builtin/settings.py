@@ -83,6 +83,18 @@ class ScorerSettings:
     min_travel: float = 0.55
     """A pedal that stays at a smaller highest reading is held there, and not floored."""
 
+    # Motion sensors with no speed. The level jerk is that of forward and sideways together.
+    level_jerk_mps3: float = 0.28
+    """That of an ordinary manoeuvre, as a root mean square over a window."""
+    level_exponent: float = 1.5
+    """The ratio is raised to this power, since strong manoeuvres say most about a driver."""
+    level_gain: float = 0.8
+    """The excess for each unit of that power, so that a third more acceleration is aggressive."""
+    max_level_weight: float = 2.0
+    """A window counts by its ratio, up to this."""
+    min_level_jerk_mps3: float = 0.03
+    """With less, the vehicle stands or cruises."""
+
     # From ratios to scores.
     context_s: float = 45.0
     """A window's score is of the driving under a Gaussian of this standard deviation."""

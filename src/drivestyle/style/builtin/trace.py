@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from drivestyle.features.events import COARSEST_STEP_S, Thresholds, speed_limits
-from drivestyle.features.windows import MOVING_MPS, RATE_HZ, Windows, sampled
+from drivestyle.features.windows import MOVING_MPS, RATE_HZ, Windows, at_common_rate, sampled
 from drivestyle.filters import bridged, runs, smooth, within
 from drivestyle.physics import road_load_mps2
 from drivestyle.style.builtin.scoring import WEIGHTS, Trace
@@ -49,6 +49,9 @@ def trace_of(
             step, np.exp(smooth(np.log(np.maximum(step, 1)), STEP_CONTEXT_S * RATE_HZ))
         )
     signals = {name: values.ravel() for name, values in windows.signals.items()}
+    if (route := trip.signals.get("route_lateral_mps2")) is not None:
+        # A score is the same whether or not the logger has motion sensors.
+        signals["lateral_mps2"] = at_common_rate(route, trip)[:count]
     headway = trip.signals.get("headway_s")
     pedal, flat_out = _pedal(windows, power_w_per_kg)
     trace = Trace(

@@ -1,0 +1,189 @@
+"""Events and scores from a phone's motion sensors, on a drive whose forces are known."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from benchmarks.phones import events_of, judged, labelled_manoeuvres, read
+from drivestyle import analyze
+from drivestyle.features.sensed import handling_s
+
+RATE_HZ = 10
+TIME = np.arange(300 * RATE_HZ) / RATE_HZ
+MOUNT = Rotation.from_euler("xyz", [0.9, -0.4, 2.0])
+BRAKING, CORNERING = ("harsh_braking", 121), ("harsh_cornering", 201)
+
+
+def pulse(start_s, end_s):
+    return np.interp(TIME, [start_s - 0.3, start_s + 0.3, end_s - 0.3, end_s + 0.3], [0, 1, 1, 0])
+
+
+def drive(strength=1.0, harsh=True):
+    """Speed, forward acceleration and yaw: town driving with a hard stop and a fast bend."""
+    forward = strength * 0.9 * np.sin(TIME * 2 * np.pi / 20)
+    yaw = strength * 0.1 * sum(pulse(t, t + 5) for t in range(10, 290, 60))
+    yaw -= strength * 0.1 * sum(pulse(t, t + 5) for t in range(45, 290, 60))
+    if harsh:
+        forward += -6 * pulse(120, 122) + 1.5 * pulse(140, 148)
+        yaw += 0.35 * pulse(200, 203)
+    return 13 + np.cumsum(forward) / RATE_HZ, forward, yaw
+
+
+def log(motion, *, mount=MOUNT, gravity=True, unit=1.0, speed=False, gyro=True, earth=False):
+    mps, forward, yaw = motion
+    level = (forward + 1j * mps * yaw) * np.exp(1j * earth * np.cumsum(yaw) / RATE_HZ)
+    rng = np.random.default_rng(0)
+    force = np.column_stack([level.real, level.imag, 0 * mps + 9.81 * gravity])
+    sensors = {"accel": mount.apply(force + rng.normal(0, 0.3, force.shape)) / unit}
+    if gyro:
+        sensors["gyro"] = mount.apply(np.outer(yaw, [0, 0, 1]) + rng.normal(0, 0.01, force.shape))
+    columns = {f"{s}_{a}": v[:, at] for s, v in sensors.items() for at, a in enumerate("xyz")}
+    if speed:  # one fix a second, which is a second late
+        columns["speed_kmh"] = 3.6 * mps[np.maximum(TIME.astype(int) - 1, 0) * RATE_HZ]
+    return pl.DataFrame({"time_s": TIME} | columns)
+
+
+def trip_of(*arguments, **options):
+    (trip,) = read(log(*arguments, **options))
+    return trip
+
+
+def check_events(trip, *expected):
+    found = events_of(trip)
+    assert [event.kind for event in found] == [kind for kind, _ in expected]
+    for event, (_, at_s) in zip(found, expected, strict=True):
+        assert event.start_s <= at_s <= event.end_s
+    return found
+
+
+@settings(max_examples=12)
+@given(
+    angles=st.tuples(*[st.floats(-3.1, 3.1)] * 3),
+    unit=st.sampled_from([1, -1, 9.81, -9.81]),
+    speed=st.booleans(),
+)
+def test_neither_mounting_nor_platform_matters(angles, unit, speed):
+    trip = trip_of(drive(), mount=Rotation.from_euler("xyz", angles), unit=unit, speed=speed)
+    stop, _ = check_events(trip, BRAKING, CORNERING)
+    assert stop.peak == pytest.approx(-5.7, abs=0.6)
+    flat = trip_of(drive(), mount=Rotation.identity(), speed=speed)
+    assert judged(trip).estimate.score == pytest.approx(judged(flat).estimate.score, abs=0.2)
+
+
+@pytest.mark.parametrize("options", [{}, {"speed": True}, {"unit": -1}])
+def test_gravity_may_have_been_taken_out(options):
+    check_events(trip_of(drive(), gravity=False, **options), BRAKING, CORNERING)
+
+
+@pytest.mark.parametrize("options", [{"gyro": False}, {"earth": True, "gravity": False}])
+def test_an_unknown_direction_is_not_guessed(options):
+    check_events(trip_of(drive(), **options), ("harsh_manoeuvre", 121), ("harsh_manoeuvre", 201))
+
+
+def test_an_unknown_unit_is_not_guessed():
+    assert "--unit accel_x=g" in judged(trip_of(drive(), gravity=False, unit=9.81)).cause
+    check_events(trip_of(drive(), gravity=False, unit=9.81, speed=True), BRAKING, CORNERING)
+
+
+def test_sensors_beside_a_speed_leave_its_score_alone():
+    both = log(drive(2), speed=True)
+    with_sensors, without = read(both) + read(both.select("time_s", "speed_kmh"))
+    assert judged(with_sensors).estimate == judged(without).estimate
+
+
+def test_a_step_in_the_speed_that_was_not_felt_is_no_event():
+    rows = log(drive(harsh=False), speed=True)
+    rows = rows.with_columns(pl.col("speed_kmh") + 20 * (pl.col("time_s") >= 150))
+    assert events_of(*read(rows.select("time_s", "speed_kmh")))
+    assert not events_of(*read(rows))
+
+
+@pytest.mark.parametrize("gyro", [True, False])
+@pytest.mark.parametrize("speed", [True, False])
+@pytest.mark.parametrize("until_s", [64, 400], ids=["picked up", "remounted"])
+def test_handling_is_set_aside(gyro, speed, until_s):
+    angle = np.interp(TIME, [60, 61, until_s - 1, until_s], [0, 0.9, 0.9, 0])
+    mount = MOUNT * Rotation.from_rotvec(np.outer(angle, [0, 1, 0]))
+    rows = log(drive(), mount=mount, gyro=gyro, speed=speed)
+    if gyro:
+        spin = MOUNT.apply(np.outer(-np.gradient(angle, TIME), [0, 1, 0]))
+        rows = rows.with_columns(pl.col(f"gyro_{a}") + spin[:, at] for at, a in enumerate("xyz"))
+    (trip,) = read(rows)
+    assert [event.start_s for event in events_of(trip)] == pytest.approx([120, 200], abs=1)
+    assert 3 < handling_s(trip) < 20
+    assert speed or "set aside: handling" in judged(trip).note
+
+
+def test_the_speed_takes_over_from_a_sensor_that_freezes():
+    readings = pl.when(pl.col("time_s") < 100).then(pl.col("^accel.*$")).forward_fill().name.keep()
+    (trip,) = read(log(drive(), speed=True).with_columns(readings))
+    check_events(trip, ("harsh_braking", 122))
+
+
+def test_a_gyroscope_may_be_in_degrees():
+    (trip,) = read(log(drive()).with_columns(pl.col("^gyro.*$").degrees()))
+    check_events(trip, BRAKING, CORNERING)
+
+
+def test_styles_come_in_order_with_wider_intervals():
+    gentle, brisk = (judged(trip_of(drive(k, harsh=False))).estimate for k in (0.4, 2))
+    assert gentle.score < 40 < 60 < brisk.score
+    by_speed = judged(trip_of(drive(harsh=False), speed=True)).estimate
+    by_sensors = judged(trip_of(drive(harsh=False))).estimate
+    assert np.hypot(*by_sensors[1:]) > 1.2 * np.hypot(*by_speed[1:])
+
+
+@pytest.mark.parametrize("step", [1, 5])
+def test_standing_with_the_engine_on_is_not_gentle_driving(step):
+    (trip,) = read(log(np.zeros((3, len(TIME)))).gather_every(step))
+    assert judged(trip).cause.startswith("standing")
+
+
+def test_commands_take_a_log_with_no_speed(command, tmp_path):
+    (logs := tmp_path / "logs" / "ann").mkdir(parents=True)
+    log(drive()).write_csv(path := logs / "ride.csv")
+    (logs / "truth.csv").write_text("event,from,until\nhard stop,120,122\nbend,200,203\n")
+    assert command("analyze", logs.parent, "--out", tmp_path / "out").status == 0
+    (trip,), (driver,) = (
+        pl.read_csv(tmp_path / "out" / name).rows(named=True)
+        for name in ("trips.csv", "drivers.csv")
+    )
+    for row in trip, driver:
+        assert row["distance_km"] is None
+        assert row["events_per_hour"] == pytest.approx(24, abs=0.1)
+    (seen,) = json.loads(command("inspect", path, "--json").out)["trips"]
+    assert seen["motion_sensors"]["score"] == trip["score"]
+    live = list(map(json.loads, command("watch", path, "--no-follow").out.splitlines()))
+    assert [e["start_s"] for line in live for e in line["events"]] == pytest.approx(
+        [120, 200], abs=1
+    )
+    assert live[-1]["trip_score"] == pytest.approx(trip["score"], abs=2)
+
+
+def test_phones_are_ranked_and_shown_beside_other_loggers(tmp_path, page):
+    for name, speed in ("ann", False), ("bo", True):
+        (tmp_path / "logs" / name).mkdir(parents=True)
+        for day in range(4):
+            rows = log(drive(1 + day / 10), speed=speed, gyro=False)
+            rows.write_parquet(tmp_path / "logs" / name / f"{day}.parquet")
+    result = analyze(tmp_path / "logs", out=tmp_path / "out")
+    ann, bo = result.drivers.sort("driver").rows(named=True)
+    assert {ann["rank"], bo["rank"]} == {1, 2}
+    assert (ann["events_per_100km"], bo["events_per_hour"]) == (None, None)
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(f"{(tmp_path / 'out/report.html').as_uri()}#trip=ann/0")
+    assert "Harsh manoeuvre" in page.inner_text("body")
+    assert not errors
+
+
+def test_real_hard_stops_are_events_and_slow_manoeuvres_are_not(data):
+    found = list(labelled_manoeuvres(data / "drives"))
+    stops = [row[-1] for row in found if row[2:4] == ("aggressive", "Brake")]
+    assert stops == [["harsh_braking"]] * 5
+    assert not any(row[-1] for row in found if row[2] == "cautious")
