@@ -1,9 +1,15 @@
 import os
+import pickle
 from functools import partial
 
+import cloudpickle
 import pytest
 
+from drivestyle.style.model_file import to_plain
+from drivestyle.training.fit_styles import fit_model
 from drivestyle.training.parallel import in_parallel
+from drivestyle.training.recipes import DEFAULT_RECIPE
+from drivestyle.training.targets import place_labels
 
 
 @pytest.fixture
@@ -29,3 +35,10 @@ def test_results_come_back_in_order_from_processes_with_one_thread(shared_out):
 def test_a_call_that_fails_in_another_process_raises_here(shared_out):
     with pytest.raises(ValueError, match="seven"):
         in_parallel([int, partial(int, "seven")])
+
+
+def test_a_recipe_that_was_sent_to_a_process_fits_the_same_model(corpus, fleet):
+    examples, _ = place_labels(corpus, fleet[1])
+    sent = pickle.loads(cloudpickle.dumps(DEFAULT_RECIPE))
+    here, there = (fit_model(examples, recipe, None) for recipe in (DEFAULT_RECIPE, sent))
+    assert to_plain(vars(there)) == to_plain(vars(here))

@@ -136,7 +136,7 @@ class Trainer:
 
     def __post_init__(self) -> None:
         recipe = find_recipe(self.recipe)
-        if any(self.features) and recipe is PAPER_RECIPE:
+        if any(self.features) and recipe.name == PAPER_RECIPE.name:
             raise UsageError("The paper's recipe has its own six features. Drop it, or --features.")
         if self.learner in BEHAVIOUR_LEARNERS.keys() - recipe.learners.keys():
             raise UsageError(
@@ -144,7 +144,7 @@ class Trainer:
             )
         if self.learner:
             find_learner(self.learner, recipe.learners)
-        if self.labels is None and recipe is not PAPER_RECIPE:
+        if self.labels is None and recipe.name != PAPER_RECIPE.name:
             raise UsageError(
                 "Training needs --labels FILE. `drivestyle label` helps you to write one, and "
                 "`drivestyle analyze` needs none."

@@ -68,7 +68,7 @@ def fit_model(
         part = part.only([*(name for names in own.feature_sets for name in names), *POOLED])
         method, names = find_learner(name, own.learners), _required(part, own)
         speed_only = [n for n in names if signal_of(n) == "speed"]
-        fit = _fit_on_traits if own is DEFAULT_RECIPE else _fit_on
+        fit = _fit_on_traits if own.name == DEFAULT_RECIPE.name else _fit_on
         classifier, found = fit(part.having(names), names, own, method)
         classifiers.append(classifier)
         facts.append({"recipe": own.name, "learner": name, **found})
@@ -79,7 +79,7 @@ def fit_model(
     counted = ", ".join(f"{count:,} {style}" for style, count in rows.items())
     scores = (
         "logs with no speed get no score"
-        if kinds[0][1] is PHONE_RECIPE
+        if kinds[0][1].name == PHONE_RECIPE.name
         else "the scores are the built-in ones"
     )
     return StyleModel(
@@ -101,9 +101,9 @@ def fit_model(
 def _kinds(examples: Examples, recipe: Recipe) -> list[tuple[Examples, Recipe]]:
     """The windows with a speed under the recipe, and those of phones under their own."""
     kinds = [(part, PHONE_RECIPE if phone else recipe) for phone, part in examples.by_kind()]
-    if recipe is PAPER_RECIPE and kinds[0][1] is PHONE_RECIPE:
+    if recipe.name == PAPER_RECIPE.name and kinds[0][1] is PHONE_RECIPE:
         raise InputError("The paper's recipe needs a speed, and these logs have none.")
-    return kinds[:1] if recipe is PAPER_RECIPE else kinds
+    return kinds[:1] if recipe.name == PAPER_RECIPE.name else kinds
 
 
 def usable_features(examples: Examples, names: Sequence[str]) -> list[str]:
