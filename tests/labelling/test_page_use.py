@@ -15,6 +15,7 @@ from drivestyle.labelling import server
 from tests.drives import log_of, small_fleet, stop_and_go
 from tests.labelling.hiding_tab import hiding_tab
 from tests.labelling.test_page import post, press, rows
+from tests.style.test_sensors import drive, log
 
 PHONE = {"width": 375, "height": 667}
 
@@ -233,3 +234,17 @@ def test_a_request_that_is_not_text_or_numbers_is_refused_without_a_traceback(
             status, reply = page.evaluate(send, [action, json.dumps({"tab": "t"} | body)])
             assert (status in (400, 422), type(reply["detail"])) == (True, str)
     assert (labels.exists(), caplog.records) == (False, [])
+
+
+def test_logs_with_motion_sensors_and_no_speed_are_labelled(page, running, labels, tmp_path):
+    (logs := tmp_path / "phones").mkdir()
+    for strength in 0.5, 1, 2:
+        log(drive(strength, harsh=False), gyro=strength > 0.5).write_csv(logs / f"{strength}.csv")
+    drawn = set()
+    with running(logs=logs) as address:
+        visit(page, address)
+        for key in "123123":
+            drawn.update(page.locator("#charts .name").all_text_contents())
+            press(page, key)
+    assert drawn == {"Acceleration, m/s²", "Cornering, m/s²", "Acceleration in any direction, m/s²"}
+    assert len(rows(labels)) == 6

@@ -27,7 +27,7 @@ from drivestyle.training.discriminant import prior_direction
 from drivestyle.training.feature_sets import MIN_PRESENT_SHARE
 from drivestyle.training.fit_styles import fit_model, thinned
 from drivestyle.training.labels.match import Labels
-from drivestyle.training.recipes import DEFAULT_RECIPE, with_noise
+from drivestyle.training.recipes import DEFAULT_RECIPE, PHONE_RECIPE, with_noise
 from drivestyle.training.targets import TooFewLabelsError, place_styles
 from drivestyle.trip import Flags, Floats, Indices
 
@@ -68,16 +68,21 @@ class Chooser:
 
     def __init__(self, stretches: Stretches) -> None:
         means = stretches.means
-        features = stack(means.features, TRAITS, len(means))
+        pace = means.features.get(PACE + "_10s")
+        wanted, recipe = (PHONE_HABITS, PHONE_RECIPE) if pace is None else (TRAITS, DEFAULT_RECIPE)
+        features = stack(means.features, wanted, len(means))
         usual = np.isfinite(features).mean(axis=0) >= MIN_PRESENT_SHARE
-        names, features = np.array(TRAITS)[usual].tolist(), features[:, usual]
+        names, features = np.array(wanted)[usual].tolist(), features[:, usual]
         features = np.where(np.isnan(features), np.nanmedian(features, axis=0), features)
-        scaling = DEFAULT_RECIPE.fit_scaling(features, names, means.trip)
+        scaling = recipe.fit_scaling(features, names, means.trip)
         self._inputs = scaling.apply(features)
-        harshness = self._inputs @ prior_direction(self._inputs, with_noise(means, names, scaling))
+        if pace is None:  # each of a phone's features rises with harshness
+            pace = harshness = self._inputs.mean(axis=1)
+        else:
+            noisy = with_noise(means, names, scaling)
+            harshness = self._inputs @ prior_direction(self._inputs, noisy)
         self._harshness = (harshness - harshness.mean()) / (harshness.std() + 1e-9)
         self._trip, self._driver = means.trip, means.driver
-        pace = means.features[PACE + "_10s"]
         self._band = pace.argsort(kind="stable").argsort() * SPEED_BANDS // len(pace)
         self._lots = np.random.default_rng(0).random(len(pace))
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivestyle.errors import InputError
-from drivestyle.features.catalogue import TRAIT_NAMES
+from drivestyle.features.catalogue import PHONE_HABITS, TRAIT_NAMES
+from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
+from drivestyle.features.sensed import Sensed
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, at_common_rate
 from drivestyle.logs import Batch, Logs, Progress, ReadOptions
 from drivestyle.report.sketch import GAP, sketch_trip
@@ -50,14 +52,19 @@ class Stretches:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Stretches":
-        """Cut each trip at long stops and gaps, and what lies between into even parts."""
+        """Cut each trip at long stops and gaps, and what lies between into even parts.
+
+        Logs with and without a speed are learnt apart, so the latter serve only if they are alone.
+        """
         windows = Examples.unlabelled(corpus)
+        has_speed = np.isfinite(windows.builtin_score)
+        shown, names = (has_speed, TRAIT_NAMES) if has_speed.any() else (~has_speed, PHONE_HABITS)
         starts = corpus.windows["start_s"].to_numpy().astype(np.intp)
         each: list[Stretch] = []
         parts, by_trip = [], {}
         for trip in corpus.trips:
             rows, first = np.arange(trip.rows.start, trip.rows.stop), len(each)
-            rows = rows[np.isfinite(windows.builtin_score[rows])]  # a phone's log has no speed
+            rows = rows[shown[rows]]
             stops = np.flatnonzero(np.diff(starts[rows]) > MAX_STOP_S + WINDOW_S) + 1
             for run in np.split(rows, stops):
                 if len(run) < MIN_WINDOWS:
@@ -69,11 +76,11 @@ class Stretches:
             by_trip[trip.name] = range(first, len(each))
         if not each:
             raise InputError(
-                f"No trip has {MIN_WINDOWS * WINDOW_S} s of logged speed without a long stop, "
+                f"No trip has {MIN_WINDOWS * WINDOW_S} s of driving without a long stop, "
                 "so there is nothing to show. Label whole trips in a spreadsheet instead."
             )
         start_s, end_s = np.array([(stretch.start_s, stretch.end_s) for stretch in each]).T
-        return cls(each, _means(windows.only(TRAIT_NAMES), parts), start_s, end_s, by_trip)
+        return cls(each, _means(windows.only(names), parts), start_s, end_s, by_trip)
 
     def __len__(self) -> int:
         return len(self.each)
@@ -119,6 +126,8 @@ class Trace:
                 "acceleration_mps2": windows.acceleration_mps2,
             }
         )
+        if phone_only(trip):
+            signals |= _felt(trip, windows.speed_mps.size)
         return cls(
             {name: values.ravel().astype(np.float32) for name, values in signals.items()},
             sketch_trip(trip, np.empty(0, np.intp), show_locations=False, tags={}).route,
@@ -153,6 +162,18 @@ class Trace:
             },
             "route": self.route and _unpacked(self.route),
         }
+
+
+def _felt(trip: Trip, samples: int) -> dict[str, np.ndarray]:
+    """What stands in for a speed: the level acceleration, by direction where that is known."""
+    if (sensed := Sensed.of(trip)) is None:
+        return {}
+    x, y, aligned = (values[:samples] for values in sensed.over_a_second()[:3])
+    return {
+        "acceleration_mps2": np.where(aligned, x, np.nan),
+        "lateral_mps2": np.where(aligned, y, np.nan),
+        "force_mps2": np.where(aligned, np.nan, np.hypot(x, y)),
+    }
 
 
 def read_with_traces(

@@ -29,7 +29,7 @@ function panelsOf({signals, ordinary}) {
     const top = Math.max(2, Math.ceil(peak(values ?? [])));
     return {low: -top, high: top, step: Math.ceil(top / 3)};
   };
-  const top = Math.max(80, 40 * Math.ceil(peak(signals.speed, signals.speed_limit ?? []) / 40 + 0.05));
+  const top = Math.max(80, 40 * Math.ceil(peak(signals.speed ?? [], signals.speed_limit ?? []) / 40 + 0.05));
   const lock = Math.max(45, 45 * Math.ceil(peak(signals.steering_deg ?? []) / 45));
   return [
     {name: "Speed, km/h", values: signals.speed, low: 0, high: top, step: top / 4, bands: [],
@@ -38,6 +38,8 @@ function panelsOf({signals, ordinary}) {
      bands: between(ordinary.braking, ordinary.acceleration),
      key: "green: half, and nine tenths, of ordinary speeding up and braking at that speed",
      briefKey: "green: ordinary driving"},
+    {name: "Acceleration in any direction, m/s²", values: signals.force, ...either(signals.force), low: 0,
+     bands: [], key: ""},
     {name: "Pedal, %", values: signals.pedal, low: 0, high: 100, step: 50, tall: 0.8,
      bands: ordinary.pedal.map(high => [high.map(() => 0), high]), limit: signals.brake,
      key: `${signals.brake ? "dashed: the brake; " : ""}green: ordinary while gaining speed`,
@@ -46,12 +48,14 @@ function panelsOf({signals, ordinary}) {
      bands: between(ordinary.bends, ordinary.bends), key: "green: ordinary in bends"},
     {name: "Steering, degrees", values: !signals.lateral && signals.steering_deg, low: -lock, high: lock,
      step: lock, tall: 0.8, bands: [], key: ""},
-  ].filter(panel => panel.values);
+  ].filter(panel => panel.values)
+    // What is ordinary depends on the speed.
+    .map(panel => signals.speed ? panel : {...panel, bands: [], key: "", briefKey: ""});
 }
 
 export function drawSignals(stretch, width, height) {
   const panels = panelsOf(stretch), {from_s, rate_hz, start_s, end_s} = stretch;
-  const last = stretch.signals.speed.length - 1, parts = [];
+  const last = (panels[0]?.values.length ?? 2) - 1, parts = [];
   const x = at => LEFT + (width - LEFT) * Math.min(at / last, 1);
   const when = seconds => x((seconds - from_s) * rate_hz);
   const unit = Math.max(90, (height - AXIS) / panels.reduce((sum, {tall = 1}) => sum + tall, 0));

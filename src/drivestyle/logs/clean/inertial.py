@@ -67,7 +67,7 @@ MIN_TURNED_RAD = 2.0
 """Without a speed, it takes more than one corner to tell sideways from forward."""
 HEADING_S = 90
 """An integrated gyroscope holds the heading for about this long."""
-MIN_COHERENCE = 0.6
+MIN_COHERENCE, SURE_COHERENCE = 0.6, 0.95
 MAX_SCALE_ERROR = 4.0
 LAGS_S = (1, 0.5, 1.5, 0, 2, -0.5, 2.5, 3, -1)
 MIN_TESTED_S = 60
@@ -320,12 +320,12 @@ def _turned_by_bends(level: Level, yaw: Floats | None) -> tuple[Level, bool]:
     earthbound = level * np.exp(-1j * (np.cumsum(yaw) - yaw / 2) / RATE_HZ)
     pulls, earth_pulls = (_mean(each, 1) * bends for each in (level, earthbound))
     own, earth = (np.abs(_mean(each, 2 * HEADING_S)).sum() for each in (pulls, earth_pulls))
-    if earth > own:
-        return earthbound, False
     left = pulls.sum()
-    agree = abs(left) > MIN_COHERENCE * np.abs(pulls).sum()
+    coherence = abs(left) / (np.abs(pulls).sum() + 1e-9)
+    if earth > own and coherence < SURE_COHERENCE:
+        return earthbound, False
     enough = np.abs(bends).sum() / RATE_HZ > MIN_TURNED_RAD
-    return 1j * level * np.exp(-1j * np.angle(left)), bool(agree and enough)
+    return 1j * level * np.exp(-1j * np.angle(left)), bool(coherence > MIN_COHERENCE and enough)
 
 
 def _fused(
