@@ -182,6 +182,11 @@ def test_phones_are_ranked_and_shown_beside_other_loggers(tmp_path, page):
     assert not errors
 
 
+def test_a_race_track_is_not_handling(data):
+    (lap,) = read(next((data / "loggers/torque").glob("*Nordschleife*")))
+    assert handling_s(lap) < 0.05 * lap.duration_s
+
+
 def test_real_hard_stops_are_events_and_slow_manoeuvres_are_not(data):
     found = list(labelled_manoeuvres(data / "drives"))
     stops = [row[-1] for row in found if row[2:4] == ("aggressive", "Brake")]

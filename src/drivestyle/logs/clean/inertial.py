@@ -55,6 +55,8 @@ MAX_UNFELT_TILT_RAD = np.radians(30)
 """With gravity taken out a tilt adds no force, so a mount may wobble further."""
 MAX_SHIFT_RAD, SHIFT_S = np.radians(20), 30
 """The sensor has also moved if gravity's mean direction differs so between two such spans."""
+OVER_USUAL = 2
+"""On a race track, a sign of handling must also be so many times the usual force."""
 HANDLING_MARGIN_S = 2
 MIN_POSE_S = 10
 """A shorter rest beside handling is part of it."""
@@ -238,8 +240,9 @@ def _handled(force: Floats, turning: Floats | None, known: Flags, has_gravity: b
             continue
         level, vertical, spin = _levelled(force[at], _part(turning, at), known[at], has_gravity)
         size, vertical = np.abs(_mean(level, 1)), _mean(vertical, 1)
+        usual = OVER_USUAL * np.median(size)
         # A phone that takes gravity out misjudges "up" in a hard bend, by less than the bend.
-        moved[at] |= np.abs(vertical) > np.maximum(MAX_VERTICAL_MPS2, size)
+        moved[at] |= np.abs(vertical) > np.maximum(max(MAX_VERTICAL_MPS2, usual), size)
         if spin is not None:
             angles = _mean(spin, TILT_S) * TILT_S
             least = MAX_TILT_RAD if has_gravity else MAX_UNFELT_TILT_RAD
@@ -247,7 +250,7 @@ def _handled(force: Floats, turning: Floats | None, known: Flags, has_gravity: b
         elif has_gravity:
             # A tilt takes from the vertical what it adds to the level. A manoeuvre takes nothing.
             lost = GRAVITY_MPS2 - np.sqrt(np.maximum(GRAVITY_MPS2**2 - size**2, 0))
-            tilted = size > GRAVITY_MPS2 * np.sin(MAX_TILT_RAD)
+            tilted = size > max(GRAVITY_MPS2 * np.sin(MAX_TILT_RAD), usual)
             for start, stop in zip(*runs(tilted), strict=True):
                 if -vertical[start:stop].sum() > 0.7 * lost[start:stop].sum():
                     moved[at][start:stop] = True
@@ -260,8 +263,11 @@ def _shifts(force: Floats, known: Flags) -> Flags:
     before, after = moving_sum(force, span, -1), moving_sum(force, 0, span - 1)
     enough = np.minimum(moving_sum(known, span, -1), moving_sum(known, 0, span - 1)) >= span / 2
     cosine = np.einsum("ij,ij->i", before, after) / (_length(before) * _length(after) + 1e-9)
+    counts = np.maximum(moving_sum(known, span, span - 1), 1)[:, None]
+    usual = np.median(_length(force - (before + after) / counts)[known])
+    least = max(MAX_SHIFT_RAD, np.arctan(OVER_USUAL * usual / GRAVITY_MPS2))
     found = np.zeros_like(known)
-    for start, stop in zip(*runs(enough & (cosine < np.cos(MAX_SHIFT_RAD))), strict=True):
+    for start, stop in zip(*runs(enough & (cosine < np.cos(least))), strict=True):
         found[start + cosine[start:stop].argmin()] = True
     return found
 
