@@ -7,6 +7,10 @@ from scipy import sparse
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length
 
+# What NaN, pandas.NA and -1 turn into in an array of text. Three letters cut "-1.0" short.
+NAN_AS_TEXT = ("nan", "NaN", "<NA>")
+_TEXT_MARKS = ("", "-1", "-1.", "-1.0", *NAN_AS_TEXT)
+
 
 def gaps_marked(y: Any) -> Any:
     """Return ``y`` with -1 for each None, NaN and ``pandas.NA``, which scikit-learn would refuse.
@@ -32,7 +36,7 @@ def gaps_marked(y: Any) -> Any:
 
 
 def has_label(y: Any) -> np.ndarray:
-    """Return False for each -1, ``"-1"``, empty string, None and NaN, and True elsewhere.
+    """Return False for each empty string and None, and for -1 and NaN, even as text.
 
     Raises
     ------
@@ -48,8 +52,9 @@ def has_label(y: Any) -> np.ndarray:
     _refuse_mangled_marks(y)
     if y.dtype.kind not in "OUS":
         return y != -1
+    marks = _TEXT_MARKS if y.dtype.kind != "S" else [mark.encode() for mark in _TEXT_MARKS]
     y = y.astype(object)
-    return np.all([y != mark for mark in (-1, "-1", "")], axis=0)
+    return np.all([y != mark for mark in (-1, *marks)], axis=0)
 
 
 def is_labelled(y: Any) -> np.ndarray:

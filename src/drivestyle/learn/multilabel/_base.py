@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from drivestyle.learn.matrices import dense
 from drivestyle.learn.metrics import label_matrix
+from drivestyle.learn.unlabelled import NAN_AS_TEXT
 
 _BARELY = 1e-9
 _SURE = 10.0
@@ -120,6 +121,11 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         else:
             check_classification_targets(y.ravel())
             self.classes_ = np.unique(y)
+            if np.isin(self.classes_.astype(str), NAN_AS_TEXT).any():
+                raise ValueError(
+                    "y contains NaN, written as text. This learner needs a class for every row: "
+                    "drop the rows without one, or use a semi-supervised learner."
+                )
             Y = y.reshape(-1, 1) == self.classes_
         self.label_frequency_ = Y.mean(axis=0)
         return _canonical(X), Y
