@@ -114,7 +114,6 @@ def test_wrong_settings(settings, message):
     ("X", "y", "groups", "message"),
     [
         (X, 2 * Y - 1, None, "if it is a class of yours, recode it"),
-        (X, X[:, 0], None, "continuous"),
         (X, Y[1:], None, "inconsistent numbers"),
         (X, Y, [0, 1], "inconsistent numbers"),
         (X, Y, np.zeros(120), "all of one group"),

@@ -25,7 +25,7 @@ class ReliefF(Selector):
     x's nearest rows of class m: as a share of its range, or 0 or 1 if it is nominal. Distance is
     the sum of those differences. ReliefF finds features that matter only together, and keeps
     redundant ones. Missing values and ties are treated as in Weka. Labels of a multi-label target
-    are averaged. -1 marks an unknown label.
+    are averaged. -1 marks an unknown label. A regression target is cut at its quartiles.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ class ReliefF(Selector):
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh the features."""
         check_number("n_neighbors", self.n_neighbors, at_least=1, integer=True)
-        features, targets = read_training_data(self, X, y)
+        features, targets = read_training_data(self, X, y, regression=True)
         size, visited = self._size() or _USUAL_SIZE, None
         if self.n_samples is not None:
             check_number("n_samples", self.n_samples, at_least=1, integer=True)
@@ -96,7 +96,8 @@ class MRMR(Selector):
 
     Each step takes the feature X with the greatest I(X; Y) - mean I(X; S) over the features S
     taken before (Peng, Long and Ding 2005). Features left with a single value come last. Labels
-    of a multi-label target are averaged. -1 marks an unknown label.
+    of a multi-label target are averaged. -1 marks an unknown label. A regression target is cut at
+    its quartiles.
 
     Parameters
     ----------
@@ -135,7 +136,7 @@ class MRMR(Selector):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Take the features one by one."""
-        features, targets = read_training_data(self, X, y)
+        features, targets = read_training_data(self, X, y, regression=True)
         size = self._size() or min(_USUAL_SIZE, self.n_features_in_)
         criterion = make_filter("mrmr", features, targets, self.n_bins)
         free, order = np.arange(self.n_features_in_), np.empty(0, dtype=int)

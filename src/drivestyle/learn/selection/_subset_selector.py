@@ -140,7 +140,8 @@ class SubsetSelector(Selector):
         """Search. ``groups`` names each row's driver, say, so that folds never split one."""
         started = time.monotonic()
         self._check_settings()
-        features, targets = read_training_data(self, X, y)
+        is_filter = isinstance(self.criterion, str) and self.criterion in FILTERS
+        features, targets = read_training_data(self, X, y, regression=is_filter)
         check_consistent_length(targets.labelled, groups)
         ledger = Ledger(
             size=self._size(),

@@ -19,6 +19,7 @@ MAX_CATEGORIES = 1000
 _NOMINAL_DTYPES = ("categor", "enum", "bool")
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 _FEW_CODES = 20
+_QUARTILES = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,13 @@ class TableInputMixin:
         return tags
 
 
-def read_training_data(estimator: Any, X: Any, y: Any) -> tuple[Features, Targets]:
+def read_training_data(
+    estimator: Any, X: Any, y: Any, *, regression: bool = False
+) -> tuple[Features, Targets]:
     """Check the arguments of ``fit``, and record the number and names of the features."""
     features = read_features(X, estimator.categorical_features)
     validate_data(estimator, X, y, skip_check_array=True)
-    targets = read_targets(y)
+    targets = read_targets(y, regression=regression)
     check_consistent_length(features.columns.T, targets.codes.T)
     return features, targets
 
@@ -120,12 +123,28 @@ def read_like(estimator: BaseEstimator, X: Any, categories: list[np.ndarray | No
     return _encode(_columns(cells, names), categories, names)
 
 
-def read_targets(y: Any) -> Targets:
-    """Encode class labels, or a matrix with a column per label. -1, None and NaN are unknown."""
+def read_targets(y: Any, *, regression: bool = False) -> Targets:
+    """Encode class labels, or a matrix with a column per label. -1, None and NaN are unknown.
+
+    A regression target is cut at its quartiles if ``regression`` is set, and is refused if not.
+    """
     y = _cells(y, ensure_2d=False)
     cells = _columns(y.reshape(-1, 1), ["y"])[0]
     known = has_label(cells if y.dtype == object else y.ravel())
     values = np.array(y.ravel()[known].tolist()) if y.dtype == object else y.ravel()[known]
+    if _is_regression_target(values):
+        if not regression:
+            raise ValueError(
+                f"y looks continuous, with {len(np.unique(values)):,} different numbers, but "
+                "classes are needed here. To select for regression, use MRMR, ReliefF or a filter "
+                'criterion such as "cfs". If the numbers do name classes, pass them as text.'
+            )
+        numbers = np.full(y.size, np.nan)
+        numbers[known] = values
+        if (values < 0).any():  # Among other negative numbers, -1 is a value.
+            numbers[cells == -1] = -1
+        codes = np.array([_quarters(column) for column in numbers.reshape(len(y), -1).T])
+        return Targets(codes, np.arange(codes.max() + 1))
     check_classification_targets(values)
     classes, inverse = np.unique(values, return_inverse=True)
     codes = np.full(y.size, -1)
@@ -137,6 +156,29 @@ def read_targets(y: Any) -> Targets:
             "class. -1 marks an unlabelled row: if it is a class of yours, recode it."
         )
     return targets
+
+
+def _is_regression_target(values: np.ndarray) -> bool:
+    """Fractions are no classes. Nor are many whole numbers with few rows each, some with one."""
+    if values.dtype.kind not in "iuf":
+        return False
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) > 1 and (distinct != distinct.round()).any():
+        return True
+    many = len(distinct) > max(_FEW_CODES, 2 * np.sqrt(len(values)))
+    return bool(many and np.mean(counts == 1) >= 0.1)
+
+
+def _quarters(column: np.ndarray) -> np.ndarray:
+    """Number the intervals between quartiles, with -1 for NaN. Equal values stay together."""
+    known, codes = ~np.isnan(column), np.full(len(column), -1)
+    if known.any():
+        values = column[known]
+        cuts = np.quantile(values, _QUARTILES, method="lower")
+        # A cut at the greatest value would divide nothing, so it moves just below.
+        cuts = np.minimum(cuts, np.nextafter(values.max(), -np.inf))
+        codes[known] = np.unique(cuts.searchsorted(values), return_inverse=True)[1]
+    return codes
 
 
 def column_names(X: Any) -> list[str]:
