@@ -83,24 +83,46 @@ def test_only_the_alternating_tree_learns_an_interaction():
     assert BoosTexter(n_estimators=50).fit(X, Y).score(X, Y) < 0.85
 
 
-@given(st.integers(0, 10**6))
-def test_the_root_follows_the_gain_ratio_rule(seed):
-    X, Y = problem(seed, 24)
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_root_follows_the_gain_ratio_rule(seed, guarded):
+    X, Y = problem(seed, 60)
+    least = 3 if guarded else 2
 
-    def bits(labels):
+    def nats(labels):
         return entropy([labels.mean(axis=0), 1 - labels.mean(axis=0)]).sum()
 
+    cuts = [(j, c) for j, c in every_test(X) if least <= c.sum() <= len(c) - least]
     offers = {}
-    for j, c in every_test(X):
-        gain = bits(Y) - c.mean() * bits(Y[c]) - (~c).mean() * bits(Y[~c])
-        if 2 <= c.sum() <= len(c) - 2 and gain > offers.get(j, [-1])[0] + 1e-12:
-            offers[j] = gain, gain / bits(c), c
+    for j, c in cuts:
+        gain = nats(Y) - c.mean() * nats(Y[c]) - (~c).mean() * nats(Y[~c])
+        gain -= guarded * np.log(sum(k == j for k, _ in cuts)) / len(c)
+        if gain > offers.get(j, [0])[0] + 1e-12:
+            offers[j] = gain, gain / nats(c), c
+    tree = MLC45(confidence=None, max_depth=1, guard_cuts=guarded).fit(X, Y)
+    if not offers:
+        assert len(tree.feature_) == 1
+        return
     mean = np.mean([offer[0] for offer in offers.values()])
     expected = max(
         (o for o in offers.values() if o[0] >= mean - 1e-12), key=lambda o: o[1].round(9)
     )
-    tree = MLC45(confidence=None, max_depth=1).fit(X, Y)
     assert_array_equal(X[:, tree.feature_[0]] > tree.threshold_[0], expected[2])
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_label_noise_does_not_grow_the_tree(shape):
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 5))
+    y = ((X[:, 0] > 0.5) ^ (rng.random(2000) < 0.2)).astype(int).reshape(shape)
+    tree = MLC45().fit(X, y)
+    assert len(tree.feature_) == 3  # Weka's J48 also grows two leaves on these rows.
+    assert len(MLC45(guard_cuts=False).fit(X, y).feature_) > 50
+    assert (tree.feature_[0], tree.threshold_[0]) == (0, pytest.approx(0.5, abs=0.02))
+
+
+def test_a_rare_word_is_not_held_to_the_rows_of_a_numeric_cut():
+    X = (np.arange(600) < 8).astype(int)[:, None]
+    assert_array_equal(MLC45(smoothing=0).fit(X, X).predict(X), X)
 
 
 @pytest.mark.parametrize("positives", [(1, 4), (3, 5), (4, 5), (3, 4), (2, 6)])
@@ -133,5 +155,5 @@ def test_the_printed_rules_are_the_model():
 def test_an_unpruned_tree_fits_distinct_rows():
     X, Y = problem(2)
     X += np.arange(len(X))[:, None] / 1000
-    tree = MLC45(confidence=None, min_samples_leaf=1, smoothing=0).fit(X, Y)
+    tree = MLC45(confidence=None, min_samples_leaf=1, smoothing=0, guard_cuts=False).fit(X, Y)
     assert_array_equal(tree.predict(X), Y)

@@ -21,17 +21,19 @@ class Bins(NamedTuple):
     zero: np.ndarray  # The bin that holds each feature's zeros.
     feature: np.ndarray  # Each bin's feature.
     threshold: np.ndarray  # Each bin's upper end.
+    n_values: np.ndarray  # Each feature's number of distinct values.
 
 
 def bin_features(X: Any, max_bins: int) -> Bins:
     """Give each value a bin or, past ``max_bins`` values, cut at quantiles of the distinct ones."""
     columns = compressed(X).tocsc()
     entries, starts, zero, ends = np.empty(columns.nnz, np.int32), [0], [], []
+    n_values = []
     for first, last in pairwise(columns.indptr.tolist()):
         stored = columns.data[first:last]
-        cuts = _cuts(
-            np.unique(stored if len(stored) == X.shape[0] else np.append(stored, 0)), max_bins
-        )
+        values = np.unique(stored if len(stored) == X.shape[0] else np.append(stored, 0))
+        cuts = _cuts(values, max_bins)
+        n_values.append(len(values))
         entries[first:last] = starts[-1] + cuts.searchsorted(stored)
         zero.append(starts[-1] + cuts.searchsorted(0))
         starts.append(starts[-1] + len(cuts) + 1)
@@ -39,7 +41,15 @@ def bin_features(X: Any, max_bins: int) -> Bins:
     rows = sparse.csc_array((entries, columns.indices, columns.indptr), shape=X.shape).tocsr()
     feature = np.repeat(np.arange(X.shape[1]), np.diff(starts))
     indptr = rows.indptr.astype(np.int64)
-    return Bins(indptr, rows.data, np.array(starts), np.array(zero), feature, np.array(ends))
+    return Bins(
+        indptr,
+        rows.data,
+        np.array(starts),
+        np.array(zero),
+        feature,
+        np.array(ends),
+        np.array(n_values),
+    )
 
 
 def _cuts(values: np.ndarray, max_bins: int) -> np.ndarray:

@@ -12,6 +12,8 @@ from drivestyle.learn.multilabel._base import LogOddsClassifier
 from drivestyle.learn.multilabel._splits import LEAF, bin_features, find_leaves, is_above, sum_below
 from drivestyle.learn.settings import check_number
 
+_MAX_SIDE = 25  # C4.5 never asks for more rows on each side of a cut.
+
 
 class MLC45(LogOddsClassifier):
     """ML-C4.5 (Clare and King, 2001): C4.5 with the entropy summed over labels.
@@ -21,6 +23,10 @@ class MLC45(LogOddsClassifier):
     Of the offers with at least average gain, the best ratio of gain to the entropy of the branch
     sizes wins. A subtree becomes a leaf unless it lowers some label's pessimistic count of errors:
     the rows times the upper binomial confidence limit of the error rate.
+
+    C4.5's two guards keep a numeric feature from fitting noise (Quinlan, 1996). Each side of a cut
+    needs a tenth of the node's rows per class, up to 25, where a label counts as two classes. The
+    gain is lowered by ``log(cuts to choose from) / rows``. A feature of two values is nominal.
 
     The entropy is the paper's; the rest follows C4.5, unchecked against the paper's text. Ours:
     binning, smoothing, and the exact limit taken label by label, since its sum over many rare
@@ -38,6 +44,8 @@ class MLC45(LogOddsClassifier):
         as in the paper.
     max_bins : int, default=64
         A feature with more distinct values is tested only at that many quantiles of them.
+    guard_cuts : bool, default=True
+        Whether to apply the guards on numeric features.
 
     Attributes
     ----------
@@ -65,12 +73,14 @@ class MLC45(LogOddsClassifier):
         max_depth: int | None = None,
         smoothing: float = 20.0,
         max_bins: int = 64,
+        guard_cuts: bool = True,
     ) -> None:
         self.confidence = confidence
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
         self.smoothing = smoothing
         self.max_bins = max_bins
+        self.guard_cuts = guard_cuts
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` and 0/1 labels ``y``, whose columns may have names."""
@@ -138,15 +148,22 @@ class MLC45(LogOddsClassifier):
         values = np.ascontiguousarray(np.column_stack([Y, np.ones(len(Y))]))
         below, whole = np.empty((len(bins.feature), values.shape[1])), np.arange(len(Y) + 1)
         table = xlogy(whole, whole)
+        guarded = (bins.n_values > 2) & bool(self.guard_cuts)
+        per_bin = guarded * bins.n_values / np.diff(bins.starts)
+        n_classes = 2 if self.multilabel_ else Y.shape[1]
+        # Two classes are two labels that say the same, which doubles every gain.
+        cost = 2.0 if not self.multilabel_ and n_classes == 2 else 1.0
         nodes: list[Any] = [(whole[:-1], 0)]
         tests, children, sums = [], [], []
         for node, (rows, depth) in enumerate(nodes):
             offered, total = sum_below(bins, rows, values, below)
             test, nodes[node] = LEAF, None
             if depth != self.max_depth:
-                test = _best_ratio(
-                    offered, total, below, bins.feature, table, self.min_samples_leaf
-                )
+                side = min(len(rows) / (10 * n_classes), _MAX_SIDE)
+                feature, low = bins.feature[offered], below[offered, -1]
+                least = np.maximum(side * guarded[feature], self.min_samples_leaf)
+                allowed = offered[np.minimum(low, len(rows) - low) >= least]
+                test = _best_ratio(allowed, total, below, bins.feature, table, per_bin, cost)
             tests.append(test)
             sums.append(total)
             children.append((LEAF, LEAF) if test == LEAF else (len(nodes), len(nodes) + 1))
@@ -191,30 +208,40 @@ def _best_ratio(
     below: np.ndarray,
     feature: np.ndarray,
     xlogx: np.ndarray,
-    least: int,
+    per_bin: np.ndarray,
+    cost: float,
 ) -> int:
-    """Choose a test by C4.5's rule. Entropies are times the rows, from the table ``xlogx``."""
+    """Choose a test by C4.5's rule. Entropies are times the rows, from the table ``xlogx``.
+
+    A test stands for ``per_bin`` cuts between raw values, which is 0 if the feature is unguarded.
+    """
     n = int(total[-1])
     mixed = np.flatnonzero((total[:-1] > 0) & (total[:-1] < n))
     offers, gains, found = np.empty(len(tests), np.int64), np.empty(len(tests)), 0
-    before = 0.0
+    before, choices = 0.0, np.zeros(len(tests))
     for k in mixed:
         before += xlogx[n] - xlogx[int(total[k])] - xlogx[n - int(total[k])]
     for test in tests:
         m = int(below[test, -1])
-        if min(m, n - m) < least:
-            continue
         gain = before - len(mixed) * (xlogx[m] + xlogx[n - m])
         for k in mixed:
             low, high = int(below[test, k]), int(total[k] - below[test, k])
             gain += xlogx[low] + xlogx[m - low] + xlogx[high] + xlogx[n - m - high]
-        if not found or feature[offers[found - 1]] != feature[test]:
+        first = not found or feature[offers[found - 1]] != feature[test]
+        if first:
             found += 1
-        elif gain <= gains[found - 1] + 1e-9:
-            continue
-        offers[found - 1], gains[found - 1] = test, gain
-    best, most, enough = LEAF, 1e-9, gains[:found].sum() / max(found, 1) - 1e-9
+        choices[found - 1] += 1
+        if first or gain > gains[found - 1] + 1e-9:
+            offers[found - 1], gains[found - 1] = test, gain
+    kept = 0
     for at in range(found):
+        cuts = min(choices[at] * per_bin[feature[offers[at]]], n - 1)
+        gain = gains[at] - cost * np.log(max(cuts, 1))
+        if gain > 1e-9 or not cuts:
+            offers[kept], gains[kept] = offers[at], gain
+            kept += 1
+    best, most, enough = LEAF, 1e-9, gains[:kept].sum() / max(kept, 1) - 1e-9
+    for at in range(kept):
         m = int(below[offers[at], -1])
         ratio = gains[at] / (xlogx[n] - xlogx[m] - xlogx[n - m])
         if gains[at] >= enough and ratio > most + 1e-12:
