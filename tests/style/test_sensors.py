@@ -182,6 +182,24 @@ def test_phones_are_ranked_and_shown_beside_other_loggers(tmp_path, page):
     assert not errors
 
 
+@pytest.mark.parametrize("options", [{}, {"gyro": False, "unit": -9.81}])
+def test_a_phone_carried_on_foot_is_not_driving(options):
+    def carried(until_s):
+        on_foot = np.less(TIME, until_s)
+        steps = np.outer(2 * np.sin(2 * np.pi * 1.8 * TIME) * on_foot, [0.3, 0, 1])
+        steps = MOUNT.apply(steps) / options.get("unit", 1)
+        rows = log(drive(0.4, harsh=False), **options)
+        (trip,) = read(
+            rows.with_columns(pl.col(f"accel_{a}") + steps[:, at] for at, a in enumerate("xyz"))
+        )
+        return trip
+
+    assert judged(carried(300)).cause.startswith("no driving")
+    to_the_car = carried(60)
+    assert handling_s(to_the_car) == pytest.approx(60, abs=5)
+    assert judged(to_the_car).cause is None
+
+
 def test_a_race_track_is_not_handling(data):
     (lap,) = read(next((data / "loggers/torque").glob("*Nordschleife*")))
     assert handling_s(lap) < 0.05 * lap.duration_s

@@ -57,6 +57,9 @@ MAX_SHIFT_RAD, SHIFT_S = np.radians(20), 30
 """The sensor has also moved if gravity's mean direction differs so between two such spans."""
 OVER_USUAL = 2
 """On a race track, a sign of handling must also be so many times the usual force."""
+STEPS_HZ, STEPS_S = (1.3, 3.2), 6
+MIN_STEPS_MPS2 = 0.7
+"""Footsteps are one rhythm in this band, this strong, that outweighs all else span after span."""
 HANDLING_MARGIN_S = 2
 MIN_POSE_S = 10
 """A shorter rest beside handling is part of it."""
@@ -137,7 +140,8 @@ def sensed_motion(
     if np.median(_length(force[known])) > MAX_FORCE_MPS2:
         return "its readings are too large for g or m/s2"
     turning = _turning(gyro, rate_hz)
-    handled = _handled(force, turning, known, has_gravity)
+    carried = known & False if has_speed else _footsteps(accel.values * size, rate_hz, len(force))
+    handled = _handled(force, turning, known, has_gravity, carried)
     blend = WITH_GRAVITY if has_gravity else WITHOUT_GRAVITY
     route = None if route_lateral_mps2 is None else _thinned(route_lateral_mps2, rate_hz)
 
@@ -228,9 +232,25 @@ def _poses(handled: Flags) -> list[slice]:
     return list(map(slice, *runs(~handled)))
 
 
-def _handled(force: Floats, turning: Floats | None, known: Flags, has_gravity: bool) -> Flags:
+def _footsteps(force: Floats, rate_hz: int, count: int) -> Flags:
+    """At 2 Hz, when the sensor is carried on foot. A bump's bounce dies away, and steps go on."""
+    span = STEPS_S * rate_hz
+    hz = np.fft.rfftfreq(span, 1 / rate_hz)[1:]
+    spans = force[: len(force) // span * span].reshape(-1, span, 3)
+    spectrum = np.fft.rfft(np.nan_to_num(spans, posinf=0, neginf=0), axis=1)[:, 1:]
+    power = 2 * (np.abs(spectrum / span) ** 2).sum(axis=2)
+    band = power[:, (hz >= STEPS_HZ[0]) & (hz <= STEPS_HZ[1])]
+    rhythm = (band[:, 1:] + band[:, :-1]).max(axis=1, initial=0)
+    starts, stops = runs(rhythm > np.maximum(MIN_STEPS_MPS2**2, power.sum(axis=1) / 2))
+    lasts, samples = stops - starts > 1, STEPS_S * RATE_HZ
+    return within(starts[lasts] * samples, stops[lasts] * samples, count)
+
+
+def _handled(
+    force: Floats, turning: Floats | None, known: Flags, has_gravity: bool, carried: Flags
+) -> Flags:
     """When the sensor moved in the vehicle. Some signs need no "up"; the others, that of a pose."""
-    moved = _length(force) > np.hypot(MAX_FORCE_MPS2, GRAVITY_MPS2 * has_gravity)
+    moved = carried | (_length(force) > np.hypot(MAX_FORCE_MPS2, GRAVITY_MPS2 * has_gravity))
     if turning is not None:
         moved |= _length(turning) > MAX_YAW_RADPS
     if has_gravity:
