@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from benchmarks.phones import events_of, judged, labelled_manoeuvres, read
-from drivestyle import analyze
+from drivestyle import analyze, window_table
 from drivestyle.features.sensed import handling_s
 
 RATE_HZ = 10
@@ -198,6 +198,12 @@ def test_a_phone_carried_on_foot_is_not_driving(options):
     to_the_car = carried(60)
     assert handling_s(to_the_car) == pytest.approx(60, abs=5)
     assert judged(to_the_car).cause is None
+
+
+def test_nothing_is_learnt_from_a_handled_phone():
+    rows = log(drive())
+    spun = rows.with_columns(pl.col("gyro_x") + 3 * pl.col("time_s").is_between(63, 69))
+    assert set(window_table(rows)["start_s"]) - set(window_table(spun)["start_s"]) == {60, 66}
 
 
 def test_a_race_track_is_not_handling(data):

@@ -29,6 +29,7 @@ from drivestyle.style.classifier import NO_TAGS, Classifier, Tagger, class_score
 from drivestyle.style.model_file import read_model_file, write_model_file
 from drivestyle.style.traits import model_features
 from drivestyle.style.verdicts import (
+    HANDLED,
     SHORTEST_S,
     UNKNOWN,
     Judgement,
@@ -165,7 +166,7 @@ class StyleModel:
         if not (phone or set(names).isdisjoint(TRAIT_NAMES)):
             scores = score_windows(trip, windows, thresholds, self.ordinary)
         features = model_features(trip, windows, scores, self.reference, names)
-        fine = driving(trip, windows) & ~(phone & handled_windows(trip, len(windows)))
+        fine = fine_windows(trip, windows)
         judgement, notes = Judgement(built_in), list[str]()
         if self.classifiers:
             wanted = np.isfinite(built_in) if self.reads_coarse_logs and not phone else fine
@@ -280,6 +281,11 @@ def _tag_columns(tags: Sequence[str], scores: Floats) -> dict[str, np.ndarray]:
     }
 
 
+def fine_windows(trip: Trip, windows: Windows) -> Flags:
+    """The windows of driving whose readings show detail. A handled phone's do not."""
+    return driving(trip, windows) & ~(phone_only(trip) & handled_windows(trip, len(windows)))
+
+
 def obstacle_to_models(trip: Trip, windows: Windows, built_in: Scores | None) -> Obstacle | None:
     """What keeps a model from judging a trip. A phone's sensors may stand in for the speed.
 
@@ -287,7 +293,9 @@ def obstacle_to_models(trip: Trip, windows: Windows, built_in: Scores | None) ->
     """
     if not phone_only(trip):
         return obstacle(trip, windows, built_in)
-    if (moved := driving(trip, windows).sum() * WINDOW_S) < SHORTEST_S:
+    if (moved := fine_windows(trip, windows).sum() * WINDOW_S) < SHORTEST_S:
+        if driving(trip, windows).sum() * WINDOW_S >= SHORTEST_S:
+            return Obstacle(HANDLED)
         cause = f"too short: the phone moved for {moved} s, and a model needs {SHORTEST_S} s"
         return Obstacle(cause, merely_short=bool(moved))
     return None

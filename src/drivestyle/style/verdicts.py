@@ -15,6 +15,7 @@ from drivestyle.style.units import METRIC, MILES
 from drivestyle.trip import KMH, MAX_FINE_STEP_S, SENSORS, STYLES, Flags, Floats, Indices, Trip
 
 UNKNOWN = "unknown"
+HANDLED = "no driving: the phone did not lie still in a vehicle"
 CUT_OFFS = (40.0, 60.0)
 SHORTEST_S = 60
 MIN_READINGS = 12
@@ -114,7 +115,7 @@ def obstacle_to_sensors(
         cause = trip.provenance.unused.get(SENSORS, "all three axes are needed")
         return Obstacle(f"no speed, and no usable accelerometer: {cause}")
     if sensed.handled.sum() > np.isfinite(sensed.x).sum():
-        return Obstacle("no driving: the phone did not lie still in a vehicle")
+        return Obstacle(HANDLED)
     driven = np.isfinite(scores.score).sum() * WINDOW_S
     if not driven and trip.duration_s >= SHORTEST_S:
         return Obstacle("standing: the motion sensors show no manoeuvres")

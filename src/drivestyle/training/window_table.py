@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
-from drivestyle.features.catalogue import NAMES, STATISTICS, all_names, driving
+from drivestyle.features.catalogue import NAMES, STATISTICS, all_names
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import Batch, Logs, ReadOptions
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin import Scores, score_windows
-from drivestyle.style.model import obstacle_to_models
+from drivestyle.style.model import fine_windows, obstacle_to_models
 from drivestyle.style.traits import model_features
 from drivestyle.trip import Flags, Floats, Trip
 from drivestyle.workers import Workers, map_trips
@@ -133,7 +133,7 @@ def judgeable(trip: Trip, windows: Windows) -> tuple[Scores | None, Flags, str |
     scores = None if phone_only(trip) else score_windows(trip, windows)
     if found := obstacle_to_models(trip, windows, scores):
         return scores, np.zeros(len(windows), bool), found.cause
-    return scores, np.isfinite(scores.score) if scores else driving(trip, windows), None
+    return scores, np.isfinite(scores.score) if scores else fine_windows(trip, windows), None
 
 
 def describe(trip: Trip) -> Described:
