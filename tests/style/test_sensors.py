@@ -1,6 +1,7 @@
 """Events and scores from a phone's motion sensors, on a drive whose forces are known."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -204,6 +205,19 @@ def test_nothing_is_learnt_from_a_handled_phone():
     rows = log(drive())
     spun = rows.with_columns(pl.col("gyro_x") + 3 * pl.col("time_s").is_between(63, 69))
     assert set(window_table(rows)["start_s"]) - set(window_table(spun)["start_s"]) == {60, 66}
+
+
+@pytest.mark.parametrize("name", ["v1-default", "v2-default", "v1-tags-mlknn"])
+def test_a_model_of_speeds_leaves_a_phone_its_built_in_style(name, command, tmp_path):
+    model = Path(__file__).parent / "stored" / f"{name}.json"
+    log(drive(2, harsh=False)).write_csv(path := tmp_path / "ride.csv")
+    (trip,) = analyze(path, model=model).trips.rows(named=True)
+    assert trip["style"] == "aggressive"
+    assert trip["score"] == pytest.approx(judged(*read(path)).estimate.score, abs=2.6)
+    assert "the built-in score" in trip["note"]
+    if name == "v2-default":
+        last = command("watch", path, "--no-follow", "--model", model).out.splitlines()[-1]
+        assert json.loads(last)["trip_score"] == pytest.approx(trip["score"], abs=2)
 
 
 def test_a_race_track_is_not_handling(data):

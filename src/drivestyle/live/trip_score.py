@@ -5,6 +5,7 @@ import numpy as np
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.verdict import rounded
 from drivestyle.style.builtin import score_of
+from drivestyle.style.classifier import on_models_scale
 from drivestyle.style.judging import Judged
 from drivestyle.trip import Floats
 
@@ -24,13 +25,14 @@ class TripScore:
         self._final: dict[str, Floats] = {}
         self._open: dict[str, Floats] = {}
         self._first = 0
-        self._has_style = False
+        self._has_style = self._stand_in = False
 
     def update(self, judged: Judged, offset_s: float) -> None:
         """Take the latest judgement of the buffer, which begins so far into the trip."""
         offset = round(offset_s / WINDOW_S)
         self._has_style = judged.cause is None or (self._has_style and offset > 0)
         if judged.estimate:
+            self._stand_in = judged.judgement.stand_in
             first = max(self._first, offset and offset + len(judged.windows) // 2)
             for name, terms in self._open.items():
                 done = terms[:, : first - self._first].sum(axis=1)
@@ -48,12 +50,13 @@ class TripScore:
         means = {name: total / weight for name, (total, weight) in sums.items() if weight}
         if not means:
             return None
-        return rounded(means[MEAN_SCORE] if MEAN_SCORE in means else score_of(means), 1)
+        score = means[MEAN_SCORE] if MEAN_SCORE in means else score_of(means)
+        return rounded(float(on_models_scale(np.array(score))) if self._stand_in else score, 1)
 
 
 def _terms(judged: Judged) -> dict[str, Floats]:
     """For each term of the trip's score, every window's weighted value and its weight."""
-    if judged.built_in and not judged.judgement.ordered:
+    if judged.built_in and (judged.judgement.stand_in or not judged.judgement.ordered):
         causes = judged.built_in.by_cause.items()
         return {name: np.array([value * weight, weight]) for name, (value, weight) in causes}
     score = judged.judgement.score

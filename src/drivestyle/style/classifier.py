@@ -18,6 +18,10 @@ class Predictor(Protocol):
         """Decision values for each row."""
 
 
+BUILT_IN_SPREAD = 9.0
+"""The standard deviation, in points, of one style's built-in scores."""
+
+
 @dataclass(frozen=True)
 class Linear:
     """Any linear learner once it is fitted. Using it does not import scikit-learn."""

@@ -11,6 +11,7 @@ from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.style.builtin import Scores, score_of, score_windows
 from drivestyle.style.builtin.reference import Reference
 from drivestyle.style.builtin.sensors import score_sensed
+from drivestyle.style.classifier import on_models_scale
 from drivestyle.style.model import StyleModel, obstacle_to_models
 from drivestyle.style.uncertainty import Estimate
 from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle, obstacle_to_sensors
@@ -54,10 +55,13 @@ def judge_trip(
     """
     windows = Windows.of(trip)
     as_built_in, phone = model is None or model.reads_coarse_logs, phone_only(trip)
-    if phone and not model:
+    by_sensors = phone and (model is None or model.leaves_phones_to_built_in)
+    if by_sensors:
         sensed = Sensed.of(trip)
         built_in = sensed and score_sensed(sensed, len(windows))
         found = obstacle_to_sensors(trip, sensed, built_in)
+        if found and model and model.tags_phones and not obstacle_to_models(trip, windows, None):
+            built_in, found = None, None  # its behaviours need no style
     else:
         built_in = None if phone else score_windows(trip, windows, thresholds, reference)
         found = (obstacle_to_models if model else obstacle)(
@@ -78,12 +82,14 @@ def judge_trip(
         evidence_s = telling_s = float(scored.sum()) * WINDOW_S
         if built_in and not judgement.ordered:
             overall = score_of(built_in.excess)
-        if built_in and (as_built_in or not judgement.ordered):
+        elif built_in and judgement.stand_in:
+            overall = float(on_models_scale(np.array(score_of(built_in.excess))))
+        if built_in and (as_built_in or by_sensors or not judgement.ordered):
             evidence_s, telling_s = max(built_in.evidence_s, 1), built_in.telling_s
             aside += [SetAside.WALK] * int(built_in.measures.walking.sum() * WINDOW_S >= SHORTEST_S)
         step_s = float(built_in.measures.step_s[scored].mean()) if built_in else 1
         estimate = Estimate.of_trip(overall, telling_s, step_s)
-        estimate = estimate.without_speed(telling_s) if phone and not model else estimate
+        estimate = estimate.without_speed(telling_s) if by_sensors else estimate
     cause = found.cause if found else None
     gaps = [kind for kind, flags in trip.gaps.items() if flags.any()]
     return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside, gaps)

@@ -25,7 +25,16 @@ from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs import ReadOptions
 from drivestyle.style.builtin import Scores, score_windows
 from drivestyle.style.builtin.reference import Ordinary
-from drivestyle.style.classifier import NO_TAGS, Classifier, Tagger, class_scores, stack
+from drivestyle.style.classifier import (
+    BUILT_IN_SPREAD,
+    NO_TAGS,
+    Classifier,
+    Tagger,
+    class_scores,
+    on_models_scale,
+    probabilities_at,
+    stack,
+)
 from drivestyle.style.model_file import read_model_file, write_model_file
 from drivestyle.style.traits import model_features
 from drivestyle.style.verdicts import (
@@ -43,6 +52,7 @@ TAG_SCORE = "tag_score_"
 
 STRANGE = "this driving is unlike any that the model was trained on"
 TOO_COARSE = f"not judged: they need a speed every {MAX_FINE_STEP_S:g} s"
+NOT_LEARNT = "no speed: the built-in score, as the model has learnt no styles from motion sensors"
 MIN_FAMILIARITY = 0.5
 MAX_NOTED_FAMILIARITY = 0.9
 
@@ -157,6 +167,12 @@ class StyleModel:
         """Whether it gives styles to all that the built-in scorer does."""
         return not self.classifiers or _of_traits(self.classifiers[0].features)
 
+    @property
+    def leaves_phones_to_built_in(self) -> bool:
+        """Whether it has learnt no styles without a speed, and the built-in score can stand in."""
+        learnt = any(_for_phones(each.features) for each in self.classifiers)
+        return not self.classifiers or (self.ordered and not learnt)
+
     def judge(
         self, trip: Trip, windows: Windows, built_in: Floats, thresholds: Thresholds
     ) -> Judgement:
@@ -168,7 +184,14 @@ class StyleModel:
         features = model_features(trip, windows, scores, self.reference, names)
         fine = fine_windows(trip, windows)
         judgement, notes = Judgement(built_in), list[str]()
-        if self.classifiers:
+        if phone and self.leaves_phones_to_built_in:
+            if self.classifiers:
+                score = on_models_scale(built_in)
+                chances = probabilities_at(score, BUILT_IN_SPREAD, self.styles).T
+                probabilities = dict(zip(self.styles, chances, strict=True))
+                judgement = Judgement(score, probabilities, ordered=True, stand_in=True)
+            notes.append(NOT_LEARNT)
+        elif self.classifiers:
             wanted = np.isfinite(built_in) if self.reads_coarse_logs and not phone else fine
             found, caveats = _if_familiar(self.predict, self.classifiers, features, wanted, phone)
             notes += caveats
@@ -176,8 +199,6 @@ class StyleModel:
             score = found.score if ordered else np.where(found.classifier >= 0, built_in, np.nan)
             probabilities = dict(zip(self.styles, found.probabilities.T, strict=True))
             judgement = Judgement(score, probabilities, ordered)
-        elif phone:
-            notes.append("no speed, and the model has learnt no styles from a phone's sensors")
         if self.taggers:
             tag = partial(tag_scores, self.taggers)
             tagging, caveats = _if_familiar(tag, self.taggers, features, fine, phone)
@@ -185,6 +206,11 @@ class StyleModel:
             judgement = replace(judgement, extras=_tag_columns(self.tags, tagging.scores))
             notes += [f"behaviours {caveat}" for caveat in caveats]
         return replace(judgement, note="; ".join(notes) or None)
+
+    @property
+    def tags_phones(self) -> bool:
+        """Whether it has learnt behaviours without a speed."""
+        return any(_for_phones(each.features) for each in self.taggers)
 
     def _features(self) -> list[str]:
         paths: list[Classifier | Tagger] = [*self.classifiers, *self.taggers]

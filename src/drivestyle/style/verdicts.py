@@ -32,7 +32,7 @@ class Judgement:
     A trained model adds each style's probability, and the likeliest style is then the verdict;
     ``ordered`` says whether its styles run from gentlest to most aggressive.
     ``note`` is a caveat, or the cause if no window has a score. ``extras`` are more columns for
-    the table of windows.
+    the table of windows. A ``stand_in`` is the built-in score, in place of a model's own.
     """
 
     score: Floats
@@ -40,6 +40,7 @@ class Judgement:
     ordered: bool = False
     note: str | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    stand_in: bool = False
 
 
 class Obstacle(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 
 from drivestyle.features.catalogue import MINUTE, POOLED_S, POOLED_SCORE, SPEED_TRAITS
 from drivestyle.style.classifier import (
+    BUILT_IN_SPREAD,
     Prior,
     on_models_scale,
     probabilities_at,
@@ -19,8 +20,6 @@ from drivestyle.training.targets import Examples
 from drivestyle.training.views import Views, log_likelihoods
 from drivestyle.trip import Floats, Indices
 
-BUILT_IN_SPREAD = 9.0
-"""The standard deviation, in points, of one style's built-in scores."""
 MIN_LEARNT_SPREAD = 8.0
 LEARNT_LOG_ODDS = -1.0
 """Before any is seen, the log-odds that the labels mean something else than the built-in styles."""
