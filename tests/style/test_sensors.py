@@ -220,6 +220,18 @@ def test_a_model_of_speeds_leaves_a_phone_its_built_in_style(name, command, tmp_
         assert json.loads(last)["trip_score"] == pytest.approx(trip["score"], abs=2)
 
 
+def test_notes_speak_of_time_and_of_a_column_that_may_be_the_speed():
+    gentle, still = log(drive(0.4, harsh=False)), log(np.zeros((3, len(TIME))))
+    logs = {"ann": gentle.with_columns(xq=drive()[0]), "bo": gentle, "desk": still}
+    named = [rows.with_columns(driver=pl.lit(name)) for name, rows in logs.items()]
+    ann, desk = analyze(named[0]).drivers.row(0, named=True), analyze(named[2]).drivers
+    assert "and a rank needs 10 min" in ann["note"]
+    assert "--column speed=NAME" in ann["note"]
+    assert "--column" not in judged(*read(named[1])).note
+    assert desk["note"][0].startswith("standing")
+    assert desk["events_per_hour"][0] is None
+
+
 def test_a_race_track_is_not_handling(data):
     (lap,) = read(next((data / "loggers/torque").glob("*Nordschleife*")))
     assert handling_s(lap) < 0.05 * lap.duration_s

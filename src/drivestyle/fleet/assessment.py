@@ -203,7 +203,8 @@ def _sensed(trip: Trip, row: Mapping[str, Any]) -> dict[str, float]:
     if (sensed := Sensed.of(trip)) is None:
         return {}
     found = {"handling_s": handling_s(trip)}
-    if row["distance_km"] is None and (seen_s := float(np.isfinite(sensed.x).sum()) / RATE_HZ):
+    if row["distance_km"] is None and (row["scored_s"] or row["events"]):
+        seen_s = float(np.isfinite(sensed.x).sum()) / RATE_HZ
         found |= {"no_speed_s": seen_s, "no_speed_scored_s": row["scored_s"]}
         found["no_speed_events"] = len(row["events"])
     return found

@@ -22,6 +22,7 @@ from drivestyle.fleet.tables import (
     TREND,
     USAGE,
     Schema,
+    as_minutes,
     learnt_columns,
     numbers,
     rounded,
@@ -261,7 +262,7 @@ def _has_verdict(figures: Figures) -> bool:
 
 
 def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -> dict[str, Any]:
-    row = dict(group)
+    row, timed = dict(group), group["distance_km"] is None
     caveats = Counter[str](group["caveats"]).most_common(2)
     notes = [f"{count} of {group['trips']} trips: {note}" for note, count in caveats]
     if _has_verdict(group):
@@ -271,14 +272,15 @@ def _driver(group: Figures, shared: Sequence[str], settings: AnalysisSettings) -
             and not settings.learnt_styles
             and (seen := verdict_columns(group, settings)["style"]) != "normal"
         ):
-            least = settings.units.bound(MIN_KM)
+            least = f"{as_minutes(MIN_KM):.0f} min" if timed else settings.units.bound(MIN_KM)
             notes.insert(0, f"too little driving to be called {seen}: that needs {least}")
             row["style"] = UNKNOWN
     else:
         row |= dict.fromkeys([*REASONS, *(f"p_{style}" for style in settings.learnt_styles)])
         row["style"] = UNKNOWN
         cause = group["cause"] or f"too short: {group['scored_s']:.0f} s of driving in all"
-        notes = [f"{group['scored_share']:.0%} of the distance has a score ({cause})"]
+        share = f"{group['scored_share']:.0%} of the distance has a score ({cause})"
+        notes = [cause if timed else share]
     styles = Counter[str](group["styles"]).most_common()
     return {
         **row,

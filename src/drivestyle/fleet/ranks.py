@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from drivestyle.fleet.tables import SCORE
+from drivestyle.fleet.tables import SCORE, as_minutes
 from drivestyle.style.builtin import ORDINARY
 from drivestyle.style.uncertainty import Z_95
 from drivestyle.style.units import METRIC, Units
@@ -44,6 +44,13 @@ def _ranked_peers(peers: pl.DataFrame, units: Units) -> pl.DataFrame:
         .then(pl.lit("a vehicle's trips with no known driver, so not ranked among drivers"))
         .when(kind != basis)
         .then(pl.lit("not ranked: no other driver is known, so vehicles are ranked"))
+        .when(~takes_part & pl.col("distance_km").is_null())
+        .then(
+            pl.format(
+                f"not ranked: {{}} min scored, and a rank needs {as_minutes(least_km):.0f} min",
+                (scored_km * as_minutes(1)).round(1),
+            )
+        )
         .when(~takes_part)
         .then(
             pl.format(

@@ -107,6 +107,11 @@ def learnt_columns(settings: AnalysisSettings) -> Schema:
     )
 
 
+def as_minutes(km: float) -> float:
+    """The scored time with no speed that counts for a distance."""
+    return 60 * km / NO_SPEED_KMH
+
+
 def ledger_schema(settings: AnalysisSettings) -> Schema:
     """The trips' own columns, and those that pooling and the search for overlaps need.
 

@@ -1,5 +1,6 @@
 """One trip to the scores of its windows. Batch and live runs both take this step."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from drivestyle.style.verdicts import SHORTEST_S, Judgement, obstacle, obstacle_
 from drivestyle.trip import Gap, SetAside, Trip
 
 NO_SPEED = "no speed: judged by the motion sensors"
+NAME_THE_SPEED = "if a column holds the speed, name it with --column speed=NAME"
 
 
 class Judged(NamedTuple):
@@ -60,8 +62,6 @@ def judge_trip(
         sensed = Sensed.of(trip)
         built_in = sensed and score_sensed(sensed, len(windows))
         found = obstacle_to_sensors(trip, sensed, built_in)
-        if found and model and model.tags_phones and not obstacle_to_models(trip, windows, None):
-            built_in, found = None, None  # its behaviours need no style
     else:
         built_in = None if phone else score_windows(trip, windows, thresholds, reference)
         found = (obstacle_to_models if model else obstacle)(
@@ -71,7 +71,9 @@ def judge_trip(
     built_in = built_in if usable else None
     score = built_in.score if built_in else np.full(len(windows), np.nan)
     judgement = Judgement(score, note=NO_SPEED if phone else None)
-    if model and usable:
+    if model and (
+        usable or (phone and model.tags_phones and not obstacle_to_models(trip, windows, None))
+    ):
         judgement = model.judge(trip, windows, score, thresholds)
 
     aside = [kind for kind, flags in trip.set_aside.items() if flags.any()]
@@ -91,5 +93,8 @@ def judge_trip(
         estimate = Estimate.of_trip(overall, telling_s, step_s)
         estimate = estimate.without_speed(telling_s) if by_sensors else estimate
     cause = found.cause if found else None
+    if phone and None in trip.provenance.headers.values() and (cause or by_sensors):
+        cause = cause and f"{cause}; {NAME_THE_SPEED}"
+        judgement = replace(judgement, note=f"{judgement.note}; {NAME_THE_SPEED}")
     gaps = [kind for kind, flags in trip.gaps.items() if flags.any()]
     return Judged(windows, judgement, built_in, cause, estimate, evidence_s, aside, gaps)
