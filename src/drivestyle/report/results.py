@@ -131,7 +131,8 @@ class Results:
         return (
             both.group_by("group", "vehicle_type", "week")
             .agg(
-                pl.col("trips", "distance_km").sum(),
+                pl.col("trips").sum(),
+                pl.when(pl.col("distance_km").count() > 0).then(pl.sum("distance_km")),
                 mean("score", "scored_km"),
                 mean("events_per_100km", "distance_km"),
             )

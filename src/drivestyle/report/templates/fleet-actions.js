@@ -8,7 +8,7 @@ function drawTotals({period, group, ranking}) {
   const styles = period.styles.filter(row => group == null || row.group === group), trips = total(pooled, "trips") ?? 0;
   const having = style => total(styles.filter(row => row.style === style), "len") ?? 0;
   byId("totals").replaceChildren(
-    tile(fixed(trips), trips === 1 ? "trip" : "trips"), tile(fixed(local(total(pooled, "distance_km") ?? 0)), DISTANCE),
+    tile(fixed(trips), trips === 1 ? "trip" : "trips"), tile(pooled.some(row => row.distance_km != null) ? fixed(local(total(pooled, "distance_km"))) : "–", DISTANCE),
     tile(amount(total(pooled, "hours") ?? 0), "hours"),
     ...[...DATA.styles, "unknown"].map(style => tile(fixed(having(style)), badge(style))));
 }

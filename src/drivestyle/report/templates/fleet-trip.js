@@ -82,7 +82,7 @@ function showTrip(trip, event) {
   byId("trip-facts").textContent = [
     trip.driver && `Driven by ${trip.driver}`, trip.vehicle && `vehicle ${trip.vehicle}`, trip.vehicle_type,
     timeIn(trip), `${fixed(trip.duration_s / 60)} min`, hasSpeed && far(trip.distance_km),
-    hasSpeed ? `top speed ${fast(trip.max_speed_kmh)}` : "no speed", explained && `${fixed(100 * trip.scored_share)}% of the distance scored`,
+    hasSpeed ? `top speed ${fast(trip.max_speed_kmh)}` : "no speed", explained && hasSpeed && `${fixed(100 * trip.scored_share)}% of the distance scored`,
     trip.idle_s >= 30 && `${fixed(trip.idle_s / 60)} min idling`, energyOf(trip), coarseness(trip), trip.counted_for == null && "a copy, not counted",
   ].filter(Boolean).join(" · ");
   byId("trip-verdict").replaceChildren(
