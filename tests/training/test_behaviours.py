@@ -256,7 +256,8 @@ def test_a_wrong_learner_exits_with_2(command, saved, tmp_path, wrong):
 
 
 def test_the_public_labels_land_on_their_windows(data):
-    assert ferreira(data / "drives", rest_is_none=False).has.sum() == 42
+    # Of the 42, one sharp turn lies in time that is taken for handling of the phone.
+    assert ferreira(data / "drives", rest_is_none=False).has.sum() == 41
     cars = mafalda(data / "drives")
     assert (cars.has.sum(axis=1) >= 3).mean() > 0.99
     assert len(set(cars.driver)) == 2
