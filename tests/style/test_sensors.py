@@ -180,6 +180,7 @@ def test_phones_are_ranked_and_shown_beside_other_loggers(tmp_path, page):
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(f"{(tmp_path / 'out/report.html').as_uri()}#trip=ann/0")
     assert "Harsh manoeuvre" in page.inner_text("body")
+    assert "of the distance scored" not in page.inner_text("#trip-facts")
     assert not errors
 
 
@@ -230,6 +231,20 @@ def test_notes_speak_of_time_and_of_a_column_that_may_be_the_speed():
     assert "--column" not in judged(*read(named[1])).note
     assert desk["note"][0].startswith("standing")
     assert desk["events_per_hour"][0] is None
+
+
+@pytest.mark.parametrize("speed", [True, False])
+def test_a_phone_that_falls_flat_makes_no_event(speed):
+    rows = log(drive(harsh=False), speed=speed)
+    axes, time = pl.col("^accel.*$"), pl.col("time_s")
+    fall = pl.when(time.is_between(59.95, 60.35)).then(axes * 0).otherwise(axes)
+    impact = MOUNT.apply([45, 0, 40])
+    rows = rows.with_columns(fall).with_columns(
+        pl.col(f"accel_{a}") + (time == 60.4) * impact[at] for at, a in enumerate("xyz")
+    )
+    (trip,) = read(rows)
+    assert not events_of(trip)
+    assert 3 < handling_s(trip) < 10
 
 
 def test_a_race_track_is_not_handling(data):

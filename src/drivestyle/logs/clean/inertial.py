@@ -27,7 +27,7 @@ from drivestyle.logs.clean.channels import Axes, Channels
 from drivestyle.logs.clean.imu import GRAVITY_MPS2, size_by_gravity
 from drivestyle.logs.clean.speed import TOP_SPEED_MPS
 from drivestyle.logs.clean.speed_source import ChosenSpeed
-from drivestyle.logs.clean.timeline import taken
+from drivestyle.logs.clean.timeline import Segment, taken
 from drivestyle.logs.vocabulary import units_of
 from drivestyle.trip import SENSORS, Flags, Floats
 
@@ -57,6 +57,8 @@ MAX_SHIFT_RAD, SHIFT_S = np.radians(20), 30
 """The sensor has also moved if gravity's mean direction differs so between two such spans."""
 OVER_USUAL = 2
 """On a race track, a sign of handling must also be so many times the usual force."""
+MAX_FALLING_SHARE, MIN_FALL_S = 0.2, 0.15
+"""A sensor that feels so little of its usual gravity for so long is falling."""
 STEPS_HZ, STEPS_S = (1.3, 3.2), 6
 MIN_STEPS_MPS2 = 0.7
 """Footsteps are one rhythm in this band, this strong, that outweighs all else span after span."""
@@ -116,6 +118,7 @@ def sensed_motion(
     rate_hz: int,
     speed_mps: Floats,
     route_lateral_mps2: Floats | None,
+    falls_s: Floats,
 ) -> Motion | str:
     """The motion, or why the sensors do not show it. All inputs are on one clock of ``rate_hz``."""
     force, speed = _thinned(accel.values, rate_hz), _thinned(speed_mps, rate_hz)
@@ -126,6 +129,7 @@ def sensed_motion(
     has_speed = bool(np.isfinite(speed).any())
     sizes = [unit.size for unit in ([accel.unit] if accel.unit else units_of("acceleration"))]
     size = size_by_gravity(force, sizes)
+    falling = np.isin(np.arange(len(force)), np.rint(falls_s * RATE_HZ)) & (size is not None)
     if size is None and gravity and gravity.names == "xyz":
         # A phone takes part of any lasting acceleration for gravity. Their sum has all of it.
         own = gravity.unit.size / accel.unit.size if gravity.unit and accel.unit else 1
@@ -141,7 +145,7 @@ def sensed_motion(
         return "its readings are too large for g or m/s2"
     turning = _turning(gyro, rate_hz)
     carried = known & False if has_speed else _footsteps(accel.values * size, rate_hz, len(force))
-    handled = _handled(force, turning, known, has_gravity, carried)
+    handled = _handled(force, turning, known, has_gravity, carried | falling)
     blend = WITH_GRAVITY if has_gravity else WITHOUT_GRAVITY
     route = None if route_lateral_mps2 is None else _thinned(route_lateral_mps2, rate_hz)
 
@@ -247,10 +251,10 @@ def _footsteps(force: Floats, rate_hz: int, count: int) -> Flags:
 
 
 def _handled(
-    force: Floats, turning: Floats | None, known: Flags, has_gravity: bool, carried: Flags
+    force: Floats, turning: Floats | None, known: Flags, has_gravity: bool, loose: Flags
 ) -> Flags:
     """When the sensor moved in the vehicle. Some signs need no "up"; the others, that of a pose."""
-    moved = carried | (_length(force) > np.hypot(MAX_FORCE_MPS2, GRAVITY_MPS2 * has_gravity))
+    moved = loose | (_length(force) > np.hypot(MAX_FORCE_MPS2, GRAVITY_MPS2 * has_gravity))
     if turning is not None:
         moved |= _length(turning) > MAX_YAW_RADPS
     if has_gravity:
@@ -403,6 +407,19 @@ def _blended(felt: Floats, expected: Floats, blend: Blend) -> Floats:
     return felt + np.clip(error, -blend.max_mps2, blend.max_mps2)
 
 
+def _falls(channels: Channels, trip: Segment) -> Floats:
+    """When the logged readings were weightless. Once averaged, the impact hides the fall."""
+    columns = (channels.first(f"accel_{axis}") for axis in "xyz")
+    axes = [taken(channels.numbers(column), trip.rows) for column in columns if column]
+    squares = np.einsum("ij,ij->j", axes, axes)
+    if not (known := np.isfinite(squares)).any():
+        return np.empty(0)
+    time_s, squares = trip.time_s[known], squares[known]
+    usual = np.median(squares[:MAX_TIMED_READINGS])
+    starts, stops = runs(squares < MAX_FALLING_SHARE**2 * usual)
+    return time_s[starts[time_s[stops - 1] - time_s[starts] >= MIN_FALL_S]]
+
+
 def sensed_signals(
     channels: Channels,
     chosen: ChosenSpeed,
@@ -422,7 +439,13 @@ def sensed_signals(
             mps = channels.readings(chosen.column, trip).resampled(speed.grid_s) * chosen.unit.size
             mps[(mps < 0) | (mps > TOP_SPEED_MPS / 2)] = np.nan
         found = sensed_motion(
-            accel, sensors["gravity"], sensors["gyro"], speed.rate_hz, mps, route_lateral_mps2
+            accel,
+            sensors["gravity"],
+            sensors["gyro"],
+            speed.rate_hz,
+            mps,
+            route_lateral_mps2,
+            _falls(channels, trip),
         )
     if isinstance(found, str):
         record.unused[SENSORS] = f"{accel.origin}: {found}"
