@@ -1,20 +1,16 @@
-"""Do the chosen stretches teach more than random ones, and how soon does the next one appear?
+"""Do the chosen stretches teach more than random ones?
 
-usage: python benchmarks/labelling.py choice DRIVES_FOLDER [--development]
-       python benchmarks/labelling.py speed DRIVES_FOLDER [HOURS]
+usage: python benchmarks/labelling.py DRIVES_FOLDER [--development]
 
-The choice was designed on SUMO's drivers d00 to d17 and on simulator seeds 1 and 2. `choice` tests
+The choice was designed on SUMO's drivers d00 to d17 and on simulator seeds 1 and 2. This tests
 d18 to d35, six at a time, while the other 30 drivers are labelled with their true styles.
 `--development` leaves d18 to d35 out altogether.
 """
 
-import shutil
-import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import polars as pl
@@ -31,21 +27,6 @@ from drivestyle.training.folds import assign_folds, balanced_accuracy, confusion
 SIZES = (5, 10, 15, 20, 30, 60)
 RUNS, RANDOM_ORDERS = 5, 5
 BATCH = 10
-ANSWERS_TIMED = 60
-LOOKING_MS = 500
-
-# From the key going down to the frame after the next stretch is drawn.
-TIMED_KEY = """key => new Promise(done => {
-  const start = performance.now(), title = document.getElementById("where");
-  new MutationObserver((_, observer) => {
-    observer.disconnect();
-    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
-  }).observe(title, {childList: true});
-  document.dispatchEvent(new KeyboardEvent("keydown", {key}));
-})"""
-REPLY_TIMES = """performance.getEntriesByType("resource")
-  .filter(({name}) => name.endsWith("/answer"))
-  .map(reply => reply.responseStart - reply.requestStart)"""
 
 
 def true_styles(drives):
@@ -117,48 +98,7 @@ def choice(drives, folder, development):
     )
 
 
-def speed(drives, folder, hours):
-    """Time the real command and page, on copies of the fleet under other names."""
-    from playwright.sync_api import sync_playwright
-
-    fleet, truth = pl.read_parquet(drives / "sumo" / "fleet.parquet"), true_styles(drives)
-    copies = int(np.ceil(hours * 3600 / len(fleet)))
-    (folder / "logs").mkdir()
-    for copy in range(copies):
-        renamed = fleet.with_columns(pl.col("driver", "trip") + f"-{copy}")
-        renamed.write_parquet(folder / "logs" / f"{copy}.parquet")
-    command = [sys.executable, "-m", "drivestyle", "label", "logs", "--labels", "labels.csv"]
-    start, rng = perf_counter(), np.random.default_rng(0)
-    with (
-        subprocess.Popen([*command, "--no-browser"], cwd=folder, stdout=subprocess.PIPE) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            address = server.stdout.readline().split()[-1].decode()
-            started, times = perf_counter() - start, []
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            page.goto(address)
-            page.wait_for_selector("#charts svg")
-            for _ in range(ANSWERS_TIMED):
-                style = STYLES.index(truth[page.inner_text("#where")[:3]])
-                style = int(rng.integers(3)) if rng.random() < 0.2 else style
-                page.wait_for_timeout(LOOKING_MS)
-                times.append(page.evaluate(TIMED_KEY, str(style + 1)))
-            replies = page.evaluate(REPLY_TIMES)
-        finally:
-            server.terminate()
-    print(
-        f"{copies * len(fleet) / 3600:.0f} h: ready in {started:.1f} s; from key to next stretch, "
-        f"first {times[0]:.0f} ms, median {np.median(times):.0f} ms, "
-        f"slowest of {len(times)} {max(times):.0f} ms; "
-        f"the server's part, {np.median(replies):.0f} ms"
-    )
-
-
 if __name__ == "__main__":
-    what, drives, *more = sys.argv[1:]
+    drives, *more = sys.argv[1:]
     with TemporaryDirectory() as scratch:
-        if what == "choice":
-            choice(Path(drives), Path(scratch), "--development" in more)
-        else:
-            speed(Path(drives), Path(scratch), float(more[0]) if more else 100)
+        choice(Path(drives), Path(scratch), "--development" in more)

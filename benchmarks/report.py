@@ -1,6 +1,6 @@
 """Time the pages of a large fleet: making them, their size, and opening them in Chromium.
 
-    python benchmarks/report.py [--trips 100000] [--drivers 3000] [--out DIR]
+    python -m benchmarks.report [--trips 100000] [--drivers 3000] [--out DIR]
 
 The ledger is made up, with a year of dates and about 20 events a trip. Every trip has the sketch
 of one half-hour drive with a route, parsed from JSON each time that it is asked for. A run a
@@ -10,7 +10,6 @@ tenth of the size goes first, for comparison.
 import argparse
 import json
 import resource
-import shutil
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -99,33 +98,20 @@ def peak_mb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def seconds_to_open(path):
-    """Until the page has loaded and drawn its charts: the best of three."""
-    from playwright.sync_api import sync_playwright
-
-    times = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(3):
-            page, start = browser.new_page(), time.perf_counter()
-            page.goto(path.resolve().as_uri())
-            page.wait_for_selector("#trace .plot .line", state="attached")
-            times.append(time.perf_counter() - start)
-            page.close()
-    return min(times)
-
-
 def measure(trips, drivers, folder):
+    from benchmarks.everything import browser
+
     results = made_up_results(trips, drivers)
     before, start = peak_mb(), time.perf_counter()
     write_report(folder, results)
     seconds = time.perf_counter() - start
     pages = [path.stat().st_size for path in (folder / "drivers").iterdir()]
+    opens_s = min(browser.report(folder / "report.html"))
     print(
         f"{trips:,} trips, {drivers:,} drivers: made in {seconds:.1f} s; peak memory "
         f"{before:.0f} MB with the tables, {peak_mb():.0f} MB after; report.html "
         f"{(folder / 'report.html').stat().st_size / 1e6:.1f} MB, opens in "
-        f"{seconds_to_open(folder / 'report.html'):.1f} s; pages {np.mean(pages) / 1e3:.0f} kB each"
+        f"{opens_s:.1f} s; pages {np.mean(pages) / 1e3:.0f} kB each"
     )
 
 

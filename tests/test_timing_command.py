@@ -46,6 +46,17 @@ def test_a_rerun_replaces_only_its_own_case(tmp_path):
     assert results.kept(path) == {"first": new, "second": old}
 
 
+def test_a_page_takes_new_rows_and_keeps_the_others():
+    cases = [Case(table, name, None, []) for table, name in ("Aa", "Ab", "Bc")]
+    old = tables.markdown(cases, {"a": "| `a` | 1 |", "b": "| `b` | 1 |"})
+    page = tables.updated(f"# Top\n{old}\n\n## End\n", cases, {n: f"| `{n}` | 2 |" for n in "bc"})
+    lines = [line for line in page.splitlines() if line.startswith(("#", "| `"))]
+    assert lines == [
+        *("# Top", "### A", "| `a` | 1 |", "| `b` | 2 |", "### B", "| `c` | 2 |", "## End")
+    ]
+    assert tables.updated(page, cases, {}) == page
+
+
 def test_the_cache_is_empty_at_first_and_then_kept(tmp_path):
     cache = "import os; os.chdir(os.environ['NUMBA_CACHE_DIR']); n = len(os.listdir())"
     seen = tmp_path / "seen"

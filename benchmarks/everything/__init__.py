@@ -1,1 +1,1 @@
-"""Every command and estimator, timed beside a peer or a floor: python -m benchmarks.everything."""
+"""Every command, function, page and estimator beside a rival: python -m benchmarks.everything."""

@@ -1,4 +1,4 @@
-"""Time every command and public estimator beside a peer or a floor, and print Markdown tables.
+"""Time every command, function, page and estimator beside a rival, and print Markdown tables.
 
 Figures are added to a file case by case. The tables have the latest of every case in that file,
 whichever run they came from.
@@ -10,11 +10,12 @@ import sys
 import tempfile
 import time
 from fnmatch import fnmatch
-from itertools import groupby
 from pathlib import Path
 
 import drivestyle
-from benchmarks.everything import commands, estimators, results, tables
+from benchmarks.everything import commands, estimators, functions, pages, results, tables
+from benchmarks.everything.case import SIZES, SMALL
+from benchmarks.everything.files import Files
 from benchmarks.everything.runner import Runner
 
 
@@ -24,7 +25,13 @@ def is_wanted(case, part, patterns):
 
 
 def main(options):
-    parts = {"commands": commands.cases(options), "estimators": estimators.cases()}
+    files = Files(options.scratch)
+    parts = {
+        "commands": commands.cases(files),
+        "python": functions.cases(files),
+        "pages": pages.cases(files),
+        "estimators": estimators.cases(),
+    }
     cases = [(case, part) for part, members in parts.items() for case in members]
     chosen = [case for case, part in cases if is_wanted(case, part, options.only)]
     if not chosen:
@@ -35,8 +42,8 @@ def main(options):
 
     # An installed package has its byte code, as its peers do.
     compileall.compile_dir(Path(drivestyle.__file__).parent, quiet=1)
-    runner, failed = Runner(options.scratch, options.peers, options.timeout), False
-    began = time.perf_counter()
+    runner = Runner(options.scratch, options.peers, options.timeout, options.sizes)
+    began, failed = time.perf_counter(), False
     for number, (case, sides) in enumerate(runner.races(chosen, options.jobs), 1):
         results.keep(options.results, case.name, sides)
         failed |= any(side.failed for side in sides)
@@ -44,11 +51,10 @@ def main(options):
         print(progress, tables.row(case.name, *sides), file=sys.stderr)
 
     found = results.kept(options.results)
-    print(tables.machine())
-    for title, members in groupby((c for c, _ in cases if c.name in found), lambda c: c.table):
-        print(
-            tables.heading(title), *(tables.row(c.name, *found[c.name]) for c in members), sep="\n"
-        )
+    rows, every = {name: tables.row(name, *found[name]) for name in found}, [c for c, _ in cases]
+    print(tables.machine(), tables.markdown(every, rows), sep="\n")
+    if page := options.update:
+        page.write_text(tables.updated(page.read_text("utf-8"), every, rows), "utf-8")
     return int(failed)
 
 
@@ -60,12 +66,21 @@ def arguments():
         nargs="+",
         default=["*"],
         metavar="NAME",
-        help="cases, tables or parts, such as MLkNN, 'multi-label*', commands or estimators",
+        help="cases, tables or parts, such as MLkNN, 'multi-label*', commands, python or pages",
     )
     add("--results", type=Path, default=Path("timings.jsonl"), help="where figures are kept")
     add("--resume", action="store_true", help="pass over the cases that have figures there")
+    add("--update", type=Path, metavar="PAGE", help="put the figures into this page's tables")
+    add(
+        "--small",
+        dest="sizes",
+        action="store_const",
+        const=(SMALL,),
+        default=SIZES,
+        help="only the small inputs, to see that the cases run",
+    )
     add("--peers", type=Path, metavar="FOLDER", help="peers installed with pip install --target")
-    add("--jobs", type=int, default=2, help="estimators to time at once; commands run alone")
+    add("--jobs", type=int, default=2, help="Python calls to time at once; the rest run alone")
     add("--timeout", type=float, default=120, help="seconds that a process may run")
     return parser
 

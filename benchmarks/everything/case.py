@@ -1,4 +1,4 @@
-"""What can be timed: a command line or a Python statement, beside its rivals."""
+"""What can be timed: a command line, a Python statement or a page, beside its rivals."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,8 +45,15 @@ class Call(Side):
 
 
 @dataclass(frozen=True)
+class Visit(Side):
+    """A page in a new browser, by the clock. ``arguments(size)`` go to ``browser.py``."""
+
+    arguments: Callable[[str], Sequence]
+
+
+@dataclass(frozen=True)
 class Case:
-    """A row of a table: ours beside the first of the ``rivals`` that is installed."""
+    """A row of a table: ours beside the first of the ``rivals`` that is installed, if any."""
 
     table: str
     name: str

@@ -9,16 +9,18 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
 from itertools import groupby
 from pathlib import Path
+from statistics import median
 
 import psutil
 
-from benchmarks.everything.case import LARGE, SMALL, Call
+from benchmarks.everything.case import LARGE, SIZES, SMALL, Call, Visit
 
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_ONE_THREAD["POLARS_MAX_THREADS"] = "1"
 _SAMPLE_S = 0.03
 _MOST_RUNS, _ENOUGH_S, _ONCE_ONLY_S = 3, 3, 20
 
@@ -54,14 +56,14 @@ class Finished:
 class Runner:
     """Measures each side once, however many cases it stands in."""
 
-    def __init__(self, scratch, peers=None, timeout=300):
-        self.scratch, self.timeout = scratch, timeout
+    def __init__(self, scratch, peers=None, timeout=300, sizes=SIZES):
+        self.scratch, self.timeout, self.sizes = scratch, timeout, sizes
         self.peers = [str(peers.resolve())] if peers else []
 
     def races(self, cases, jobs=1):
         """Yield each case with the figures of ours and of its rival.
 
-        Calls use one thread each, so ``jobs`` of them run at once. A command has the machine.
+        Calls use one thread each, so ``jobs`` of them run at once. Others have the machine.
         """
         for is_call, alike in groupby(cases, lambda case: isinstance(case.ours, Call)):
             pairs = [(case, (case.ours, self._rival(case))) for case in alike]
@@ -76,9 +78,13 @@ class Runner:
 
     def _rival(self, case):
         path = [*self.peers, *sys.path]
-        return next(r for r in case.rivals if not r.needs or PathFinder.find_spec(r.needs, path))
+        installed = (r for r in case.rivals if not r.needs or PathFinder.find_spec(r.needs, path))
+        return next(installed, None)
 
     def measure(self, side):
+        if side is None:
+            return Figures("–")
+        side = replace(side, sizes=tuple(size for size in side.sizes if size in self.sizes))
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         (cache := folder / "cache").mkdir()
         environment = os.environ | dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], str(cache))
@@ -87,7 +93,18 @@ class Runner:
             environment["PYTHONPATH"] = os.pathsep.join(path)
         if isinstance(side, Call):
             return self._call(side, environment | _ONE_THREAD, folder)
-        return self._command(side, environment)
+        return (self._visit if isinstance(side, Visit) else self._command)(side, environment)
+
+    def _visit(self, side, environment):
+        found = Figures(side.name)
+        for size in side.sizes:
+            browser = [sys.executable, "-m", "benchmarks.everything.browser"]
+            done = run([*browser, *side.arguments(size)], environment, self.timeout)
+            if done.fault:
+                return replace(found, fault=done.fault)
+            first, *later = json.loads(done.output)
+            found.cold, found.warm[size] = found.cold or first, median(later)
+        return found
 
     def _command(self, side, environment):
         first = run(side.arguments(side.sizes[0]), environment, self.timeout)

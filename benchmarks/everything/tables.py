@@ -2,7 +2,9 @@
 
 import os
 import platform
+import re
 from importlib.metadata import version
+from itertools import groupby
 
 from benchmarks.everything.case import LARGE, SMALL, USUAL
 
@@ -16,6 +18,22 @@ def machine():
     versions = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "scikit-learn", "Numba"))
     hardware = f"{os.cpu_count()} {platform.machine()} cores"
     return f"Measured on {hardware} with Python {platform.python_version()}, {versions}."
+
+
+def markdown(cases, rows):
+    """The tables of the cases that have one of the ``rows``, which are by name."""
+    shown = groupby((case for case in cases if case.name in rows), lambda case: case.table)
+    return "\n".join(
+        "\n".join([heading(title), *(rows[case.name] for case in members)])
+        for title, members in shown
+    )
+
+
+def updated(page, cases, rows):
+    """A page with these rows in its tables. A case that has no new row keeps its old one."""
+    old = re.search(r"\n### .*?(?=\n\n## |\n?\Z)", page, re.DOTALL)
+    kept = {row[1]: row[0] for row in re.finditer(r"^\| `(.+?)`.*", old[0], re.MULTILINE)}
+    return page[: old.start()] + markdown(cases, kept | rows) + page[old.end() :]
 
 
 def heading(title):
