@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,11 @@ def data():
     """The folder of public data sets, which the project may not redistribute."""
     require(DATA.is_dir(), "the public data folder (set DRIVESTYLE_DATA)")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def map_matcher():
+    require(find_spec("fastmm"), "fastmm")
 
 
 @pytest.fixture(scope="session")

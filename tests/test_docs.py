@@ -172,11 +172,14 @@ def missing_names(line):
     [page for page in PAGES if any(blocks(page.read_text("utf-8")))],
     ids=lambda page: page.relative_to(ROOT).as_posix().removeprefix("docs/"),
 )
-def test_examples_run(page, reader, users_files, tmp_path):
+def test_examples_run(page, reader, users_files, tmp_path, request):
+    text = page.read_text("utf-8")
+    if any("--map" in block.code for block in blocks(text)):
+        request.getfixturevalue("map_matcher")
     # A tutorial starts from an empty folder.
     if page.parent.name != "tutorials":
         shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
-    reader.follow(page.read_text("utf-8"), str(page))
+    reader.follow(text, str(page))
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.maps import judged
 from benchmarks.routes import Roads
 from drivestyle import Watcher, analyze, window_table
 from drivestyle.roads import maps
 from tests.roads.osm import drive, road, write_map
+
+pytestmark = pytest.mark.usefixtures("map_matcher")
 
 TOWN, MOTORWAY, NIGHT, SIGNS = 0j, 2000j, 4000j, 6000j
 LENGTH = np.array([0, 3000])
@@ -196,6 +197,8 @@ def test_a_bad_map_is_refused_with_its_cause(extract, tmp_path, command, monkeyp
 
 
 def test_limits_are_right_on_a_real_map(data):
+    from benchmarks.maps import judged  # It imports fastmm.
+
     path = data / "maps" / "columbus" / "map.osm.pbf"
     drives, road_map = Roads(path).drives(150), maps.RoadMap.open(path)
     for step_s, share in (1, 0.98), (15, 0.95):
