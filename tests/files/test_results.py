@@ -190,6 +190,32 @@ def test_analyze_keeps_edits_in_a_copy_that_lacks_the_hidden_files(tmp_path):
     assert len(contents(copy)) == len(before) + 4
 
 
+HEADERS_OF_0_2_0 = {
+    "trips.csv": "trip,driver,vehicle,source,start_time,duration_s,distance_km,max_speed_kmh,style,"
+    "score,score_low,score_high,note,scored_share,harsh_braking,harsh_acceleration,harsh_cornering,"
+    "speeding,events_note,why,advice,acceleration_points,braking_points,unsteadiness_points,"
+    "pedal_points,speed_points,bends_points,urban_va95,urban_rpa,urban_dynamics,rural_va95,"
+    "rural_rpa,rural_dynamics,motorway_va95,motorway_rpa,motorway_dynamics,vehicle_type,"
+    "counted_for,scored_km,logged_step_s,week",
+    "drivers.csv": "driver,rank,trips,distance_km,scored_share,events_per_100km,style,score,"
+    "score_low,score_high,note,trip_styles,harsh_braking_per_100km,harsh_acceleration_per_100km,"
+    "harsh_cornering_per_100km,speeding_per_100km,why,advice,acceleration_points,braking_points,"
+    "unsteadiness_points,pedal_points,speed_points,bends_points,vehicle_type,kind,peers,rank_low,"
+    "rank_high,scored_km,logged_step_s",
+    "weeks.csv": "driver,vehicle_type,week,trips,distance_km,scored_km,events_per_100km,score,"
+    "score_low,score_high",
+    "events.csv": "trip,kind,start_s,end_s,peak,origin",
+}
+
+
+def test_analyze_runs_into_a_folder_of_an_earlier_release_and_keeps_its_tables(tmp_path):
+    old = {name: f"{header}\n" for name, header in HEADERS_OF_0_2_0.items()}
+    fill(tmp_path, old)
+    analyze(LOG, tmp_path, report=False)
+    assert pl.read_csv(tmp_path / "trips.csv")["driver"].to_list() == ["ann"]
+    assert {path.read_text() for path in tmp_path.glob("*.edited-*")} == set(old.values())
+
+
 def test_pages_of_drivers_who_left_go_when_nobody_is_named(tmp_path):
     analyze(LOG, tmp_path)
     assert list(tmp_path.glob("drivers/*.html"))

@@ -88,7 +88,7 @@ def test_no_page_holds_another_name_or_a_place(run):
         text = path.read_text(encoding="utf-8")
         assert sum(name.lower() in html.unescape(text).lower() for name in people) == 1
         assert not re.search(r"48\.1[23]|11\.65|<script|<img|<a ", text)
-        assert outline(path) == {DRIVER_TITLE}
+        assert outline(path) == [DRIVER_TITLE]
         assert len(text) < 20_000
 
 

@@ -26,7 +26,9 @@ EDITED = re.compile(r"\.edited-[0-9a-f]{6}(-\d+)?(?=(\.\w+)?$)")
 """Matches what is added to the name of a file that was kept."""
 SPARE_FOLDER = "new-results"
 MIN_SHARED_COLUMNS = 0.7
-"""The share of a result's columns that an earlier one has. Options and releases add a few."""
+"""The share of a result's columns that an earlier one has, though a user has moved or cut some."""
+LEADING_COLUMNS = 5
+"""A table that starts with so many of a result's columns is one, however many a release adds."""
 
 Tell = Callable[[str], None]
 _warn: Tell = logging.getLogger("drivestyle").warning
@@ -115,7 +117,10 @@ def _in_the_way(file: Place, cause: str) -> UsageError:
 
 
 def _is_like(old: Place, expected: Collection[str]) -> bool:
-    shared = len(outline(old).intersection(expected))
+    found = outline(old)
+    if len(found) >= LEADING_COLUMNS and found[:LEADING_COLUMNS] == [*expected][:LEADING_COLUMNS]:
+        return True
+    shared = len(set(found).intersection(expected))
     return shared > 0 and shared >= MIN_SHARED_COLUMNS * len(expected)
 
 

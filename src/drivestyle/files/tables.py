@@ -23,22 +23,22 @@ def write_csv(table: "pl.DataFrame", path: Path) -> None:
     table.with_columns(pl.col(pl.String).str.replace(FORMULA_START, "'$1")).write_csv(path)
 
 
-def outline(address: Address) -> set[str]:
-    """A table's column names or a page's title. Empty for a file that has neither, or none."""
+def outline(address: Address) -> list[str]:
+    """A table's column names in order, or a page's title. Empty for any other file, or none."""
     import polars as pl
 
     suffix = Path(address).suffix
     if not Place(address).is_remote and not Path(address).is_file():
-        return set()
+        return []
     with suppress(OSError, pl.exceptions.PolarsError), Place(address).open() as file:
         if suffix == ".parquet":
-            return set(pl.read_parquet_schema(_footer(file)))
+            return list(pl.read_parquet_schema(_footer(file)))
         start = file.read(8192).decode(errors="replace")
         if suffix == ".html":
-            return set(re.findall(r"(?is)<title>(.*?)</title>", start))
+            return re.findall(r"(?is)<title>(.*?)</title>", start)
         names = re.findall(r'[^,;\t\r"\ufeff]+', start.partition("\n")[0])
-        return set(names) if "\n" in start.strip() or len(names) > 1 else set()
-    return set()
+        return names if "\n" in start.strip() or len(names) > 1 else []
+    return []
 
 
 def _footer(file: IO[bytes]) -> bytes:

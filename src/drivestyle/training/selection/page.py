@@ -34,7 +34,7 @@ def shown(rows: pl.DataFrame, task: SelectionTask) -> pl.DataFrame:
 
 def _page(selection: Selection) -> Page:
     task = selection.task
-    page = Page(f"Which {'sensors and ' * bool(task.signals)}features are worth having")
+    page = Page("Which features are worth having")
 
     def table(rows: pl.DataFrame) -> None:
         page.table(shown(rows, task), digits=2)
