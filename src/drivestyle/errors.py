@@ -20,12 +20,13 @@ class LogError(InputError):
 class MissingExtraError(DrivestyleError, ImportError):
     """A feature needs an optional dependency that is not installed."""
 
-    def __init__(self, feature: str, extra: str) -> None:
+    def __init__(self, feature: str, extra: str, advice: str = "") -> None:
         super().__init__(
             f'{feature} needs the extra "{extra}". '
             f'In the drivestyle source folder, run: pip install ".[{extra}]"'
+            + (advice and f"\n{advice}")
         )
-        self._arguments = feature, extra
+        self._arguments = feature, extra, advice
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+    def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
         return type(self), self._arguments

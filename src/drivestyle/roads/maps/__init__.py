@@ -18,6 +18,7 @@ from drivestyle.trip import Floats, Trip
 
 MAX_BYTES = 1_000_000_000
 FORMATS = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
+NO_FASTMM = "If pip finds no fastmm for your Python, install drivestyle under Python 3.11 or 3.12."
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class RoadMap:
     def open(cls, address: Address) -> "RoadMap":
         """Prepare an extract, unless the user's cache has it from an earlier run."""
         if not all(map(find_spec, ("fastmm", "osmium", "platformdirs"))):
-            raise MissingExtraError("--map", "maps")
+            raise MissingExtraError("--map", "maps", NO_FASTMM)
         place = Place(address)
         try:
             size, digest = place.size(), None
