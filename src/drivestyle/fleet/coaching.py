@@ -133,7 +133,10 @@ def coaching_changes(
         for name, day in sorted(days.items())
     ]
     whole = _Effect.mean(list(each.values())).columns() if each else {}
-    note = f"the mean of {len(each):,} of the {len(days):,} who were coached"
+    some = "" if len(each) == len(days) else f"{len(each):,} of "
+    note = f"the mean of {some}the {len(days):,} who were coached"
+    if len(days) == 1:
+        note = "the change of the one driver who was coached"
     rows.append({"driver": PROGRAMME, "note": note if each else "nobody can be compared"} | whole)
     return pl.DataFrame(rows, CHANGES).with_columns(
         pl.col(pl.Float64).round(2) + 0.0,
