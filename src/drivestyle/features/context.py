@@ -38,7 +38,8 @@ def stretched_time_s(totals: Floats, weights: Floats, begun: Flags | None = None
     spread = residuals.std(axis=0, where=True if begun is None else begun[:, None])
     # The floor keeps rounding error in a constant measure from counting as a change.
     evidence = (residuals / (spread + 1e-3)).sum(axis=1)
-    first, seen = 0, evidence
+    first: int | np.integer = 0
+    seen = evidence
     if begun is not None:
         first, seen = (~begun).sum(), np.where(begun, evidence, np.nan)
     at = np.arange(len(evidence), dtype=float)

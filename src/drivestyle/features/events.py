@@ -303,7 +303,7 @@ def harsh_peaks(trip: Trip, thresholds: Thresholds, stops: Indices) -> dict[str,
     """
     speed, found = at_common_rate(trip.speed_mps, trip), {}
     views = _by_kind(_longitudinal(trip, speed), _lateral(trip))
-    first = max(stops.min() - 60 * RATE_HZ, 0)
+    first = max(int(stops.min()) - 60 * RATE_HZ, 0)
     speed, stops = speed[first:], stops - first
     for kind, whole in views:
         view = whole._replace(values=whole.values[first:])

@@ -126,7 +126,8 @@ class Track:
         thresholds = self._settings.thresholds.for_type(trip.vehicle_type)
         judged = judge_trip(trip, self._settings.model, thresholds)
         windows, now_s = judged.windows, self._buffer.end_s
-        if not self._buffer.reader.hold_units(trip, windows.moving.sum() * WINDOW_S) and not final:
+        moving_s = float(windows.moving.sum() * WINDOW_S)
+        if not self._buffer.reader.hold_units(trip, moving_s) and not final:
             return self._unknown(UNSETTLED, now_s)
         self._trip_score.update(judged, offset_s)
         known = np.flatnonzero(np.isfinite(trip.signals.get("accel_x", trip.speed_mps)))

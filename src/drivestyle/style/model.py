@@ -313,7 +313,7 @@ def _if_familiar(
     familiarity = mean_familiarity(found)
     if familiarity > MAX_NOTED_FAMILIARITY:
         return found, caveats
-    path = paths[found.classifier.max()]
+    path = paths[int(found.classifier.max())]
     if isinstance(path, Classifier) and path.prior:
         return found, [*caveats, f"{1 - familiarity:.0%} the built-in score: {STRANGE}"]
     if familiarity < MIN_FAMILIARITY:

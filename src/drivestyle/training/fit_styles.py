@@ -147,7 +147,7 @@ def _fit_on_traits(
 def _sample(examples: Examples) -> Examples:
     """The same share of labelled and other windows, but all those of a brief label."""
     share, labelled = SAMPLE_WINDOWS / len(examples), int(examples.labelled.sum())
-    most = max(int(share * labelled), SAMPLE_WINDOWS_A_ROW * examples.rows_per_style().sum())
+    most = max(int(share * labelled), SAMPLE_WINDOWS_A_ROW * int(examples.rows_per_style().sum()))
     return examples.take(thinned(examples, most, int(share * (len(examples) - labelled))))
 
 
@@ -248,5 +248,5 @@ def _to_score(scores: Floats, style: Indices, weights: Floats, styles: Sequence[
     direction = (anchors - anchors.mean()) / 50
     means = np.bincount(style, weights * (scores @ direction)) / np.bincount(style, weights)
     centred = means - means.mean()
-    slope = max(centred @ anchors / (centred @ centred + 1e-12), 0)
+    slope = max(float(centred @ anchors / (centred @ centred + 1e-12)), 0)
     return Linear(slope * direction[None], np.array([anchors.mean() - slope * means.mean()]))

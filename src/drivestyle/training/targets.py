@@ -293,7 +293,7 @@ class Tagged(WindowRows):
         """Evenly spaced windows. The commonest sets of tags are cut first, so rare ones stay."""
         known = np.flatnonzero(self.labelled)
         _, kind, sizes = np.unique(self.has[known], axis=0, return_inverse=True, return_counts=True)
-        quota = sizes.max()
+        quota = int(sizes.max())
         while quota > 1 and np.minimum(sizes, quota).sum() > most:
             quota = int(quota * 0.95)
         parts = [evenly_spaced(known[kind.ravel() == at], quota) for at in range(len(sizes))]

@@ -92,7 +92,8 @@ def _carry_over(page: Page, table: pl.DataFrame) -> None:
         f"A filter's subset gives {gains[: -len(own)].mean():+.1f}."
     )
     chosen_by = "chosen by", table["criterion"].to_list()
-    page.heatmap(gains, chosen_by, ("used by", CLASSIFIERS), form="+.1f", full=abs(gains).max())
+    largest = float(abs(gains).max())
+    page.heatmap(gains, chosen_by, ("used by", CLASSIFIERS), form="+.1f", full=largest)
 
 
 def _searches(page: Page, table: pl.DataFrame, n_sets: int) -> None:

@@ -100,8 +100,8 @@ def _hopeless(values: np.ndarray, y: np.ndarray, n_classes: int, n_log_n: np.nda
     if not 1e-300 < span < np.inf:
         return False
     bins = ((values - low) * ((_SCREEN_BINS - 1) / span)).astype(np.intp)
-    counts = np.bincount(y * _SCREEN_BINS + bins, minlength=n_classes * _SCREEN_BINS)
-    counts = counts.reshape(n_classes, 1, _SCREEN_BINS)
+    flat = np.bincount(y * _SCREEN_BINS + bins, minlength=n_classes * _SCREEN_BINS)
+    counts = flat.reshape(n_classes, 1, _SCREEN_BINS)
     below = counts.cumsum(axis=2)
     total = below[:, :, -1:]
     left = below - counts * _SIDES[:n_classes, : 2**n_classes]

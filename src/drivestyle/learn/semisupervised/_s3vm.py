@@ -1,5 +1,6 @@
 """What the semi-supervised SVMs share: costs, class ratios, kernels and pairs of classes."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
@@ -85,9 +86,10 @@ ATTRIBUTES = """classes_ : ndarray of shape (n_classes,)
 def shared_docs(cls: Any) -> Any:
     """Fill the shared descriptions into a class's docstring."""
     if cls.__doc__:
-        cls.__doc__ = cls.__doc__.format(
-            settings=SETTINGS, class_ratio=CLASS_RATIO, attributes=ATTRIBUTES
-        )
+        # Python 3.13 strips a docstring's indentation, and earlier versions keep it.
+        parts = {"settings": SETTINGS, "class_ratio": CLASS_RATIO, "attributes": ATTRIBUTES}
+        flush = {name: text.replace("\n    ", "\n") for name, text in parts.items()}
+        cls.__doc__ = inspect.cleandoc(cls.__doc__).format(**flush)
     return cls
 
 

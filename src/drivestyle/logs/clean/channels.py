@@ -90,7 +90,7 @@ class Channels:
     @cached_property
     def _is_sparse(self) -> bool:
         speed = self.first("speed")
-        return speed is not None and np.isnan(self.numbers(speed)).mean() > 0.3
+        return speed is not None and bool(np.isnan(self.numbers(speed)).mean() > 0.3)
 
     def axes(self, sensor: str, trip: Segment, grid_s: Floats) -> Axes | None:
         """Those of a sensor's x, y and z that the table has."""

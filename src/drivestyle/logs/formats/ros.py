@@ -429,7 +429,7 @@ class _Clock:
 
 
 def _runs(stamped_s: Floats) -> bool:
-    return len(stamped_s) > 1 and (np.diff(stamped_s) > 0).mean() > 0.5
+    return len(stamped_s) > 1 and bool((np.diff(stamped_s) > 0).mean() > 0.5)
 
 
 def _why_not(bag: Bag, faults: dict[str, str]) -> str:

@@ -189,7 +189,7 @@ class _Dealer:
                 yield rows, None
                 return
             if more is not None:
-                start = spans.pop().rows.min()
+                start = int(spans.pop().rows.min())
                 waiting, enough = [rows[start:]], max(self._part_rows, 4 * (len(rows) - start))
                 if any(span.rows.max() > start for span in spans):
                     yield rows, None

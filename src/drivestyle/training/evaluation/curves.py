@@ -137,7 +137,7 @@ def evaluate_examples(
                 cells = plan.groups[held], examples.style[held], predicted
                 np.add.at(tallies[name, size], cells, weights[held])
 
-    scarce = groups_per_style(examples, plan.groups).min() < MIN_GROUPS_FOR_INTERVAL
+    scarce = int(groups_per_style(examples, plan.groups).min()) < MIN_GROUPS_FOR_INTERVAL
     keys = [(n, s) for n in methods for s in (*map(str, sizes), ALL) if (n, s) not in refused]
     notes = plan.notes + _limits(plan, int(most), scarce, phone or NO_LABELS in methods)
     if coarse:

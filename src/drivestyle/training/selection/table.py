@@ -185,6 +185,6 @@ def _dealt(groups: Indices, y: Indices) -> Indices:
 
 def _sample(y: Indices) -> Indices:
     """Evenly spaced rows of each class, in their order."""
-    quota = MAX_ROWS // (y.max() + 1) if len(y) > MAX_ROWS else len(y)
+    quota = MAX_ROWS // (int(y.max()) + 1) if len(y) > MAX_ROWS else len(y)
     own = (np.flatnonzero(y == code) for code in range(y.max() + 1))
     return np.sort(np.concatenate([evenly_spaced(rows, quota) for rows in own]))

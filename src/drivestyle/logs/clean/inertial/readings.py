@@ -89,7 +89,7 @@ def _unstated_size(
         return GRAVITY_MPS2 / 1000 if peak > MAX_PEAK_MPS2 else 1.0
     change = smooth(slope(speed, RATE_HZ), RATE_HZ)
     if np.isfinite(change).any():
-        in_g = np.nanmean(change**2) > GRAVITY_MPS2 * np.mean(sizes**2)
+        in_g = bool(np.nanmean(change**2) > GRAVITY_MPS2 * np.mean(sizes**2))
         return GRAVITY_MPS2 if in_g and len(speed) > MIN_TESTED_S * RATE_HZ else 1.0
     lasting = lengths(mean_over(force - np.median(force, axis=0), LASTING_S))
     if lasting.max() < MAX_STANDING:
@@ -101,7 +101,7 @@ def _unstated_size(
             radius = np.median(lasting[corners] / rates[corners] ** 2)
             if radius < MIN_RADIUS_M < radius * GRAVITY_MPS2:
                 return GRAVITY_MPS2
-    in_g = (
+    in_g = bool(
         len(force) >= MIN_JUDGED_S * RATE_HZ
         and MIN_OVER_MEDIAN * np.median(lasting) < lasting.max() < MAX_LASTING_G
         and len(runs(lasting > MANOEUVRE_G)[0]) >= MIN_MANOEUVRES
