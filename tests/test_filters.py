@@ -4,7 +4,18 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter1d
 
-from drivestyle.filters import reduce_runs, row_deviations, row_means, runs, slope, smooth, within
+from drivestyle.filters import (
+    bridged,
+    correlated,
+    reduce_runs,
+    row_deviations,
+    row_means,
+    runs,
+    slope,
+    smooth,
+    within,
+)
+from drivestyle.trip import median
 
 signals = arrays(float, st.integers(1, 60), elements=st.floats(-50, 50) | st.just(np.nan))
 
@@ -24,6 +35,21 @@ def test_smoothing_keeps_gaps_and_stays_in_range(values, sigma):
     result, known = smooth(values, sigma), np.isfinite(values)
     assert (np.isfinite(result) == known).all()
     assert (np.abs(result[known]) <= np.abs(values[known]).max(initial=0) + 1e-9).all()
+
+
+@given(signals, st.integers(0, 30))
+def test_correlation_in_pieces_is_numpys_in_one(values, reach):
+    weights = np.cos(np.arange(2 * reach + 1))
+    expected = np.correlate(np.pad(values, reach), weights)
+    np.testing.assert_allclose(correlated(values, weights), expected, atol=1e-9)
+
+
+@given(signals)
+def test_bridges_and_medians_are_numpys(values):
+    if (known := np.isfinite(values)).any():
+        at = np.arange(len(values))
+        np.testing.assert_allclose(bridged(values), np.interp(at, at[known], values[known]))
+        assert median(values[known]) == np.median(values[known])
 
 
 def test_smoothing_equals_scipys_away_from_the_ends():

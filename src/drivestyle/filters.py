@@ -1,10 +1,13 @@
 """Filters for evenly sampled signals in which NaN marks a gap."""
 
-from functools import lru_cache
+from functools import lru_cache, singledispatch
 
 import numpy as np
 
 from drivestyle.trip import Flags, Floats, Indices, certainly, possibly
+
+UNROLLED_TAPS = 11
+"""NumPy correlates with up to so many weights six times as fast as with a few more."""
 
 
 def bell_sum(values: np.ndarray, sigma: float) -> Floats:
@@ -12,7 +15,21 @@ def bell_sum(values: np.ndarray, sigma: float) -> Floats:
     if not len(values):
         return values
     reach = min(int(3.5 * sigma) + 1, len(values))
-    return np.correlate(values, _bell(sigma, reach), "full")[reach:-reach]
+    return correlated(values, _bell(sigma, reach))
+
+
+@singledispatch
+def correlated(values: np.ndarray, weights: Floats) -> Floats:
+    """Sum each sample's neighbours under an odd number of weights, with 0 beyond the ends."""
+    count, taps = len(values), len(weights)
+    padded = np.zeros(count + taps - 1, np.result_type(values, weights))
+    padded[taps // 2 : taps // 2 + count] = values
+    if taps > 4 * UNROLLED_TAPS:
+        return np.correlate(padded, weights)
+    total = np.correlate(padded, weights[:UNROLLED_TAPS])[:count]
+    for first in range(UNROLLED_TAPS, taps, UNROLLED_TAPS):
+        total += np.correlate(padded[first:], weights[first : first + UNROLLED_TAPS])[:count]
+    return total
 
 
 @lru_cache(maxsize=64)
@@ -90,7 +107,7 @@ def within(starts: Indices, stops: Indices, length: int) -> Flags:
     if not len(starts):
         return np.zeros(length, dtype=bool)
     depth = np.bincount(starts, minlength=length + 1) - np.bincount(stops, minlength=length + 1)
-    return np.cumsum(depth[:length]) > 0
+    return depth[:length].cumsum() > 0
 
 
 def quantile(values: Floats, share: float) -> float:
@@ -119,9 +136,12 @@ def row_deviations(blocks: Floats) -> Floats:
     return np.sqrt(row_means((blocks - row_means(blocks)[:, None]) ** 2))
 
 
+@singledispatch
 def bridged(values: Floats) -> Floats:
     """Fill gaps with straight lines, to estimate what they hide. Never differentiate the result."""
-    known = np.isfinite(values)
-    if certainly(known.all()) or not possibly(known.any()):
+    (gaps,) = (~(known := np.isfinite(values))).nonzero()
+    if len(gaps) in (0, len(values)):
         return values
-    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
+    filled = values.copy()
+    filled[gaps] = np.interp(gaps, known.nonzero()[0], values[known])
+    return filled

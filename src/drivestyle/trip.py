@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, singledispatch
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,13 @@ def possibly(condition: Any) -> bool:
 def certainly(condition: Any) -> bool:
     """Whether a condition is known to hold. See :func:`possibly`."""
     return condition is np.True_ or condition is True
+
+
+@singledispatch
+def median(values: Floats) -> Any:
+    """As ``np.median`` of known values, which takes three times as long on a trip's few."""
+    ordered, count = np.sort(values), len(values)
+    return (ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else np.float64("nan")
 
 
 def unix_s(moment: datetime) -> float:
@@ -257,12 +264,12 @@ class Trip:
         """Seconds from the first sample."""
         return np.arange(len(self.speed_mps)) / self.rate_hz
 
-    @property
+    @cached_property
     def distance_km(self) -> float:
         """Distance driven outside gaps."""
         return np.nansum(self.speed_mps[1:] + self.speed_mps[:-1]).item() / self.rate_hz / 2000
 
-    @property
+    @cached_property
     def max_speed_kmh(self) -> float:
         """Top speed, or NaN for a trip with no valid reading."""
         return float(np.fmax.reduce(self.speed_mps)) / KMH
@@ -278,16 +285,16 @@ class Trip:
         third = np.abs(np.diff(speed, 3))
         counted = (speed[3:] > 10 * KMH) & np.isfinite(third)
         counted &= self.logged_step_s[:: self.rate_hz][1:-2] <= MAX_FINE_STEP_S
-        if not possibly(enough := counted.sum() >= MIN_NOISE_SAMPLES):
+        if not possibly(enough := np.count_nonzero(counted) >= MIN_NOISE_SAMPLES):
             return 0.0
         first = np.abs(np.diff(speed[2:]))
-        excess = np.median(third[counted]) ** 2 - np.median(first[counted]) ** 2
+        excess = median(third[counted]) ** 2 - median(first[counted]) ** 2
         variance = np.maximum(excess / 0.6745**2 / 18 - USUAL_NOISE_MPS**2, 0)
         return np.where(enough, np.sqrt(variance), 0).item()
 
     def describe(self) -> dict[str, Any]:
         """The trip's identity, extent and provenance, as plain data."""
-        known = np.isfinite(self.speed_mps)
+        seen = int(np.count_nonzero(known := np.isfinite(self.speed_mps)))
         # A parked tracker sends only a heartbeat, however often it reports on the road.
         driven = moving if (moving := self.speed_mps > 5 * KMH).any() else known
         steps = self.logged_step_s[driven & np.isfinite(self.logged_step_s)]
@@ -298,10 +305,10 @@ class Trip:
             "vehicle": self.vehicle,
             "start_time": self.start_time and self.start_time.isoformat(timespec="seconds"),
             "duration_s": round(self.duration_s, 3),
-            "distance_km": round(self.distance_km, 3) if known.any() else None,
-            "max_speed_kmh": round(self.max_speed_kmh, 1) if known.any() else None,
-            "logged_step_s": round(float(np.median(steps)), 3) if len(steps) else None,
-            "gaps_s": float((~known).sum() / self.rate_hz),
+            "distance_km": round(self.distance_km, 3) if seen else None,
+            "max_speed_kmh": round(self.max_speed_kmh, 1) if seen else None,
+            "logged_step_s": round(float(median(steps)), 3) if len(steps) else None,
+            "gaps_s": (len(known) - seen) / self.rate_hz,
             "used": self.provenance.used,
             "unused": self.provenance.unused,
             "repairs": self.provenance.repairs,

@@ -41,9 +41,9 @@ def test_processes_are_used_when_asked_for_or_when_they_pay(logs, monkeypatch):
 
     assert processes(None) == processes(1) == {os.getpid()}
     assert len(processes(2) - {os.getpid()}) == 2
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("polars.thread_pool_size", lambda: 2)
     # More than their bytes, and less than their number makes of it.
-    monkeypatch.setattr("drivestyle.workers.run.BYTES_FOR_PROCESSES", 5_000_000)
+    monkeypatch.setattr("drivestyle.workers.run.WEIGHT_FOR_PROCESSES", 5_000_000)
     assert os.getpid() not in processes(None)
     assert not worker_processes()
 

@@ -13,6 +13,7 @@ from drivestyle.export.memory import lay_out
 from drivestyle.export.onnx_writer import write_onnx
 from drivestyle.export.tracing import UntraceableError
 from drivestyle.features.context import stretched_time_s, sums_around
+from drivestyle.trip import median
 from tests.export.builds import SANITIZERS, STRICT, run, session_of
 
 LENGTH = 48
@@ -47,7 +48,7 @@ def everything(inputs):
         "shifted": filters.shifted(x, -3)[-6:],
         "sliding": filters.sliding_max(x, 3),
         "deviations": filters.row_deviations(x.reshape(-1, 4)),
-        "median": np.median(x[known]),
+        "median": median(x[known]),
         "extremes": np.array([x.max(), filled.min(), np.fmax.reduce(x)], like=x),
         "even": np.interp(x, (-5, 0, 5), (1, 7, 2)),
         "uneven": np.interp(x, (-8, -1, 0, 6), (1, 7, 2, 3)),

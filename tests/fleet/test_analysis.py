@@ -86,7 +86,7 @@ def test_several_processes_give_what_one_gives(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.warns(UserWarning, match="empty.csv"):
         alone = analyze(".", model=model, jobs=2)
-    monkeypatch.setattr("drivestyle.workers.run.BYTES_FOR_PROCESSES", 0)
+    monkeypatch.setattr("drivestyle.workers.run.WEIGHT_FOR_PROCESSES", 0)
     with pytest.warns(UserWarning, match="empty.csv"):
         processes = analyze(".", model=model, jobs=2)
     assert_frame_equal(processes.trips, alone.trips)

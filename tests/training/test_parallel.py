@@ -15,7 +15,7 @@ from drivestyle.training.targets import place_labels
 @pytest.fixture
 def shared_out(monkeypatch):
     monkeypatch.setattr("drivestyle.training.parallel.MIN_PARALLEL_S", 0)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("polars.thread_pool_size", lambda: 2)
 
 
 def test_little_work_stays_here():

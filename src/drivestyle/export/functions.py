@@ -18,7 +18,8 @@ from drivestyle.export.tracing import (
     fold,
     tape_of,
 )
-from drivestyle.filters import nearest
+from drivestyle.filters import bridged, correlated, nearest
+from drivestyle.trip import median
 
 LARGEST = float(np.finfo(np.float32).max)
 ARITHMETIC = (
@@ -44,6 +45,11 @@ def _for(*keys: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         return function
 
     return register
+
+
+def _instead_of(ours: Any, kind: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """For those of our own functions whose quick way has no fixed shapes."""
+    return ours.register(kind)
 
 
 def _as(kind: type, value: Any) -> Any:
@@ -151,7 +157,6 @@ FUNCTIONS |= {each: partial(_moved, each) for each in (np.delete, np.moveaxis, n
 _for(np.zeros_like)(lambda x: x.tape.lift(np.zeros(x.shape, bool if x.is_flag else float)))
 _for(np.ones_like)(lambda x: x.tape.lift(np.ones(x.shape, bool if x.is_flag else float)))
 _for(np.split)(lambda x, count: [x[rows] for rows in np.split(np.arange(len(x)), count)])
-_for(np.flatnonzero)(lambda flags: Selection(flags.tape.lift(np.arange(len(flags))), flags))
 
 
 @_for(np.diff)
@@ -218,7 +223,7 @@ def _matmul(a: Any, b: Any) -> Any:
     return _sum(a * b, -1) if b.ndim == 1 else _sum(a[..., None, :] * b.T, -1)
 
 
-@_for(np.median)
+@_instead_of(median, Selection)
 def _median(some: Selection) -> Any:
     ordered, count = _scan("sort", some.filled(np.inf)), some.chosen.sum()
     middle = (ordered[np.floor((count - 1) / 2)] + ordered[np.floor(count / 2)]) / 2
@@ -261,17 +266,14 @@ _for((np.maximum, "accumulate"))(partial(_scan, "running_highest"))
 _for((np.minimum, "accumulate"))(lambda x: -_scan("running_highest", -x))
 
 
-@_for(np.correlate)
-def _correlate(x: Traced, kernel: np.ndarray, mode: str) -> Any:
-    offset = {"full": 1 - len(kernel), "valid": 0}[mode]
-    shape, value = (len(x) - len(kernel) + 1 - 2 * offset,), kernel.astype(np.float32)
-    return x.tape.record(Node("correlate", shape, table=x.dense(), value=value, offset=offset))
+@_instead_of(correlated, Traced)
+def _correlated(x: Traced, weights: np.ndarray) -> Any:
+    value, offset = weights.astype(np.float32), -(len(weights) // 2)
+    return x.tape.record(Node("correlate", x.shape, table=x.dense(), value=value, offset=offset))
 
 
 @_for(np.interp)
 def _interp(x: Any, nodes: Any, values: Any) -> Any:
-    if isinstance(nodes, Selection):
-        return _across_gaps(x, nodes, values)
     tape = tape_of([x, nodes, values])
     x, values = tape.lift(x), tape.lift(values)
     steps = None if isinstance(nodes, Traced) else np.diff(nodes)
@@ -297,12 +299,9 @@ def _bisect(nodes: Any, x: Any) -> Any:
     return low
 
 
-def _across_gaps(x: Any, nodes: Any, values: Any) -> Any:
-    """``np.interp(np.arange(n), np.flatnonzero(known), values[known])``."""
-    known, y = values.chosen, values.values
-    if nodes.chosen is not known or not np.array_equal(x, np.arange(len(known))):
-        raise UntraceableError("A selection can be interpolated only at its own samples.")
-    before, after = nearest(known)
+@_instead_of(bridged, Traced)
+def _bridged(y: Traced) -> Any:
+    before, after = nearest(known := np.isfinite(y))
     first, last = y[before], y[after]
-    line = first + (last - first) * (x - before) / np.maximum(after - before, 1)
+    line = first + (last - first) * (np.arange(len(y)) - before) / np.maximum(after - before, 1)
     return np.where(known[before], np.where(known[after], line, first), last)

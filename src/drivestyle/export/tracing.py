@@ -232,7 +232,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 class Selection:
-    """``values[chosen]``, whose length is unknown. It can only be summed up or interpolated."""
+    """``values[chosen]``, whose length is unknown. It can only be summed up."""
 
     def __init__(self, values: Traced, chosen: Traced) -> None:
         self.values, self.chosen = values, chosen
@@ -253,10 +253,8 @@ class Selection:
         """Of the chosen values; minus infinity if there is none."""
         return self.filled(-np.inf).max()
 
-    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
-        if function not in (np.median, np.interp):
-            raise UntraceableError(f"np.{function.__name__} of a selection has no fixed shape.")
-        return FUNCTIONS[function](*args, **options)
+    def __array_function__(self, function: Any, *_: Any) -> Any:
+        raise UntraceableError(f"np.{function.__name__} of a selection has no fixed shape.")
 
 
 def _stand_in(key: Any, name: str) -> Callable[..., Any]:

@@ -238,8 +238,9 @@ def _longitudinal(trip: Trip, speed: Floats) -> _View:
     # Reception may be poor for only a part of a trip.
     turns = sharp_turns(speed, RATE_HZ, max(MIN_JITTER_MPS, 1.1 * trip.rounding_mps)) & ~coarse
     # A driver may brake straight after accelerating, but does not turn again so soon.
-    turns = turns & (np.fmax(*(shifted(turns.astype(float), s * RATE_HZ) for s in (1, 2))) > 0)
-    if possibly(turns.sum() > MAX_TURNS_NEARBY * RATE_HZ):
+    if possibly(turns.any()):
+        turns = turns & (np.fmax(*(shifted(turns.astype(float), s * RATE_HZ) for s in (1, 2))) > 0)
+    if possibly(np.count_nonzero(turns) > MAX_TURNS_NEARBY * RATE_HZ):
         nearby = bell_sum(turns.astype(float), JITTER_CONTEXT_S * RATE_HZ) / RATE_HZ
         derived = np.where(
             nearby > MAX_TURNS_NEARBY, smooth(derived, JITTER_BLUR_S * RATE_HZ), derived
@@ -379,15 +380,20 @@ def speed_limits(trip: Trip, thresholds: Thresholds) -> Floats:
     if "speed_limit_mps" not in trip.signals:
         return limit
     stated = sampled(trip.signals["speed_limit_mps"], trip)
-    if trip.signals.get("map_limit_mps") is not trip.signals["speed_limit_mps"]:
-        stated = np.where(_mapped(trip), stated, _raised_early(stated, step))
+    # Only a column's limits can have come late, and an exported scorer has none of those.
+    if certainly((np.isfinite(stated) & ~(mapped := _mapped(trip))).any()):
+        stated = np.where(mapped, stated, _raised_early(stated, step))
     return np.fmin(limit, stated)
 
 
-def _mapped(trip: Trip) -> Flags | bool:
+def _has_limits(trip: Trip, thresholds: Thresholds) -> bool:
+    return bool(thresholds.speed_limit) or "speed_limit_mps" in trip.signals
+
+
+def _mapped(trip: Trip) -> Flags | np.bool_:
     """Where the limit is a map's, which has already allowed for the log's step."""
     limit = trip.signals.get("map_limit_mps")
-    return limit is not None and np.isfinite(sampled(limit, trip))
+    return np.False_ if limit is None else np.isfinite(sampled(limit, trip))
 
 
 def _too_coarse_for_speeding(trip: Trip) -> Flags:
@@ -398,10 +404,9 @@ def _too_coarse_for_speeding(trip: Trip) -> Flags:
 
 
 def _speeding(trip: Trip, speed: Floats, counted: Flags, thresholds: Thresholds) -> Sighting:
-    limit = speed_limits(trip, thresholds)
-    cause = "the log has no speed limit"
-    if "speed_limit_mps" in trip.signals:
-        cause = "the speed limit is mostly missing"
+    if not _has_limits(trip, thresholds):
+        return Sighting(None, 0.0, "the log has no speed limit")
+    limit, cause = speed_limits(trip, thresholds), "the speed limit is mostly missing"
     coarse = _too_coarse_for_speeding(trip)
     over = np.where(coarse, np.nan, speed - limit)
     if np.isfinite(limit).mean() >= MIN_SEEN_SHARE:
@@ -442,7 +447,7 @@ def speeding_figures(trip: Trip, thresholds: Thresholds) -> dict[str, float]:
 
     Spells too short for an event count too. A log that cannot show speeding has only the share.
     """
-    if thresholds.speed_limit is None and "speed_limit_mps" not in trip.signals:
+    if not _has_limits(trip, thresholds):
         return {"limit_share": 0.0}
     speed = np.nan_to_num(at_common_rate(trip.speed_mps, trip))
     over = speed - speed_limits(trip, thresholds)
@@ -470,13 +475,16 @@ def _raised_early(limit: Floats, step_s: Floats) -> Floats:
 
 def _sighting(kind: str, spans: Floats, view: _View, speed: Floats, counted: Flags) -> Sighting:
     """``counted`` marks the driving, or all of a trip that has none."""
-    logged = counted & np.isfinite(speed)
-    # A coarse tracker hurries when something happens, so its few short steps are no fair sample.
-    if view.coarse[logged].sum() > MIN_SEEN_SHARE * logged.sum():
+    if not (len(spans) | np.count_nonzero(visible := np.isfinite(view.values))):
         return Sighting(None, 0.0, view.cause)
-    visible, events = np.isfinite(view.values), _events(kind, spans, len(speed))
-    seen_km = float(np.nansum(speed[visible])) / RATE_HZ / 1000
-    if not events and visible[counted].mean() < MIN_SEEN_SHARE:
+    logged = counted & (known := np.isfinite(speed))
+    # A coarse tracker hurries when something happens, so its few short steps are no fair sample.
+    if np.count_nonzero(view.coarse & logged) > MIN_SEEN_SHARE * np.count_nonzero(logged):
+        return Sighting(None, 0.0, view.cause)
+    events = _events(kind, spans, len(speed))
+    seen_km = float(speed[visible & known].sum()) / RATE_HZ / 1000
+    seen = np.count_nonzero(visible & counted)
+    if not events and seen < MIN_SEEN_SHARE * np.count_nonzero(counted):
         # The distance still counts: leaving out only the trips with no event would raise the rate.
         return Sighting(None, seen_km if seen_km >= MIN_SEEN_KM else 0.0, view.cause)
     return Sighting(events, seen_km, None)

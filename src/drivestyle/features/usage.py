@@ -6,7 +6,7 @@ import numpy as np
 
 from drivestyle.features.rde import BINS_KMH
 from drivestyle.features.windows import RATE_HZ, sampled
-from drivestyle.filters import runs
+from drivestyle.filters import runs, within
 from drivestyle.trip import KMH, Flags, Trip
 
 STANDING_MPS = 1 * KMH
@@ -24,11 +24,9 @@ def idling(trip: Trip) -> tuple[Flags, Flags]:
         if name in trip.signals and (trip.signals[name] > 0).any():
             idle &= ~(sampled(trip.signals[name], trip) <= 0)
             break
-    for_long = np.zeros_like(idle)
     starts, stops = runs(idle)
-    for start, stop in np.column_stack([starts, stops])[stops - starts >= LONG_IDLE_S * RATE_HZ]:
-        for_long[start:stop] = True
-    return idle, for_long
+    long = stops - starts >= LONG_IDLE_S * RATE_HZ
+    return idle, within(starts[long], stops[long], len(idle))
 
 
 def usage(trip: Trip, local_start: datetime | None) -> dict[str, float]:

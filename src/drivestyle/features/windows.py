@@ -23,16 +23,16 @@ SHARPEST_S = 0.5
 class Windows:
     """Signals with one row of samples for each whole window of a trip.
 
-    ``acceleration_mps2`` always comes from the speed, so that a score does not depend on which
-    sensors a logger has. A window is ``complete`` if under a third of it lies in gaps, and
-    ``hidden`` if it is not and the vehicle seems to have moved in it. ``driven_km`` includes
-    what the gaps hide. A window is ``coarse`` if the readings in or around it lie too far apart
-    for that bandwidth. An exported scorer pads a young trip to a fixed length, and ``begun`` then
-    flags the windows after the padding.
+    A window is ``complete`` if under a third of it lies in gaps, and ``hidden`` if it is not and
+    the vehicle seems to have moved in it. ``driven_km`` includes what the gaps hide. A window is
+    ``coarse`` if the readings in or around it lie too far apart for that bandwidth. An exported
+    scorer pads a young trip to a fixed length, and ``begun`` then flags the windows after the
+    padding. ``slope_mps2`` and ``logged_step_s`` are not cut into rows.
     """
 
     speed_mps: Floats
-    acceleration_mps2: Floats
+    slope_mps2: Floats
+    logged_step_s: Floats
     signals: dict[str, Floats]
     mean_speed_mps: Floats
     step_s: Floats
@@ -53,16 +53,16 @@ class Windows:
 
         speed = at_common_rate(trip.speed_mps, trip)
         step = sampled(trip.logged_step_s, trip)
-        acceleration = cut(_acceleration(speed, step))
+        raw = slope(speed, RATE_HZ)
         signals: dict[str, Floats] = {
             name: cut(at_common_rate(trip.signals[name], trip))
             for name in ("pedal", "lateral_mps2", "speed_limit_mps")
             if name in trip.signals
         }
-        complete = np.isfinite(acceleration).sum(axis=1) > 2 * SAMPLES / 3
+        complete = np.isfinite(cut(raw)).sum(axis=1) > 2 * SAMPLES / 3
         mean_speed = row_means(cut(speed))
         driven = at_common_rate(driven_speed(trip), trip) if trip.set_aside else speed
-        likely = row_means(cut(bridged(driven)))
+        likely = mean_speed if (whole := bridged(driven)) is speed else row_means(cut(whole))
         likely = likely if begun is None else np.where(begun, likely, np.nan)
         step_s = row_means(cut(np.where(np.isfinite(speed), step, np.nan)))
         coarse, moving = step_s > MAX_FINE_STEP_S, complete & (likely > MOVING_MPS)
@@ -70,7 +70,8 @@ class Windows:
             coarse |= often & (_usual_step_s(step_s, likely) > MAX_FINE_STEP_S)
         return cls(
             speed_mps=cut(speed),
-            acceleration_mps2=acceleration,
+            slope_mps2=raw,
+            logged_step_s=step,
             signals=signals,
             mean_speed_mps=mean_speed,
             step_s=step_s,
@@ -89,6 +90,24 @@ class Windows:
     def start_s(self) -> Floats:
         """Seconds from the trip's first sample."""
         return np.arange(len(self), dtype=float) * WINDOW_S
+
+    @cached_property
+    def acceleration_mps2(self) -> Floats:
+        """The speed's slope, blurred equally whatever the logger's step.
+
+        It always comes from the speed, so that a score does not depend on which sensors a logger
+        has. Joining readings h apart by straight lines has already blurred them with variance
+        h^2 / 6, so a coarser log gets that much less of our own blur.
+        """
+        wide, sharp = (smooth(self.slope_mps2, s * RATE_HZ) for s in (BANDWIDTH_S, SHARPEST_S))
+        had = np.minimum(self.logged_step_s, MAX_FINE_STEP_S) ** 2 / 6
+        blurred = wide + (sharp - wide) * had / (BANDWIDTH_S**2 - SHARPEST_S**2)
+        return blurred[: len(self) * SAMPLES].reshape(len(self), SAMPLES)
+
+    @cached_property
+    def bridged_mps(self) -> Floats:
+        """The speed in one row, with straight lines across its gaps."""
+        return bridged(self.speed_mps.ravel())
 
     @cached_property
     def moving(self) -> Flags:
@@ -140,15 +159,3 @@ def at_common_rate(values: Floats, trip: Trip) -> Floats:
         return values
     padded = np.pad(values, stride // 2, mode="edge")
     return np.convolve(padded, np.full(stride, 1 / stride), mode="valid")[::stride]
-
-
-def _acceleration(speed: Floats, step_s: Floats) -> Floats:
-    """The speed's slope, blurred equally whatever the logger's step.
-
-    Joining readings h apart by straight lines has already blurred them with variance h^2 / 6,
-    so a coarser log gets that much less of our own blur.
-    """
-    raw = slope(speed, RATE_HZ)
-    wide, sharp = smooth(raw, BANDWIDTH_S * RATE_HZ), smooth(raw, SHARPEST_S * RATE_HZ)
-    had = np.minimum(step_s, MAX_FINE_STEP_S) ** 2 / 6
-    return wide + (sharp - wide) * had / (BANDWIDTH_S**2 - SHARPEST_S**2)

@@ -10,7 +10,7 @@ from drivestyle.errors import LogError
 from drivestyle.logs.large.partition import in_parts, whole_if_it_fits
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError
-from drivestyle.logs.read import source_trips
+from drivestyle.logs.read import opened_together, source_trips
 from drivestyle.logs.sources.download import downloaded
 from drivestyle.logs.sources.find import Logs, Source, find_sources, unique_names
 from drivestyle.tables.dates import shared_order
@@ -23,6 +23,11 @@ MAX_TRIPS_AT_ONCE = 50
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
+
+
+def read_ahead(sources: Sequence[Source], options: ReadOptions) -> Iterator[Source]:
+    """Each source in turn, with the work done that is cheaper for several at once."""
+    return opened_together(downloaded(sources), options)
 
 
 def outcomes(
@@ -51,7 +56,7 @@ def run_here(
     tasks: Sequence[tuple[Source, Callable[[Trip], Result]]], options: ReadOptions
 ) -> Iterator[TaskResults[Result]]:
     """Apply each task's work to the trips of its source, in this process."""
-    for at, source in enumerate(downloaded([source for source, _ in tasks])):
+    for at, source in enumerate(read_ahead([source for source, _ in tasks], options)):
         with closing(outcomes(source, tasks[at][1], options, is_part=False)) as found:
             while len(some := list(islice(found, MAX_TRIPS_AT_ONCE))) == MAX_TRIPS_AT_ONCE:
                 yield TaskResults(at, some, False)

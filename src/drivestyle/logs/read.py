@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import IO
@@ -19,6 +19,9 @@ from drivestyle.logs.formats import (
     read_tables,
     suffix_of,
 )
+from drivestyle.logs.formats.csv import Section
+from drivestyle.logs.formats.csv_batch import load_together
+from drivestyle.logs.large.partition import is_large
 from drivestyle.logs.large.spill import Part
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import NotALogError, RawTable
@@ -28,6 +31,43 @@ from drivestyle.logs.sources.find import Source
 from drivestyle.tables.limits import MAX_BYTES, MAX_LINE_BYTES
 from drivestyle.tables.text import blocks, damage_explained, read_whole
 from drivestyle.trip import Trip
+
+SMALL_BYTES, BYTES_AT_ONCE, FILES_AT_ONCE = 500_000, 2_500_000, 64
+
+
+def opened_together(sources: Iterable[Source], options: ReadOptions) -> Iterator[Source]:
+    """Each source in turn. Small tables are opened ahead, so that their rows are parsed at once."""
+    ahead: list[Source] = []
+    room = BYTES_AT_ONCE
+    for source in sources:
+        ahead.append(source := _opened(source, options) if _is_small_table(source) else source)
+        tables = source.content if isinstance(source.content, tuple) else ()
+        sizes = [raw.load.stop for raw in tables if isinstance(raw.load, Section)]
+        # What is not plain text has been parsed already, and its size is not known.
+        room -= sum(sizes) if len(sizes) == len(tables) else BYTES_AT_ONCE
+        if room <= 0 or len(ahead) == FILES_AT_ONCE or isinstance(source.content, File):
+            yield from _sharing(ahead)
+            ahead, room = [], BYTES_AT_ONCE
+    yield from _sharing(ahead)
+
+
+def _is_small_table(source: Source) -> bool:
+    if not isinstance(file := source.content, File) or is_large(source):
+        return False
+    return suffix_of(file.name) in DELIMITED.suffixes and 0 < file.stored_bytes() < SMALL_BYTES
+
+
+def _opened(source: Source, options: ReadOptions) -> Source:
+    try:
+        with damage_explained():
+            return replace(source, content=tuple(_raw_tables(source, options)))
+    except LogError as error:
+        return replace(source, content=error.with_traceback(None))
+
+
+def _sharing(sources: list[Source]) -> list[Source]:
+    load_together(raw for one in sources if isinstance(one.content, tuple) for raw in one.content)
+    return sources
 
 
 def source_trips(source: Source, options: ReadOptions) -> Iterator[Trip | Omission]:
@@ -118,6 +158,8 @@ def _raw_tables(source: Source, options: ReadOptions) -> list[RawTable]:
     content = source.content
     if isinstance(content, LogError):
         raise content
+    if isinstance(content, tuple):
+        return list(content)
     if tables := bag_tables(source.files, options):
         return tables
     if isinstance(content, dict):
@@ -150,12 +192,13 @@ def _refuse_by_name(file: File, asked_for: bool) -> None:
 def _file_tables(file: File, options: ReadOptions) -> list[RawTable]:
     with damage_explained():
         with file.open() as stream:
-            if file.stored_bytes() > MAX_LINE_BYTES or file.name.suffix.lower() == ".gz":
-                _refuse_endless_line(stream, file.stored_bytes())
-            content = read_whole(stream, file.stored_bytes())
+            size, name = file.stored_bytes(), file.name
+            if size > MAX_LINE_BYTES or name.suffix.lower() == ".gz":
+                _refuse_endless_line(stream, size)
+            content = read_whole(stream, size)
         if content.startswith(b"SQLite"):
             file.refuse_unsaved_rows()
-        return read_tables(content, file.name, options)
+        return read_tables(content, name, options)
 
 
 def _refuse_endless_line(stream: IO[bytes], size: int) -> None:

@@ -64,16 +64,15 @@ def trace(
     sketch: Sketch, start_s: float, end_s: float, reach_s: float, unit_km: float
 ) -> Row | None:
     """The speed from ``reach_s`` before a moment to as long after it. None if none was logged."""
-    speeds = sketch.speeds() / unit_km
     first = max(0, int((start_s - reach_s) / sketch.step_s))
-    speeds = speeds[first : int((end_s + reach_s) / sketch.step_s) + 1]
-    if np.isfinite(speeds).sum() < 2:
+    speeds = sketch.speeds(slice(first, int((end_s + reach_s) / sketch.step_s) + 1)) / unit_km
+    if np.count_nonzero(np.isfinite(speeds)) < 2:
         return None
     seconds = (first + np.arange(len(speeds))) * sketch.step_s - start_s
     every = math.ceil(len(speeds) / MAX_POINTS)
-    step_kmh = 20 if np.nanmax(speeds) < 80 else 50
+    step_kmh = 20 if (top := float(np.fmax.reduce(speeds))) < 80 else 50
     x = Axis(-reach_s, end_s - start_s + reach_s)
-    y = Axis(0, max(np.nanmax(speeds) // step_kmh + 1, 1) * step_kmh, 80, 16)
+    y = Axis(0, max(top // step_kmh + 1, 1) * step_kmh, 80, 16)
     step_s = next(
         (s for s in (5, 10, 15, 30, 60, 120, 300, 900) if (x.high - x.low) / s <= 6), 3600
     )

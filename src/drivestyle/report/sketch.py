@@ -40,9 +40,9 @@ class Sketch:
     steps: str | None = None
     """Once it is thinned, how many times ``step_s`` lies before each speed."""
 
-    def speeds(self) -> Floats:
+    def speeds(self, some: slice = slice(None)) -> Floats:
         """The speeds in km/h, with NaN in gaps."""
-        whole = np.frombuffer(base64.b64decode(self.speed_kmh), "<i2")
+        whole = np.frombuffer(base64.b64decode(self.speed_kmh), "<i2")[some]
         return np.where(whole == GAP, np.nan, whole)
 
     def thinned(self, moments: Sequence[tuple[float, float]] = ()) -> "Sketch":

@@ -1,8 +1,8 @@
 """One trip to the scores of its windows. Batch and live runs both take this step."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +32,8 @@ MEAN_SCORE = "score"
 """A model with ordered styles has this one term, in place of the built-in scorer's causes."""
 
 
-class Judged(NamedTuple):
+@dataclass(frozen=True)
+class Judged:
     """A trip's windows, their scores, and the built-in scorer's reasons if it could give any.
 
     ``cause`` says why the trip has no style of its own. ``estimate`` is None if no window has a
@@ -49,17 +50,17 @@ class Judged(NamedTuple):
     set_aside: list[SetAside]
     gaps: list[Gap]
 
-    @property
+    @cached_property
     def scored(self) -> Flags:
         """Without a speed, styles that have no order have probabilities and no score."""
         return np.isfinite(next(iter(self.judgement.probabilities.values()), self.judgement.score))
 
-    @property
+    @cached_property
     def shown(self) -> Flags:
         """A trip too short for a style counts toward its driver, but shows no scores of its own."""
         return self.scored & (self.cause is None)
 
-    @property
+    @cached_property
     def styles(self) -> Indices:
         """Each window's place among the styles, or -1 where its style is unknown."""
         judgement, known = self.judgement, self.shown

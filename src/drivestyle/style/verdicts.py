@@ -9,7 +9,6 @@ import numpy as np
 
 from drivestyle.features.sensed import Sensed
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows
-from drivestyle.filters import bridged
 from drivestyle.style.builtin import Scores
 from drivestyle.style.builtin.settings import SETTINGS
 from drivestyle.style.builtin.trace import MEAN_BLUR
@@ -23,6 +22,7 @@ from drivestyle.trip import (
     Floats,
     Indices,
     Trip,
+    median,
     possibly,
 )
 
@@ -190,10 +190,10 @@ def _faults(
     if possibly(too_few):
         too_coarse = too_few & ((moving & windows.coarse & ~usable).sum() > windows.hidden.sum())
     if built_in and possibly(step.max() > needs):
-        too_coarse = too_coarse | (np.median(step) > needs)
+        too_coarse = too_coarse | (median(step) > needs)
 
     def coarse() -> Obstacle:
-        usual = np.median(step[step > needs] if step.max() > needs else step)
+        usual = median(step[step > needs] if step.max() > needs else step)
         if 0 < trip.fix_step_s < needs / 2 < usual / 2:
             return Obstacle(f"too noisy: the positions give a steady speed only over {usual:.0f} s")
         return Obstacle(
@@ -204,7 +204,7 @@ def _faults(
     yield Check(Cause.TOO_COARSE, too_coarse, coarse)
     noise = windows.noise_mps
     if built_in and possibly(too_few):
-        noise = np.where(too_few, np.median(built_in.measures.noise_mps[moving]), noise).item()
+        noise = np.where(too_few, median(built_in.measures.noise_mps[moving]), noise).item()
 
     def noisy() -> Obstacle:
         metric, miles = (units.fast(noise / KMH, 1) for units in (METRIC, MILES))
@@ -226,10 +226,15 @@ def _faults(
 
 
 def _change_in_gaps(windows: Windows) -> float:
-    """The share of all the change of speed that is known only from the two ends of a gap."""
+    """The share of all the change of speed that is known only from the two ends of a gap.
+
+    It is 0 where the gaps hold too little to matter.
+    """
     speed = windows.speed_mps.ravel()
     if not possibly(np.isnan(speed).any()):
         return 0.0
+    unseen = np.abs(np.diff(windows.bridged_mps))[np.isnan(np.diff(speed))].sum()
+    if not possibly(unseen > SETTINGS.max_gap_share * MAX_UNSEEN_MPS):
+        return 0.0
     seen = np.nansum(np.abs(windows.acceleration_mps2)) / RATE_HZ
-    unseen = np.abs(np.diff(bridged(speed)))[np.isnan(np.diff(speed))].sum()
     return (unseen / (seen + unseen + MAX_UNSEEN_MPS)).item()

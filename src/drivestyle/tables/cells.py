@@ -62,9 +62,16 @@ def sample_of(cells: pl.Series, size: int = 200) -> pl.Series:
     return cells[filled[:: len(filled) // size + 1]]
 
 
+def some_cells(cells: pl.Series, size: int) -> list[Any]:
+    """The values of a small :func:`sample_of`, which are quicker to fetch one by one."""
+    if cells.has_nulls():
+        return sample_of(cells, size).to_list()
+    return [cells[row] for row in range(0, len(cells), len(cells) // size + 1)]
+
+
 def shows_decimal_comma(cells: Iterable[str]) -> bool:
     """Whether any of some cells is a number that shows its table to have decimal commas."""
-    return any("," in cell and _DECIMAL_COMMA.fullmatch(cell) for cell in cells)
+    return any(map(_DECIMAL_COMMA.fullmatch, [cell for cell in cells if "," in cell]))
 
 
 def decimal_mark(cells: Iterable[str], otherwise: str | None = None) -> str | None:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta, timezone, tzinfo
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from drivestyle.errors import LogError
-from drivestyle.tables.cells import Floats, sample_of
+from drivestyle.tables.cells import Floats, sample_of, some_cells
 from drivestyle.tables.dates import (
     COMPACT,
     DAY_S,
@@ -34,6 +35,8 @@ SHEET_DAY_ZERO = re.compile(r"^(?:1899-12-3[01]|1904-01-01) ")
 STAMP = re.compile(r"([^:]*\d):(\d\d?)(?::(\d\d?(?:[.,:]\d+)?)|(?![:\d]))(.*)", re.ASCII)
 MINUTES_AND_SECONDS = re.compile(r"(\d{1,4}):(\d\d?(?:[.,]\d+)?)", re.ASCII)
 DAY_BEFORE_MINUTES = r"^[^:]*\d[-/. ]\w+[-/., ]+\d+[\sT,]+"
+FEW_STAMPS = 3000
+"""Python joins fewer in less time than Polars takes to start on them."""
 
 Respelling = tuple[str, str]
 """A pattern, and what takes its place, with ``${1}`` for a group."""
@@ -157,8 +160,11 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
     respellings: list[Respelling] = []
 
     def mostly(pattern: str) -> bool:
-        search = re.compile(pattern).search
-        return 2 * sum(map(bool, map(search, sample))) > len(sample)
+        search, half = re.compile(pattern).search, len(sample) // 2 + 1
+        fitting = sum(map(bool, map(search, sample[:half])))
+        if 0 < fitting < half:
+            fitting += sum(map(bool, map(search, sample[half:])))
+        return fitting >= half
 
     def respell(*more: Respelling) -> pl.Series:
         respellings.extend(more)
@@ -191,7 +197,7 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
     spelling = _with_days(spelling, cut := _cut(spelling, text, days))
     seconds = _seconds(spelling, cut)
     text = _after_days(text, days) if takes_days and np.isnan(seconds).any() else text
-    if np.isfinite(seconds).sum() * 2 < text.count():
+    if np.count_nonzero(np.isfinite(seconds)) * 2 < len(text) - text.null_count():
         unread = text.filter(np.isnan(seconds)).drop_nulls()[0]
         raise LogError(f'cannot read "{unread[:40]}" as a time. Use YYYY-MM-DD HH:MM:SS.')
     if mostly(r"^[^:]*\d:\d\d($|[^:\d])"):
@@ -205,7 +211,7 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
 
 
 def _sample(text: pl.Series) -> list[str]:
-    return [cell[:100] for cell in sample_of(text, 20).to_list()]
+    return [cell[:100] for cell in some_cells(text, 20)]
 
 
 def _respelt(text: pl.Series, respellings: Sequence[Respelling]) -> pl.Series:
@@ -246,31 +252,37 @@ def _cut_in_place(text: pl.Series) -> _Cut | None:
     found = re.match(rb"[^:]*\d:(\d\d:\d\d(?:[.,]\d{1,9})?)(?![\d:])", first)
     if not found or text.has_nulls():
         return None
-    width, joined = len(first) + 1, text.str.join("\n").cast(pl.Binary).item() + b"\n"
+    width, joined = len(first) + 1, _as_lines(text)
     if len(joined) != width * len(text) or joined[width - 1 :: width].strip(b"\n"):
         return None
-    grid = np.frombuffer(joined, np.uint8).reshape(len(text), width)[:, :-1]
-    start, stop = found.span(1)
-    changed = np.zeros(len(text) - 1, dtype=bool)
-    ticks = np.zeros(len(text), dtype=np.int64)
-    for at, mark in enumerate(first):
-        cells = grid[:, at]
-        if not start <= at < stop:
-            changed |= cells[1:] != cells[:-1]
-        elif at - start in (2, 5):
-            if (cells != mark).any():
-                return None
-        else:
-            digits, base = cells - ord("0"), 6 if at - start in (0, 3) else 10
-            if digits.max() >= base:
-                return None
-            ticks *= base
-            ticks += digits
-    firsts = np.append(0, np.flatnonzero(changed) + 1)
-    hours = [b"%b|%b" % (row[: start - 1].tobytes(), row[stop:].tobytes()) for row in grid[firsts]]
-    seconds = ticks / 10 ** max(stop - start - 6, 0)
-    lengths = np.diff(firsts, append=len(text))
-    return _Cut(seconds, [hour.decode(errors="replace") for hour in hours], lengths)
+    cells, (start, stop) = np.frombuffer(joined, np.uint8), found.span(1)
+    zeros, bases, worth = _digit_places(re.sub(rb"\d", b"0", found[1]))
+    digits = np.subtract(cells.reshape(-1, width).T[start:stop], zeros, order="C")
+    if (digits.max(axis=1) >= bases).any():
+        return None
+    ticks = np.einsum("i,ij->j", worth, digits)
+    changed = (cells[width:] != cells[:-width]).reshape(-1, width)
+    changed.T[start:stop] = False
+    starts = np.zeros(len(text) + 1, dtype=bool)
+    starts[changed.ravel().nonzero()[0] // width + 1] = starts[0] = starts[-1] = True
+    (edges,) = starts.nonzero()
+    rows = (joined[at : at + width - 1] for at in (edges[:-1] * width).tolist())
+    hours = [(b"%b|%b" % (row[: start - 1], row[stop:])).decode(errors="replace") for row in rows]
+    return _Cut(ticks / 10 ** max(stop - start - 6, 0), hours, edges[1:] - edges[:-1])
+
+
+def _as_lines(text: pl.Series) -> bytes:
+    if len(text) < FEW_STAMPS:
+        return "\n".join(text.to_list()).encode() + b"\n"
+    return text.str.join("\n").cast(pl.Binary).item() + b"\n"
+
+
+@cache
+def _digit_places(zero: bytes) -> tuple[NDArray[np.uint8], NDArray[np.intp], Floats]:
+    """For each place of a time such as ``00:00.0``: its lowest byte, its base and its worth."""
+    bases = np.array([6, 10, 1, 6, 10, 1, *[10] * 9][: len(zero)])
+    worth = bases.prod() / bases.cumprod()
+    return np.frombuffer(zero, np.uint8)[:, None], bases, worth
 
 
 def _cut_apart(text: pl.Series, longest_minute: float = 59) -> _Cut:

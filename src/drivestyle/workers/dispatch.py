@@ -12,7 +12,7 @@ from drivestyle.logs.options import ReadOptions
 from drivestyle.workers.local import Pool, WorkerLostError, answer
 from drivestyle.workers.tasks import Packer, Task, carried, is_in_reach
 
-BATCH_WEIGHT = 6_000_000
+BATCH_WEIGHT = 30_000_000
 """A fifth of a second or so: handing it over costs little, and so does losing it."""
 MAX_UNSPLIT_WEIGHT = 250_000_000
 MAX_BYTES_IN_FLIGHT = 250_000_000

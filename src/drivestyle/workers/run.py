@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 
+import polars as pl
+
 from drivestyle.errors import UsageError
 from drivestyle.logs.batch import Batch, Progress, Result, TaskResults, gathered, run_here
 from drivestyle.logs.large.partition import is_large, whole_if_it_fits
@@ -14,16 +16,14 @@ from drivestyle.workers.dispatch import Dispatcher
 from drivestyle.workers.local import Pool, local_pool
 from drivestyle.workers.tasks import Task, weight
 
-BYTES_FOR_PROCESSES, LOGS_FOR_PROCESSES = 100_000_000, 200
-"""Processes take half a second to start, which so much weight, or so many logs, repay."""
+WEIGHT_FOR_PROCESSES = 100_000_000
+"""Processes take a third of a second to start, which so much weight repays."""
 MAX_DEFAULT_JOBS = 4
 
 
 def cores() -> int:
-    """How many processes to work with, where the user has not said."""
-    from joblib import cpu_count
-
-    return min(cpu_count(), MAX_DEFAULT_JOBS)
+    """How many processes to work with, where the user has not said. A container's limit counts."""
+    return min(pl.thread_pool_size(), MAX_DEFAULT_JOBS)
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,7 @@ class Workers:
             return cluster_pool(self.scheduler)
         jobs = self.jobs or 1
         large, shared = any(map(is_large, sources)), sum(map(bool, weights))
-        pays = large or shared >= LOGS_FOR_PROCESSES or sum(weights) > BYTES_FOR_PROCESSES
-        if self.jobs is None and pays:
+        if self.jobs is None and (large or sum(weights) > WEIGHT_FOR_PROCESSES):
             jobs = cores()
         return local_pool(jobs) if jobs > 1 and (shared > 1 or large) else None
 

@@ -14,14 +14,14 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.files import scratch_folder
-from drivestyle.logs.batch import Outcome, Work, outcomes
+from drivestyle.logs.batch import Outcome, Work, outcomes, read_ahead
 from drivestyle.logs.large.partition import portable, unpacked_bytes
 from drivestyle.logs.large.spill import Part
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.sources.download import downloaded, loaded, will_be_read
+from drivestyle.logs.sources.download import loaded, will_be_read
 from drivestyle.logs.sources.find import Source
 
-FILE_WEIGHT = 100_000
+FILE_WEIGHT = 700_000
 """Any log takes as long as so many bytes more of a large one."""
 
 
@@ -95,7 +95,7 @@ def _do(shared: bytes, tasks: Sequence[tuple[Source, int, bool]]) -> list[list[O
         if dbc is not None:
             (path := stack.enter_context(scratch_folder()) / Path(typed).name).write_bytes(dbc)
             options = replace(options, dbc=(own := str(path)))
-        sources = downloaded([source for source, _, _ in tasks])
+        sources = read_ahead([source for source, _, _ in tasks], options)
         return [
             [
                 (name, type(it)(str(it).replace(own, typed)) if isinstance(it, LogError) else it)

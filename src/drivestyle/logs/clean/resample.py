@@ -65,6 +65,8 @@ class Stretches:
 
     def hold(self, time_s: Floats) -> Flags:
         """Which of some rising times lie inside a stretch, its two ends apart."""
+        if not len(self):
+            return np.zeros(len(time_s), dtype=bool)
         first = np.searchsorted(time_s, self.start_s, "right")
         return within(first, np.maximum(np.searchsorted(time_s, self.end_s), first), len(time_s))
 
@@ -118,9 +120,14 @@ class Readings:
         )
 
     @cached_property
+    def changes(self) -> Floats:
+        """From each reading to the next."""
+        return self.values[1:] - self.values[:-1]
+
+    @cached_property
     def steps_s(self) -> Floats:
         """The time that each change between readings really took."""
-        return np.maximum(np.diff(self.time_s), self.refresh_s[1:])
+        return np.maximum(self.time_s[1:] - self.time_s[:-1], self.refresh_s[1:])
 
     def without_holds(self) -> "Readings":
         """Drop the rows that repeat a value until the sensor is next asked.
@@ -130,10 +137,10 @@ class Readings:
         that stays for several periods was really measured again, and keeps a reading for each.
         """
         time, values = self.time_s, self.values
-        changes = np.flatnonzero(np.diff(values)) + 1
+        changes = (self.changes != 0).nonzero()[0] + 1
         if not MIN_LEAPS < len(changes) < 0.9 * len(values):
             return self
-        sizes = np.abs(values[changes] - values[changes - 1])[1:]
+        sizes = np.abs(self.changes[changes[1:] - 1])
         waits = np.diff(time[changes])
         leaps = sizes > 1.5 * quantile(sizes, 0.05)
         if leaps.sum() < max(MIN_LEAPS, 0.05 * len(leaps)):
@@ -170,8 +177,8 @@ class Readings:
 
         An export that averages over each row mixes the old value and the new where one changes.
         """
-        first, last = runs((change := np.diff(self.values)) != 0)
-        first, sizes = first[last - first == 2], np.abs(change)
+        first, last = runs(self.changes != 0)
+        first, sizes = first[last - first == 2], np.abs(self.changes)
         leap, enough = sizes[first] + sizes[first + 1], sizes.sum() / 3
         if len(first) < MIN_LEAPS or leap.sum() < enough:
             return self
@@ -234,10 +241,10 @@ class Readings:
             count = np.bincount(tick, minlength=len(grid_s))
             np.divide(np.bincount(tick, values, len(grid_s)), count, out=result, where=count > 1)
         cut = np.flatnonzero(self.gaps() if breaks is None else self.gaps() | breaks)
-        starts = np.searchsorted(grid_s, time[cut], side="right")
-        stops = np.maximum(np.searchsorted(grid_s, time[cut + 1]), starts + 1)
         if len(cut):
+            starts = grid_s.searchsorted(time[cut], side="right")
+            stops = np.maximum(grid_s.searchsorted(time[cut + 1]), starts + 1)
             result[within(starts, np.minimum(stops, len(grid_s)), len(grid_s))] = np.nan
-        result[: np.searchsorted(grid_s, time[0] - reach_s)] = np.nan
-        result[np.searchsorted(grid_s, time[-1] + reach_s, side="right") :] = np.nan
+        result[: grid_s.searchsorted(time[0] - reach_s)] = np.nan
+        result[grid_s.searchsorted(time[-1] + reach_s, side="right") :] = np.nan
         return result

@@ -47,7 +47,10 @@ def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
     if not len(rows):
         return rows
     negative = rows.values[rows.values < -0.5]
-    if len(negative) > 0.5 * (rows.values > 0.5).sum() and len(np.unique(negative)) > 10:
+    if (
+        len(negative) > max(0.5 * np.count_nonzero(rows.values > 0.5), 10)
+        and len(np.unique(negative)) > 10
+    ):
         record.repaired(len(negative), "speeds whose sign gave their direction")
         rows = replace(rows, values=np.abs(rows.values))
     invalid = rows.values < -0.5
@@ -57,7 +60,7 @@ def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
             code = np.abs(kmh - value) < 0.75
             if not ((kmh > value - 15) & (kmh < value) & ~code & ~invalid).any():
                 invalid |= code
-    record.repaired(invalid.sum(), "error codes in the speed treated as missing")
+    record.repaired(np.count_nonzero(invalid), "error codes in the speed treated as missing")
     return rows.only(~invalid)
 
 
@@ -91,12 +94,12 @@ def real_readings(
         record.repaired(len(rows) - len(fresh), held)
     fresh = replace(fresh, values=np.maximum(fresh.values, 0) * unit.size)
     lone = _lone_zeros(fresh)
-    record.repaired(lone.sum(), "lone zeros treated as missing")
+    record.repaired(np.count_nonzero(lone), "lone zeros treated as missing")
     fresh = fresh.only(~lone)
-    if _impossible(fresh).sum() > max(10, 0.25 * len(fresh)):
+    if np.count_nonzero(_impossible(fresh)) > max(10, 0.25 * len(fresh)):
         raise mixed_vehicles(origin)
     spikes = _spikes(fresh)
-    record.repaired(spikes.sum(), "speed spikes and dropouts treated as missing")
+    record.repaired(np.count_nonzero(spikes), "speed spikes and dropouts treated as missing")
     corners = fresh.only(~spikes)
     error = curve_error_mps(corners)
     fresh = filled_in(corners) if error else corners
@@ -106,7 +109,7 @@ def real_readings(
 
 def _rounding_mps(speed: Readings) -> float:
     """The notch of a speed that is logged in whole m/s or coarser; else 0."""
-    changes = np.diff(speed.values)
+    changes = speed.changes
     sizes = np.abs(changes[changes != 0])
     if len(sizes) < MIN_NOTCHES or (notch := float(sizes.min())) < MIN_COARSE_NOTCH_MPS:
         return 0.0
@@ -121,7 +124,7 @@ def on_even_clock(
     """Real readings on the trip's clock, with NaN in gaps and wherever the speed is unknown."""
     record = segment.provenance
     steps, breaks = fresh.steps_s, _impossible(fresh)
-    record.repaired(breaks.sum(), "impossible jumps in speed treated as gaps")
+    record.repaired(np.count_nonzero(breaks), "impossible jumps in speed treated as gaps")
     gaps = Stretches(fresh.time_s[:-1], fresh.time_s[1:]).only(fresh.gaps()) | unknown
     record.repaired(len(gaps), "gaps that nothing is computed across")
     if len(segment.restarts_s):
@@ -136,7 +139,7 @@ def on_even_clock(
     mps[unknown.hold(grid)] = np.nan
     # Rows that come quickly each change little, even under a clock that runs 60 times too slow.
     halves = np.abs(np.diff(mps[:: rate // 2]))
-    if (halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS).sum() > max(2, 0.1 * len(halves)):
+    if np.count_nonzero(halves > MAX_GRIP_MPS2 / 2 + SENSOR_NOISE_MPS) > max(2, 0.1 * len(halves)):
         raise mixed_vehicles(origin)
     return EvenSpeed(rate, grid, mps, logged_step, rounding_mps=_rounding_mps(fresh))
 
@@ -159,7 +162,7 @@ def takes_turns(time_s: Floats, mps: Floats) -> bool:
     known = (mps > 0) & (mps < 250 * KMH)
     time_s, mps = time_s[known], mps[known]
     changes = np.abs(np.diff(mps))
-    if len(mps) < 30 or (changes > SENSOR_NOISE_MPS).mean() < 0.3:
+    if len(mps) < 30 or np.count_nonzero(changes > SENSOR_NOISE_MPS) < 0.3 * len(changes):
         return False
     at_once = (np.diff(time_s) == 0) & (changes > SENSOR_NOISE_MPS)
     if at_once.mean() > 0.2:
@@ -195,12 +198,12 @@ def _lone_zeros(speed: Readings) -> Flags:
 
 
 def _impossible(speed: Readings) -> Flags:
-    return np.abs(np.diff(speed.values)) > MAX_GRIP_MPS2 * speed.steps_s + SENSOR_NOISE_MPS
+    return np.abs(speed.changes) > MAX_GRIP_MPS2 * speed.steps_s + SENSOR_NOISE_MPS
 
 
 def abrupt_steps(speed: Readings) -> Flags:
     """Large changes out of nowhere. Real braking builds up over its neighbouring steps."""
-    change = np.diff(speed.values)
+    change = speed.changes
     abrupt = np.abs(change) > np.maximum(2, 2.5 * speed.steps_s)
     if abrupt.any():
         rate = change / speed.steps_s
@@ -219,7 +222,7 @@ def _spikes(speed: Readings) -> Flags:
     jumps = np.flatnonzero(abrupt | impossible)
     if not len(jumps):
         return np.zeros(count, dtype=bool)
-    change = np.diff(speed.values)
+    change = speed.changes
     rate = change / speed.steps_s
     time, out, back = speed.time_s, jumps[:-1], jumps[1:]
     lasted = time[back] - time[out + 1]

@@ -83,9 +83,11 @@ class Table:
 
     def filled(self, signal: str) -> list[Column]:
         """The sources of a signal that are not blank throughout."""
+        if signal not in self.columns:
+            return []
         return [
             column
-            for column in self.columns.get(signal, [])
+            for column in self.columns[signal]
             if self.cells[column.position].null_count() < self.height
             or column.header in self.filled_elsewhere
         ]

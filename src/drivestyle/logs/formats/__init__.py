@@ -45,6 +45,11 @@ class Format(NamedTuple):
     table_suffixes: str = ""
     shared_suffixes: str = ""
 
+    @property
+    def suffixes(self) -> list[str]:
+        """All that such a file may end with."""
+        return f"{self.own_suffixes} {self.table_suffixes} {self.shared_suffixes}".split()
+
     def read(self, content: bytes, options: ReadOptions) -> list[RawTable]:
         """The tables of a file in this format."""
         module, function = self.reader.split(".")
@@ -76,8 +81,8 @@ CANDUMP = Format(
 )
 BAG = _binary(
     "ros.read",
-    rb"(?s)\A\x89MCAP0\r\n|\A#ROSBAG V2\.0\n"
-    rb"|\ASQLite format 3\0.*messages\s*\([^)]*topic_id[^)]*data BLOB",
+    rb"(?s)\A(?:\x89MCAP0\r\n|#ROSBAG V2\.0\n"
+    rb"|SQLite format 3\0.*messages\s*\([^)]*topic_id[^)]*data BLOB)",
     own_suffixes=".mcap",
     shared_suffixes=".bag",
 )
@@ -118,9 +123,7 @@ LOGGER_SUFFIXES = " ".join(row.own_suffixes for row in FORMATS)
 LOG_SUFFIXES = " ".join([LOGGER_SUFFIXES, *(row.table_suffixes for row in FORMATS)])
 UNREAD_SUFFIXES = ".vbo .rcz .xrk .xrz .drk .hpl .fsl .ibt"
 """Loggers' own formats that are not read. Their drives must not go missing with no failure."""
-_SUFFIXES = frozenset(
-    " ".join([LOG_SUFFIXES, ".zip", *(row.shared_suffixes for row in FORMATS)]).split()
-)
+_SUFFIXES = {".zip", *(suffix for row in FORMATS for suffix in row.suffixes)}
 
 
 def last_suffix(path: str) -> str:

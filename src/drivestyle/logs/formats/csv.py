@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import groupby, islice, pairwise, zip_longest
+from functools import lru_cache
+from itertools import chain, groupby, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -79,7 +79,10 @@ def stacked(rows: Sequence[Row]) -> tuple[list[str], int]:
 
 @dataclass(frozen=True)
 class Section:
-    """A header and the bytes of its rows. A logger that restarts may write another header."""
+    """A header and the bytes of its rows, which load when it is called.
+
+    A logger that restarts may write another header.
+    """
 
     grid: TextGrid
     text: TextFormat
@@ -87,19 +90,23 @@ class Section:
     stop: int
     sample: list[list[str]]
 
-    def load(self, positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
+    def __call__(self, positions: Sequence[int], textual: Collection[int]) -> list[pl.Series]:
         """Columns as floats where the sample promises that and all the rows keep the promise."""
-        plain = {
-            at
-            for at in positions
-            if at not in textual and all(NUMBER.fullmatch(r[at]) for r in self.sample if r[at:])
-        }
-        if plain and self.text.decimal != ",":
+        if floats := self.floats_among(positions, textual):
             with suppress(pl.exceptions.ComputeError):
-                return self._parse(positions, plain)
-        return self._parse(positions, ())
+                return self.parse(positions, floats)
+        return self.parse(positions, ())
 
-    def _parse(self, positions: Sequence[int], floats: Collection[int]) -> list[pl.Series]:
+    def floats_among(self, positions: Sequence[int], textual: Collection[int]) -> frozenset[int]:
+        """The columns in which the sample has only plain numbers."""
+        return frozenset(
+            at
+            for at in (positions if self.text.decimal != "," else ())
+            if at not in textual and all(NUMBER.fullmatch(r[at]) for r in self.sample if r[at:])
+        )
+
+    def parse(self, positions: Sequence[int], floats: Collection[int]) -> list[pl.Series]:
+        """Columns as text, or as ``floats``."""
         content = self.grid.content
         skipped = content.count(b"\n", 0, self.start) if self.start < MAX_LINE_BYTES else 0
         if self.stop < len(content) or not skipped:
@@ -169,7 +176,7 @@ def _section(grid: TextGrid, start: int, stop: int, encoding: str, decimal: str 
     sample = [row for row in sample if any(row) and not _is_comment(row, len(headers))]
     if any(map(meaning, headers)):
         _refuse_wider_rows(headers, sample, grid.separator)
-    if any(map(shows_decimal_comma, sample)):
+    if shows_decimal_comma(chain(*sample)):
         decimal = ","
     names = tuple(head[0].cells)
     text = TextFormat(
@@ -260,7 +267,7 @@ def read_opening(content: bytes, options: ReadOptions) -> Opening:
     grid, first = _first_header(as_utf8(content, encoding), options)
     section = _section(grid, first, len(grid.content), encoding, None)
     lines = grid.content.count(b"\n", 0, section.start)
-    tabulate(RawTable(list(section.text.headers), section.load, text=section.text), options)
+    tabulate(RawTable(list(section.text.headers), section, text=section.text), options)
     if not any(HAS_VALUE.match(cell) for row in section.sample for cell in row):
         raise LogError("it has a header but no rows.")
     return Opening(section.text, lines, owner_above(grid, first))
@@ -274,22 +281,23 @@ def _first_header(text: bytes, options: ReadOptions) -> tuple[TextGrid, int]:
     return found.grid, sum(map(len, above))
 
 
+# The rows below a header mostly repeat their words, such as the vehicle's name.
+@lru_cache(maxsize=64)
+def _signals_merit(words: tuple[str, ...], holds_value: bool) -> int:
+    meant = map(meaning, words) if holds_value else meanings(words)
+    known = {cell: found.signal for cell, found in zip(words, meant, strict=True) if found}
+    # A row of units names nothing, though "mph" among names does.
+    signals = set() if all(unit_named(*pair) for pair in known.items()) else set(known.values())
+    return sum(WEIGHTS.get(signal, 1) for signal in signals)
+
+
 def header_judge(options: ReadOptions) -> Judge:
     named = {squash(name) for name in options.columns.values()}
-
-    # The rows below a header mostly repeat their words, such as the vehicle's name.
-    @cache
-    def signals_merit(words: tuple[str, ...], holds_value: bool) -> int:
-        meant = map(meaning, words) if holds_value else meanings(words)
-        known = {cell: found.signal for cell, found in zip(words, meant, strict=True) if found}
-        # A row of units names nothing, though "mph" among names does.
-        signals = set() if all(unit_named(*pair) for pair in known.items()) else set(known.values())
-        return sum(WEIGHTS.get(signal, 1) for signal in signals)
 
     def judge(cells: Sequence[str]) -> int:
         holds_value = any(map(HAS_VALUE.match, cells[:2]))
         chosen = len(named & set(map(squash, cells))) if named else 0
-        merit = signals_merit(tuple(filter(WORD.search, cells)), holds_value) + 4 * chosen
+        merit = _signals_merit(tuple(filter(WORD.search, cells)), holds_value) + 4 * chosen
         # "Speed,km/h" or "Time,10:15" in a preamble is a remark, and holds a value.
         return merit if not holds_value or merit > 4 else min(merit, 1)
 
@@ -318,9 +326,7 @@ def _from_text(
     kept = [at for at, section in enumerate(sections) if section.sample] or [0]
     sections, starts = [sections[at] for at in kept], [starts[at] for at in kept]
     if len(sections) == 1:
-        return [
-            RawTable(list(sections[0].text.headers), sections[0].load, None, None, record, text)
-        ]
+        return [RawTable(list(sections[0].text.headers), sections[0], None, None, record, text)]
     record.repaired(len(sections) - 1, "later headers followed")
     # Where the speed changes its name or unit, or a title names another vehicle, what follows
     # is a log of its own.
@@ -366,7 +372,7 @@ def _joined(sections: list[Section], name: str, record: Provenance, text: TextFo
         frames = []
         for section, own in zip(sections, keys, strict=True):
             places = {str(at): own[union[at]] for at in positions if union[at] in own}
-            cells = section.load(list(places.values()), places.values()) if places else []
+            cells = section(list(places.values()), places.values()) if places else []
             frames.append(pl.DataFrame(dict(zip(places, cells, strict=True))))
         joined = pl.concat(frames, how="diagonal")
         return [joined[str(at)] for at in positions]

@@ -34,7 +34,8 @@ class Source:
     """One log: a file, a frame, a list of trips read before, or a recording's files by their names.
 
     ``asked_for`` is false for what merely lay in a folder and may be something else.
-    A ``whole`` one is not read in parts, however large.
+    A ``whole`` one is not read in parts, however large. A file that was opened ahead has the tuple
+    of its tables as its ``content``.
     """
 
     content: Any

@@ -1,12 +1,13 @@
 """From a clean, even trace to window scores.
 
-This is pure array code. Every shape follows from the trace's length, and no branch depends on a
-value. A signal that a log lacks may be None or all NaN, with the same scores.
+This is pure array code. Every shape follows from the trace's length, and no result depends on a
+branch on a value. A signal that a log lacks may be None or all NaN, with the same scores.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from drivestyle.features.windows import BANDWIDTH_S, MOVING_MPS, RATE_HZ, SAMPLE
 from drivestyle.filters import bell_sum, or_zero, row_means, shifted, sliding_max, slope, smooth
 from drivestyle.style.builtin.reference import SPEEDS_MPS, STEPS_S, Ordinary
 from drivestyle.style.builtin.settings import SETTINGS, Ramp
-from drivestyle.trip import KMH, Flags, Floats
+from drivestyle.trip import KMH, Flags, Floats, possibly
 
 WEIGHTS = {
     "acceleration": SETTINGS.acceleration_weight,
@@ -117,17 +118,18 @@ def measure(trace: Trace) -> Measures:
     if trace.pedal is not None:
         values["pedal"] = _means(trace.pedal)
 
-    speed, top, bottom = _means(trace.speed_mps), _peaks(trace.speed_mps), -_peaks(-trace.speed_mps)
+    speed, top, bottom = _means(trace.speed_mps), _peaks(trace.speed_mps), _peaks(-trace.speed_mps)
     step = np.ones_like(speed) if trace.step_s is None else _means(trace.step_s)
     slow = ~(sliding_max(speed, 3 * MINUTE // 4) >= SETTINGS.walking_kmh * KMH)
-    slow = slow if trace.begun is None else slow & trace.begun
-    walking = (sliding_max(slow.astype(float), 3 * MINUTE // 4) > 0) & (speed > MOVING_MPS)
-    known = _means(np.isfinite(jerk)) > 0.5
+    walking = slow = slow if trace.begun is None else slow & trace.begun
+    if possibly(slow.any()):
+        walking = (sliding_max(slow.astype(float), 3 * MINUTE // 4) > 0) & (speed > MOVING_MPS)
+    known = _shares(np.isfinite(jerk)) > 0.5
     readable = known & (step <= SETTINGS.max_span_s) & (noise <= SETTINGS.max_noise_mps**2)
     driven = readable & (speed > MOVING_MPS) & ~walking
     weight = np.ones_like(speed)
     for reach, allowance in (MINUTE // 2, 1), (5 * MINUTE // 2, 2):
-        range_kmh = (sliding_max(top, reach) + sliding_max(-bottom, reach)) / KMH / allowance
+        range_kmh = (sliding_max(top, reach) + sliding_max(bottom, reach)) / KMH / allowance
         weight = weight * np.interp(range_kmh, SETTINGS.quiet_range_kmh, (SETTINGS.quiet_weight, 1))
     roughness = None if trace.step_s is None else _roughness(jerk, trace.step_s)
     weight = np.where(driven, weight, 0)
@@ -163,7 +165,7 @@ def restored(measures: Measures, gains: Mapping[str, Floats]) -> dict[str, Float
 def ratios(measures: Measures, ordinary: Ordinary) -> dict[str, Floats]:
     """Each measure over its ordinary mean."""
     values, usual = restored(measures, ordinary.gains), ordinary_means(measures, ordinary)
-    return {name: np.clip(values[name] / usual[name], 0, SETTINGS.max_ratio) for name in values}
+    return {name: _capped(values[name] / usual[name]) for name in values}
 
 
 def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict[str, Excess]:
@@ -171,16 +173,16 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
     weight, timed = measures.weight, measures.driven.astype(float)
     pedal_share = np.zeros_like(weight)
     if trace.pedal is not None:
-        flat_out = np.zeros_like(weight) if trace.flat_out is None else _means(trace.flat_out)
+        flat_out = np.zeros_like(weight) if trace.flat_out is None else _shares(trace.flat_out)
         limited = _in_context(flat_out, timed, 3 * SETTINGS.context_s)
         share = np.interp(limited, (0, SETTINGS.limited_share), SETTINGS.pedal_weight)
-        pedal_share = or_zero(share) * _means(np.isfinite(trace.pedal))
+        pedal_share = or_zero(share) * _shares(np.isfinite(trace.pedal))
     found = {name: (1 - pedal_share) * part * (ratio[name] - 1) for name, part in WEIGHTS.items()}
     found["braking"] = found["braking"] + _repeated_emergencies(measures, trace.hard_braking)
     # The line across a gap or a long step is the least that can have happened: it is never calm.
     unseen = measures.step_s > SETTINGS.max_step_s
     if trace.bridged is not None:
-        unseen = unseen | (_means(trace.bridged) > 1 / 3)
+        unseen = unseen | (_shares(trace.bridged) > 1 / 3)
     weight = np.where(unseen & ~(reduce(np.add, found.values()) > 0), 0, weight)
     if trace.pedal is not None:
         found["pedal"] = pedal_share * (ratio["pedal"] - 1)
@@ -218,8 +220,10 @@ def excesses(trace: Trace, measures: Measures, ratio: dict[str, Floats]) -> dict
 
 def window_scores(by_cause: dict[str, Excess]) -> Floats:
     """The score of the driving around each window."""
-    around = (_in_context(*excess, SETTINGS.context_s) for excess in by_cause.values())
-    return score_of(reduce(np.add, around))
+    # Causes that share their weights are added first, which saves most of the smoothing.
+    alike = (list(some) for _, some in groupby(by_cause.values(), lambda cause: id(cause.weight)))
+    sums = (Excess(reduce(np.add, [e.value for e in some]), some[0].weight) for some in alike)
+    return score_of(reduce(np.add, [_in_context(*each, SETTINGS.context_s) for each in sums]))
 
 
 def score_of(excess: Floats) -> Floats:
@@ -233,16 +237,24 @@ def interpolation_weights(values: Floats, nodes: np.ndarray) -> Floats:
     return np.maximum(1 - np.abs(place[:, None] - np.arange(len(nodes))), 0)
 
 
-def _means(samples: Floats | Flags) -> Floats:
-    return row_means(samples.astype(float, copy=False).reshape(-1, SAMPLES))
+def _means(samples: Floats) -> Floats:
+    return row_means(samples.reshape(-1, SAMPLES))
+
+
+def _shares(flags: Flags) -> Floats:
+    return np.einsum("ij->i", flags.astype(float).reshape(-1, SAMPLES)) / SAMPLES
 
 
 def _peaks(samples: Floats) -> Floats:
     return np.fmax.reduce(samples.reshape(-1, SAMPLES).T.copy())
 
 
+def _capped(ratio: Floats) -> Floats:
+    return np.minimum(np.maximum(ratio, 0), SETTINGS.max_ratio)
+
+
 def _ramp(values: Floats, ramp: Ramp) -> Floats:
-    return np.clip((values - ramp[0]) / (ramp[1] - ramp[0]), 0, SETTINGS.max_ratio)
+    return _capped((values - ramp[0]) / (ramp[1] - ramp[0]))
 
 
 def _in_context(values: Floats, weight: Floats, sigma_s: float) -> Floats:
@@ -255,13 +267,15 @@ def _own_doing(harsh_share: Floats | None) -> Floats | float:
     return 1.0 if harsh_share is None else 1 - or_zero(harsh_share)
 
 
-def _repeated_emergencies(measures: Measures, harsh_share: Floats | None) -> Floats:
+def _repeated_emergencies(measures: Measures, harsh_share: Floats | None) -> Floats | float:
     """One very hard stop may be forced on a driver. Each counts by the others around it."""
     peak = np.where(measures.driven, measures.values["braking"], 0)
+    if not possibly((peak > SETTINGS.emergency_mps2[0]).any()):
+        return 0.0
     severity = np.interp(peak, SETTINGS.emergency_mps2, (0, 1))
     severity = severity * _own_doing(None if harsh_share is None else _peaks(harsh_share))
     others = bell_sum(severity, 5 * MINUTE) - WINDOWS_OF_A_STOP
-    return severity * 2 * np.clip(others, 0, SETTINGS.max_ratio)
+    return severity * 2 * _capped(others)
 
 
 def _noise_variance(speed: Floats) -> Floats:

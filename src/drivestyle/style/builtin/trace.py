@@ -36,7 +36,7 @@ def trace_of(
     """``power_w_per_kg`` is that of a vehicle weaker than those which it is compared with."""
     speed = windows.speed_mps.ravel()
     count, gaps = len(speed), _short_gaps(speed)
-    speed = speed if gaps is None else np.where(gaps, bridged(speed), speed)
+    speed = speed if gaps is None else np.where(gaps, windows.bridged_mps, speed)
     step = np.where(
         np.isfinite(windows.speed_mps.ravel()), sampled(trip.logged_step_s, trip)[:count], 1
     )
