@@ -28,16 +28,18 @@ from benchmarks.real_tasks import DRAWS, STYLES, TASKS, build, splits
 from drivestyle.features.catalogue import POOLED_SCORE, SPEED_TRAITS, TRAIT_NAMES
 from drivestyle.features.windows import RATE_HZ
 from drivestyle.labelling.session import Answer, Session
-from drivestyle.labelling.stretches import read_with_traces
+from drivestyle.labelling.stretches import Trace
 from drivestyle.logs import ReadOptions
 from drivestyle.style.classifier import on_models_scale, stack
 from drivestyle.style.model import MIN_FAMILIARITY
 from drivestyle.style.verdicts import UNKNOWN, score_cut_offs, style_of
+from drivestyle.training import read_for_labels
 from drivestyle.training.corpus import read_corpus
 from drivestyle.training.evaluation.plan import draw_labels, one_row_a_window
 from drivestyle.training.fit_styles import fit_model
 from drivestyle.training.labels.match import Labels
 from drivestyle.training.targets import place_labels, place_styles
+from drivestyle.workers import Workers
 
 LABELS = 4
 COARSE_STEP_S = 5
@@ -188,21 +190,21 @@ def stretches(drives, development):
         for trip in trips_of(drives, "polidriving")
         if development is None or source.is_development(trip.driver, trip.name) == development
     ]
-    corpus, traces = read_with_traces(logs, ReadOptions())
+    corpus = read_for_labels(logs, ReadOptions(), None, None, Workers(), attach=Trace.of)
     for rule, size_of in SIZES.items():
-        right, shown = np.array([sitting(corpus, traces, size_of, n) for n in range(DRAWS)]).T
+        right, shown = np.array([sitting(corpus, size_of, n) for n in range(DRAWS)]).T
         print(
             f"By the {rule}: {right.mean():.1f} of {STRETCHES} when trained without each "
             f"({right.min()} to {right.max()}); the page shows {shown.mean():.1f}"
         )
 
 
-def sitting(corpus, traces, size_of, skips):
+def sitting(corpus, size_of, skips):
     """How many answers the others get right, and how many the page says. It starts with skips."""
     with TemporaryDirectory() as folder:
         session = Session(corpus, Path(folder) / "labels.csv")
         sizes = [
-            size_of(traces[trip].signals["acceleration_mps2"][a * RATE_HZ : b * RATE_HZ])
+            size_of(corpus.attached[trip].signals["acceleration_mps2"][a * RATE_HZ : b * RATE_HZ])
             for trip, _, a, b in session.stretches.each
         ]
         third = np.searchsorted(np.quantile(sizes, [1 / 3, 2 / 3]), sizes)

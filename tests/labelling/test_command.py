@@ -43,6 +43,26 @@ def test_a_log_given_as_labels_is_left_alone(command, logs, labels):
     assert labels.read_text() == log
 
 
+def test_train_keeps_the_order_that_label_was_given(command, logs, labels, truth):
+    own = {"cautious": "smooth", "normal": "usual", "aggressive": "brisk"}
+    command("label", logs, "--labels", labels, "--next", 9, "--order", "Smooth,usual,brisk")
+    rows = pl.read_csv(labels).with_columns(style=pl.col("trip").replace(truth).replace(own))
+    rows.write_csv(labels)
+    assert (model := train(logs, labels)).ordered
+    assert model.styles == ("smooth", "usual", "brisk")
+    rows.with_columns(pl.col("style").replace("usual", "drowsy")).write_csv(labels)
+    assert not train(logs, labels).ordered
+
+
+def test_a_large_fleet_is_sampled_and_keeps_its_labelled_trips(command, logs, labels, monkeypatch):
+    monkeypatch.setattr("drivestyle.training.corpus.MAX_WINDOWS", 200)
+    labels.write_text("trip,style\nd0-0,cautious\nd1-0,normal\nd2-0,aggressive\n")
+    assert "were sampled" in command("label", logs, "--labels", labels, "--next", 99).err
+    rows = pl.read_csv(labels)
+    assert rows["style"].count() == 3
+    assert 3 <= rows[3:]["trip"].n_unique() <= 5
+
+
 def test_only_the_page_needs_the_extra(command, logs, labels, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     monkeypatch.delitem(sys.modules, "drivestyle.labelling.server", raising=False)

@@ -14,10 +14,9 @@ from playwright.sync_api import expect
 
 from drivestyle import load_model
 from drivestyle.labelling.server import listen
-from drivestyle.labelling.stretches import Stretch, read_with_traces
-from drivestyle.logs import ReadOptions
+from drivestyle.labelling.stretches import Stretch, Trace
 from drivestyle.style.verdicts import STYLES
-from tests.drives import log_of, stop_and_go, with_positions
+from tests.drives import log_of, stop_and_go, trip_of, with_positions
 
 
 @contextmanager
@@ -165,8 +164,7 @@ def test_a_simulators_brake_and_steering_are_drawn():
     speed = stop_and_go(1)
     brake = np.where(np.gradient(speed) < -0.5, 0.4, 0.0)
     log = log_of(speed, brake=brake, steering_deg=np.full(len(speed), 30.0) + speed / 100)
-    ((name, trace),) = read_with_traces(log, ReadOptions())[1].items()
-    signals = trace.view(Stretch(name, None, 0, 120))["signals"]
+    signals = Trace.of(trip_of(log)).view(Stretch("trip", None, 0, 120))["signals"]
     assert len(signals["brake"]) == len(signals["steering_deg"]) == len(signals["speed"])
     assert max(signals["brake"]) == pytest.approx(40)
     assert signals["steering_deg"][20] == pytest.approx(30, abs=1)

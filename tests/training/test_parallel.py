@@ -32,6 +32,10 @@ def test_results_come_back_in_order_from_processes_with_one_thread(shared_out):
     assert seen == [(done, 23) for done in range(1, 24)]
 
 
+def test_one_job_keeps_all_the_work_here(shared_out):
+    assert in_parallel([os.getpid] * 3, jobs=1) == [os.getpid()] * 3
+
+
 def test_a_call_that_fails_in_another_process_raises_here(shared_out):
     with pytest.raises(ValueError, match="seven"):
         in_parallel([int, partial(int, "seven")])

@@ -1,14 +1,15 @@
 """What the commands that learn from labels share."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from drivestyle.logs import ReadOptions
     from drivestyle.training.corpus import Corpus
+    from drivestyle.trip import Trip
     from drivestyle.workers import Workers
 
 LABELS = typer.Option(
@@ -27,35 +28,24 @@ def listed(text: str | None) -> list[str] | None:
     return [part.strip() for part in text.split(",") if part.strip()] if text else None
 
 
-def corpus_of(logs: list[str], options: "ReadOptions") -> "Corpus":
-    """Read logs with a progress bar, and name the files that gave nothing."""
-    from drivestyle.cli._summary import name_unread
-    from drivestyle.cli._terminal import progress_bar
-    from drivestyle.training.corpus import read_corpus
-
-    with progress_bar("Reading logs") as progress:
-        corpus = read_corpus(logs, options, progress)
-    name_unread(corpus.skipped, corpus.failed)
-    return corpus
-
-
 def sample_of(
     logs: list[str],
     options: "ReadOptions",
-    labels: Path,
-    order: str | None,
+    labels: Path | None,
+    order: list[str] | None,
     workers: "Workers",
     seed: int,
     also: Collection[str] | None = None,
+    attach: "Callable[[Trip], Any] | None" = None,
 ) -> "Corpus":
-    """The same, but of a large fleet's unlabelled trips only the sample that ``train`` takes."""
+    """Read the trips that ``train`` would, and name the files that gave nothing."""
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import progress_bar, warn
     from drivestyle.training import read_for_labels
 
     with progress_bar("Reading logs") as progress:
         corpus = read_for_labels(
-            logs, options, labels, listed(order), workers, seed, progress, also
+            logs, options, labels, order, workers, seed, progress, also, attach
         )
     name_unread(corpus.skipped, corpus.failed)
     if corpus.unsampled_windows:

@@ -55,6 +55,12 @@ DbcOption = Annotated[
     Path | None,
     typer.Option("--dbc", metavar="FILE", help="The DBC file that describes a CAN log's frames."),
 ]
+RosterOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--roster", metavar="FILE", help="A table of vehicle types, and who drove what when."
+    ),
+]
 MapOption = Annotated[
     str | None,
     typer.Option("--map", metavar="FILE", help="Take speed limits from an OpenStreetMap extract."),

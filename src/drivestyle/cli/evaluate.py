@@ -1,6 +1,5 @@
 """``drivestyle evaluate``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +16,7 @@ from drivestyle.cli._options import (
     OutFolder,
     RateOption,
     ReferenceOption,
+    RosterOption,
     SchedulerOption,
     UnitOption,
     read_options,
@@ -48,6 +48,7 @@ def run(
     ] = 2,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the folds and draws.")] = 0,
     order: OrderOption = None,
+    roster: RosterOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     jobs: JobsOption = None,
@@ -70,6 +71,7 @@ def run(
     from drivestyle.training.evaluation.page import PAGE, overview
     from drivestyle.training.fit_behaviours import BEHAVIOUR_LEARNERS, find_behaviour_learner
     from drivestyle.training.learners import LEARNERS, find_learner
+    from drivestyle.training.rosters import with_roster
     from drivestyle.training.targets import Examples, feature_table, find_targets
     from drivestyle.training.wording import in_words
     from drivestyle.workers import Workers
@@ -79,9 +81,9 @@ def run(
     for name in set(learner or ()) - BEHAVIOUR_LEARNERS.keys():
         find_learner(name, LEARNERS)
     options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
-    options = replace(options, speed_optional=True)
+    options = with_roster(options, roster)
     also = None if export_features else PAPER
-    corpus = sample_of(logs, options, labels, order, Workers(jobs, scheduler), seed, also)
+    corpus = sample_of(logs, options, labels, listed(order), Workers(jobs, scheduler), seed, also)
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)
@@ -96,6 +98,7 @@ def run(
                     seed=seed,
                     single_windows=single_windows,
                     quick=quick,
+                    jobs=jobs,
                     progress=progress,
                 )
         except InputError as error:

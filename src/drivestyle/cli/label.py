@@ -1,12 +1,11 @@
 """``drivestyle label``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drivestyle.cli._labels import LABELS, OrderOption, corpus_of, listed
+from drivestyle.cli._labels import LABELS, OrderOption, listed, sample_of
 from drivestyle.cli._options import (
     ColumnOption,
     DateOrderOption,
@@ -15,6 +14,7 @@ from drivestyle.cli._options import (
     MapOption,
     RateOption,
     ReferenceOption,
+    RosterOption,
     UnitOption,
     out_option,
     read_options,
@@ -24,7 +24,6 @@ from drivestyle.files import Place
 
 if TYPE_CHECKING:
     from drivestyle.labelling.session import Session
-    from drivestyle.training.corpus import Corpus
 
 MAX_ROWS = 1000
 USUAL_OUT = Place("drivestyle-labelled")
@@ -55,6 +54,7 @@ def run(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the page's address without opening it.")
     ] = False,
+    roster: RosterOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     column: ColumnOption = None,
@@ -67,25 +67,32 @@ def run(
     import webbrowser
     from threading import Thread
 
-    from drivestyle.cli._summary import name_unread
-    from drivestyle.cli._terminal import printable, progress_bar, warn
-    from drivestyle.labelling.preferences import Preferences
+    from drivestyle.cli._terminal import printable, warn
+    from drivestyle.features.catalogue import TAG_FEATURES
     from drivestyle.labelling.session import Session, checked_tags
+    from drivestyle.labelling.stretches import Trace
+    from drivestyle.training.labels.preferences import Preferences
+    from drivestyle.training.labels.write import content_of
+    from drivestyle.training.rosters import with_roster
+    from drivestyle.workers import Workers
 
-    options = replace(
-        read_options(column, unit, rate, dbc, date_order, map_file, reference), speed_optional=True
-    )
+    options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
+    options = with_roster(options, roster)
     preferences = Preferences.read(labels)
     if preferences.order and not order:
         warn(printable(f"Going on with --order {','.join(preferences.order)}, as last time."))
     preferences.order = listed(order) or preferences.order
     preferences.tags += checked_tags(listed(tags) or ())
 
-    def session_on(corpus: "Corpus") -> Session:
+    def new_session() -> Session:
+        so_far, trace = labels if content_of(labels) else None, None if count else Trace.of
+        corpus = sample_of(
+            logs, options, so_far, preferences.order, Workers(), 0, TAG_FEATURES, trace
+        )
         return Session(corpus, labels, preferences.order, preferences.styles)
 
     if count:
-        session = session_on(corpus_of(logs, options))
+        session = new_session()
         _write_rows(session, count)
         preferences.write(labels)
         raise typer.Exit(1 if session.corpus.failed else 0)
@@ -94,7 +101,6 @@ def run(
         from drivestyle.labelling.server import Tabs, check_out, listen, serve
     except ModuleNotFoundError as error:
         raise MissingExtraError("The labelling page (but not --next N)", "label") from error
-    from drivestyle.labelling.stretches import read_with_traces
 
     def announce(address: str) -> None:
         print(f"Label at {address}\nEach answer goes into {labels}. Stop with Ctrl+C.", flush=True)
@@ -105,11 +111,8 @@ def run(
     check_out(out, labels)
     with listen(port, preferences.port) as listener:
         preferences.port = listener.getsockname()[1]
-        with progress_bar("Reading logs") as progress:
-            corpus, traces = read_with_traces(logs, options, progress)
-        name_unread(corpus.skipped, corpus.failed)
-        session = session_on(corpus)
-        serve(Tabs(session, traces, logs, options, out, preferences), listener, announce)
+        session = new_session()
+        serve(Tabs(session, logs, options, out, preferences), listener, announce)
     _name_missing(session)
     raise typer.Exit(1 if session.corpus.failed else 0)
 

@@ -1,7 +1,6 @@
 """``drivestyle reference``."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +12,7 @@ from drivestyle.cli._options import (
     JobsOption,
     LogsArgument,
     RateOption,
+    RosterOption,
     SchedulerOption,
     ThresholdOption,
     UnitOption,
@@ -26,10 +26,7 @@ from drivestyle.files import Place, check_writable
 def run(
     logs: LogsArgument,
     out: Annotated[Place, out_option("The reference file to write.", "FILE")],
-    roster: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
-    ] = None,
+    roster: RosterOption = None,
     threshold: ThresholdOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,

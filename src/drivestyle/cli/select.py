@@ -14,6 +14,7 @@ from drivestyle.cli._options import (
     JobsOption,
     OutFolder,
     RateOption,
+    RosterOption,
     SchedulerOption,
     UnitOption,
     read_options,
@@ -59,6 +60,7 @@ def run(
     seed: Annotated[
         int, typer.Option(metavar="N", help="Draws the unlabelled trips of a large fleet.")
     ] = 0,
+    roster: RosterOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     column: ColumnOption = None,
@@ -69,6 +71,7 @@ def run(
 ) -> None:
     """Find which features and sensors are worth having for your labels."""
     from drivestyle.cli._terminal import printable, progress_bar, show_table, warn
+    from drivestyle.training.rosters import with_roster
     from drivestyle.training.selection import (
         select_features,
         table_task,
@@ -86,8 +89,8 @@ def run(
         if group or include:
             raise UsageError("--group and --include are for a plain table, without --labels.")
         options = read_options(column, unit, rate, dbc, date_order)
-        options = replace(options, speed_optional=True, other_signals=True)
-        corpus = sample_of(logs, options, labels, order, Workers(jobs, scheduler), seed)
+        options = with_roster(replace(options, other_signals=True), roster)
+        corpus = sample_of(logs, options, labels, listed(order), Workers(jobs, scheduler), seed)
         targets, failed = find_targets(corpus, labels, listed(order)), bool(corpus.failed)
         for warning in targets.warnings:
             warn(warning)
@@ -119,7 +122,6 @@ def run(
         warn(note)
     print(f"\nPage: {out / PAGE}")
     if labels:
-        print(
-            f"Use them with: drivestyle train LOGS --labels {labels} --features {out} --out MODEL"
-        )
+        given = f"--labels {labels}" + (f" --roster {roster}" if roster else "")
+        print(f"Use them with: drivestyle train LOGS {given} --features {out} --out MODEL")
     raise typer.Exit(1 if failed else 0)

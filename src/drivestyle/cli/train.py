@@ -16,6 +16,7 @@ from drivestyle.cli._options import (
     MapOption,
     RateOption,
     ReferenceOption,
+    RosterOption,
     SchedulerOption,
     UnitOption,
     out_option,
@@ -49,6 +50,7 @@ def run(
     ] = 0,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
+    roster: RosterOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     column: ColumnOption = None,
@@ -63,14 +65,15 @@ def run(
     from drivestyle.style.model_file import check_replaceable
     from drivestyle.training import Trainer
     from drivestyle.training.feature_sets import read_chosen
+    from drivestyle.training.rosters import with_roster
     from drivestyle.workers import Workers
 
     chosen = read_chosen(features)
     trainer = Trainer(labels, listed(order), recipe, learner, behaviour_learner, chosen)
     check_replaceable(out)
-    if out.is_remote:
-        check_writable(out.parent)
+    check_writable(out.parent)
     options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
+    options = with_roster(options, roster)
     with progress_bar("Reading logs") as progress:
         corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed, progress)
     name_unread(corpus.skipped, corpus.failed)
@@ -81,7 +84,7 @@ def run(
     print(printable("\n".join(_account(model))))
     if corpus.unsampled_windows:
         print(f"Unlabelled trips were sampled: {corpus.unsampled_windows:,} windows are left out.")
-    files = {"model": out, "map": map_file, "reference": reference}
+    files = {"model": out, "roster": roster, "map": map_file, "reference": reference}
     given = " ".join(f"--{option} {Place(file)}" for option, file in files.items() if file)
     print(f"Model: {out}. Use it with: drivestyle analyze LOGS {given} --out DIR")
     raise typer.Exit(1 if corpus.failed else 0)

@@ -5,15 +5,9 @@ from dataclasses import replace
 
 from drivestyle.errors import InputError, UsageError
 from drivestyle.export.signals import input_for
-from drivestyle.features.catalogue import (
-    OTHER_TRAITS,
-    PHONE,
-    TRAIT_NAMES,
-    signal_of,
-    without_context,
-)
+from drivestyle.features.catalogue import OTHER_TRAITS, TRAIT_NAMES, without_context
 from drivestyle.style.classifier import Classifier, Linear, Predictor, Transformed
-from drivestyle.style.model import StyleModel
+from drivestyle.style.model import StyleModel, for_phones
 
 LINEAR_LEARNERS = "discriminant (the default), imlcu, svm or logistic"
 
@@ -30,11 +24,7 @@ def exportable(
     UsageError
         If every classifier needs a signal that is not among the inputs.
     """
-    with_speed = [
-        classifier
-        for classifier in model.classifiers
-        if not any(signal_of(name).startswith(PHONE) for name in classifier.features)
-    ]
+    with_speed = [each for each in model.classifiers if not for_phones(each.features)]
     if causes := _refusals(model, with_speed):
         raise InputError(f"This model cannot be exported. {' '.join(causes)}")
     served = [each for each in with_speed if not _lacking(each, inputs)]

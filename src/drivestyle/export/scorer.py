@@ -10,7 +10,7 @@ from drivestyle.export.signals import INPUTS
 from drivestyle.features.events import Thresholds, harsh_peaks
 from drivestyle.features.windows import RATE_HZ, SAMPLES, Windows, per_window
 from drivestyle.style.builtin import score_windows
-from drivestyle.style.model import MIN_FAMILIARITY, StyleModel, mean_familiarity
+from drivestyle.style.model import MIN_FAMILIARITY, StyleModel, as_in_training, mean_familiarity
 from drivestyle.style.traits import trait_features
 from drivestyle.style.verdicts import Cause, checks, style_codes
 from drivestyle.trip import STYLES, Floats, Provenance, Trip, certainly
@@ -96,6 +96,7 @@ class Scorer:
     def _by_model(
         self, model: StyleModel, trip: Trip, windows: Windows, built_in: Floats
     ) -> tuple[Floats, Floats, list[tuple[Cause, Any]]]:
+        trip = as_in_training(model, trip)
         scores = score_windows(trip, windows, self.thresholds, model.ordinary)
         found = model.predict(trait_features(trip, windows, scores), np.isfinite(built_in))
         causes = [(Cause.LACKS_SIGNAL, found.classifier[-1] < 0)]

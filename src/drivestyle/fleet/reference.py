@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
@@ -16,7 +15,16 @@ from drivestyle.fleet.assessment import on_local_clock, turn_of, turns_in
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.roster.attribution import PERIOD, Turn
 from drivestyle.fleet.settings import AnalysisSettings
-from drivestyle.logs import Batch, Logs, Progress, ReadOptions, TaskResults, find_sources, gathered
+from drivestyle.logs import (
+    Batch,
+    Logs,
+    Progress,
+    ReadOptions,
+    TaskResults,
+    find_sources,
+    gathered,
+    warn_of_unread,
+)
 from drivestyle.roads.reference.fitting import Driver, Folder, Tally
 from drivestyle.roads.reference.model import FILE, FleetReference
 from drivestyle.roads.reference.observing import Observed, observe
@@ -80,8 +88,7 @@ def build_reference(
     )
     options = ReadOptions(columns or {}, units or {}, rate_hz, dbc, date_order)
     reference, batch = reference_of(logs, options, settings, Workers(jobs, scheduler))
-    for label, cause in batch.failed.items():
-        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    warn_of_unread(batch.skipped, batch.failed)
     if out is not None:
         reference.save(out)
     return reference

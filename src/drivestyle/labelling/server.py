@@ -8,13 +8,13 @@ import json
 import os
 import secrets
 import socket
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path, PurePath, PureWindowsPath
 from threading import Lock
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import uvicorn
 from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
@@ -24,19 +24,18 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from drivestyle.errors import DrivestyleError, InputError, UsageError
 from drivestyle.files import Place, check_writable
-from drivestyle.fleet import AnalysisSettings, output, run_analysis
-from drivestyle.labelling.preferences import Preferences
+from drivestyle.fleet import output, run_analysis
 from drivestyle.labelling.session import Answer, ConflictError, Session, checked_tags
-from drivestyle.labelling.stretches import Trace
 from drivestyle.logs import Logs, ReadOptions
 from drivestyle.report import DRIVER_PAGES, REPORT
 from drivestyle.report.rendering import render
-from drivestyle.roads import Roads
 from drivestyle.style.classifier import NO_TAGS
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.style.model_file import check_replaceable
 from drivestyle.training import Trainer
+from drivestyle.training.labels.preferences import Preferences
 from drivestyle.training.labels.read import tag_key
+from drivestyle.training.rosters import settings_of
 from drivestyle.workers import Workers
 
 MODEL = "model.json"
@@ -64,12 +63,14 @@ Tab = Annotated[str, Body(embed=True, max_length=64)]
 
 
 class Tabs:
-    """Gives each tab a stretch of its own, and the model's guess only once it is answered."""
+    """Gives each tab a stretch of its own, and the model's guess only once it is answered.
+
+    The session's corpus has the ``Trace`` of each trip attached.
+    """
 
     def __init__(
         self,
         session: Session,
-        traces: Mapping[str, Trace],
         logs: Logs,
         options: ReadOptions,
         out: Place,
@@ -78,7 +79,6 @@ class Tabs:
         self.session, self.out, self._logs, self._options = session, out, logs, options
         self._preferences = preferences
         session.check_writable()
-        self._traces = traces
         session.progress(refit=True)
         self._shown: dict[str, int] = {}
         self._lock, self._saving = Lock(), Lock()
@@ -140,7 +140,7 @@ class Tabs:
             model, warnings = Trainer(session.labels, session.order).fit(session.corpus)
             _keep_order(self.out / MODEL, model)
             model.save(self.out / MODEL)
-            settings = AnalysisSettings(model=model, roads=cast(Roads | None, self._options.roads))
+            settings = replace(settings_of(self._options), model=model)
             options = replace(self._options, roads=None)
             result = run_analysis(self._logs, options, settings, Workers())
             told = len(result.notes)
@@ -158,7 +158,7 @@ class Tabs:
         if number is not None:
             self._shown = dict([*self._shown.items(), (tab, number)][-MAX_TABS:])
             stretch = session.stretches.each[number]
-            drawn = {"number": number, **self._traces[stretch.trip].view(stretch)}
+            drawn = {"number": number, **session.corpus.attached[stretch.trip].view(stretch)}
         return {
             "file": session.labels.name,
             "stretch": drawn,

@@ -12,13 +12,10 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.sensed import Sensed
 from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, at_common_rate
-from drivestyle.logs import Batch, Logs, Progress, ReadOptions
 from drivestyle.report.sketch import GAP, sketch_trip
-from drivestyle.training.corpus import Corpus, corpus_from
+from drivestyle.training.corpus import Corpus
 from drivestyle.training.targets import Examples
-from drivestyle.training.window_table import Described, describe
 from drivestyle.trip import KMH, Indices, Trip
-from drivestyle.workers import map_trips
 
 USUAL_WINDOWS = 10
 MIN_WINDOWS = 5
@@ -173,21 +170,6 @@ def _felt(trip: Trip, samples: int) -> dict[str, np.ndarray]:
         "lateral_mps2": np.where(aligned, y, np.nan),
         "force_mps2": np.where(aligned, np.nan, np.hypot(x, y)),
     }
-
-
-def read_with_traces(
-    logs: Logs, options: ReadOptions, progress: Progress | None = None
-) -> tuple[Corpus, dict[str, Trace]]:
-    """Read logs once, for their corpus and for the trace of each trip that can be shown."""
-    batch = map_trips(_described_and_traced, logs, options, progress=progress)
-    described = {name: found for name, (found, _) in batch.results.items()}
-    corpus = corpus_from(Batch(described, batch.failed, batch.skipped))
-    return corpus, {name: trace for name, (_, trace) in batch.results.items() if trace}
-
-
-def _described_and_traced(trip: Trip) -> tuple[Described, Trace | None]:
-    described = describe(trip)
-    return described, None if described.entry.cause else Trace.of(trip)
 
 
 def _unpacked(route: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ __all__ = [
     "omissions",
     "read_trips",
     "unique_names",
+    "warn_of_unread",
 ]
 
 
@@ -89,6 +90,12 @@ def read_trips(
     batch = load_trips(logs, options)
     if batch.failed or not batch.results:
         raise LogError(batch.why_incomplete())
-    for label, cause in batch.skipped.items():
-        warnings.warn(f"Skipped {label}: {cause}", stacklevel=2)
+    warn_of_unread(batch.skipped, {})
     return list(batch.results.values())
+
+
+def warn_of_unread(skipped: Mapping[str, str], failed: Mapping[str, str]) -> None:
+    """Warn the caller of a public function of each file that gave no trip, with the cause."""
+    for start, causes in ("Skipped ", skipped), ("", failed):
+        for label, cause in causes.items():
+            warnings.warn(f"{start}{label}: {cause}", stacklevel=3)

@@ -23,6 +23,7 @@ from drivestyle.features.events import Thresholds
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import Reference
 from drivestyle.features.sensed import Sensed, handled_windows
+from drivestyle.features.vehicles import vehicle_type
 from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.filters import or_zero
 from drivestyle.logs import ReadOptions
@@ -190,7 +191,7 @@ class StyleModel:
         others = needs_other_signals(names)
         return replace(
             options,
-            speed_optional=options.speed_optional or others or _for_phones(names),
+            speed_optional=options.speed_optional or others or for_phones(names),
             other_signals=options.other_signals or others,
         )
 
@@ -210,14 +211,14 @@ class StyleModel:
     @property
     def leaves_phones_to_built_in(self) -> bool:
         """Whether it has learnt no styles without a speed, and the built-in score can stand in."""
-        learnt = any(_for_phones(each.features) for each in self.classifiers)
+        learnt = any(for_phones(each.features) for each in self.classifiers)
         return not self.classifiers or (self.ordered and not learnt)
 
     def judge(
         self, trip: Trip, windows: Windows, built_in: Floats, thresholds: Thresholds
     ) -> Judgement:
         """Judge a trip's windows. Styles with no order keep the built-in score beside them."""
-        trip = trip if self.training.get("reference") else replace(trip, reference=None)
+        trip = as_in_training(self, trip)
         names, phone, scores = self._features(), phone_only(trip), None
         if not (phone or set(names).isdisjoint(TRAIT_NAMES)):
             scores = score_windows(trip, windows, thresholds, self.ordinary)
@@ -253,11 +254,27 @@ class StyleModel:
     @property
     def tags_phones(self) -> bool:
         """Whether it has learnt behaviours without a speed."""
-        return any(_for_phones(each.features) for each in self.taggers)
+        return any(for_phones(each.features) for each in self.taggers)
 
     def _features(self) -> list[str]:
         paths: list[Classifier | Tagger] = [*self.classifiers, *self.taggers]
         return list(dict.fromkeys(name for each in paths for name in each.needs))
+
+
+def as_in_training(model: StyleModel, trip: Trip) -> Trip:
+    """A trip as training would have seen it, since a reference or a type moves its traits.
+
+    Logs of no stated type may have been those of the very trucks that a roster now names. And a
+    model of nothing but trucks is still given trucks when the roster is left out.
+    """
+    if not model.training.get("reference"):
+        trip = replace(trip, reference=None)
+    seen, own = model.training.get("vehicle_types", ()), vehicle_type(trip.vehicle_type).name
+    if own in seen or "vehicle_type" in trip.provenance.origins:
+        return trip
+    if None in seen:
+        return replace(trip, vehicle_type=None)
+    return replace(trip, vehicle_type=seen[0]) if own is None and len(seen) == 1 else trip
 
 
 def tag_scores(taggers: Sequence[Tagger], features: Mapping[str, Floats], wanted: Flags) -> Tagging:
@@ -296,7 +313,8 @@ def _of_traits(features: Sequence[str]) -> bool:
     return all(name in TRAIT_NAMES for name in features)
 
 
-def _for_phones(features: Sequence[str]) -> bool:
+def for_phones(features: Sequence[str]) -> bool:
+    """Whether some features are those of motion sensors with no speed."""
     return any(signal_of(name).startswith(PHONE) for name in features)
 
 
@@ -331,7 +349,7 @@ def _caveats(
     phone: bool,
 ) -> Iterator[str]:
     """Say where a trip lacked the signals of the best path for its kind of log."""
-    best = next((at for at, path in enumerate(paths) if _for_phones(path.features) == phone), 0)
+    best = next((at for at, path in enumerate(paths) if for_phones(path.features) == phone), 0)
     judged, fully = found.classifier >= 0, found.classifier == best
     if not fully[wanted].all():
         lacking = dict.fromkeys(

@@ -1,14 +1,16 @@
 """Labels to a model, and how good that model is."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
+from typing import Any
 
 from drivestyle.errors import UsageError
 from drivestyle.features.catalogue import HABIT_NAMES, PAPER, TAG_FEATURES, needs_other_signals
 from drivestyle.files import Place
-from drivestyle.logs import Logs, Progress, ReadOptions
+from drivestyle.logs import Logs, Progress, ReadOptions, warn_of_unread
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.model import StyleModel
 from drivestyle.style.model_file import check_replaceable
@@ -29,7 +31,10 @@ from drivestyle.training.recipes import (
     find_recipe,
     labelled_by_clusters,
 )
+from drivestyle.training.rosters import with_roster
 from drivestyle.training.targets import Examples, find_targets
+from drivestyle.training.window_table import describe
+from drivestyle.trip import Trip
 from drivestyle.workers import Workers
 
 __all__ = ["train"]
@@ -46,6 +51,7 @@ def train(
     features: FeaturesInput | None = None,
     order: Sequence[str] | None = None,
     seed: int = 0,
+    roster: Any = None,
     map: File | None = None,
     reference: ReferenceInput | None = None,
     jobs: int | None = None,
@@ -75,10 +81,11 @@ def train(
     features : path or sequence of str, optional
         The folder that ``drivestyle select`` wrote, or names of features, in place of the usual.
     order : sequence of str, optional
-        Your own style names, from gentlest to most aggressive.
+        Your own style names, from gentlest to most aggressive. By default, any order that
+        ``drivestyle label`` was given for this file.
     seed : int, default=0
         Draws the unlabelled trips, if there are more than 250 hours of them.
-    map, reference, jobs, scheduler
+    roster, map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
@@ -98,9 +105,8 @@ def train(
     options = ReadOptions(
         columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
     )
-    corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed)
-    for label, cause in corpus.failed.items():
-        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    corpus = trainer.read(logs, with_roster(options, roster), Workers(jobs, scheduler), seed)
+    warn_of_unread(corpus.skipped, corpus.failed)
     model, unused = trainer.fit(corpus)
     for warning in unused:
         warnings.warn(warning, stacklevel=2)
@@ -118,11 +124,13 @@ def read_for_labels(
     seed: int = 0,
     progress: Progress | None = None,
     also: Collection[str] | None = None,
+    attach: Callable[[Trip], Any] | None = None,
 ) -> Corpus:
     """Read every labelled trip, and all the others or, in a large fleet, a sample of them.
 
     With ``also``, the windows get those features and what the default learners need for these
-    labels. Otherwise they get every feature, which takes longer and thrice the memory.
+    labels. Otherwise they get every feature, which takes longer and thrice the memory. What
+    ``attach`` makes of each trip is kept too. A phone's sensors will do in place of a speed.
     """
     spared = set[str]()
     if also is not None:
@@ -134,7 +142,9 @@ def read_for_labels(
         spans = [] if labels is None else Labels.read(corpus, labels, order).spans
         return {span.trip.name for span in spans}
 
-    return read_sample(logs, options, workers, labelled_trips, seed, progress, spared)
+    options = replace(options, speed_optional=True)
+    job = partial(describe, spared=spared, attach=attach)
+    return read_sample(logs, options, workers, labelled_trips, seed, progress, job)
 
 
 @dataclass(frozen=True)
@@ -173,9 +183,9 @@ class Trainer:
         seed: int,
         progress: Progress | None = None,
     ) -> Corpus:
-        """Read logs for learning: a phone's sensors will do, and chosen columns are kept."""
+        """Read logs for learning, with the columns that chosen features need."""
         also = [*self.features.style, *self.features.behaviours]
-        options = replace(options, speed_optional=True, other_signals=needs_other_signals(also))
+        options = replace(options, other_signals=needs_other_signals(also))
         also += find_recipe(self.recipe).feature_sets[0]
         return read_for_labels(
             logs, options, self.labels, self.order, workers, seed, progress, also
@@ -184,9 +194,11 @@ class Trainer:
     def fit(self, corpus: Corpus) -> tuple[StyleModel, list[str]]:
         """The model, and a warning for each label that was of no use."""
         model, unused = self._fit(corpus)
+        types = {trip.vehicle_type for trip in corpus.trips if trip.rows}
+        facts: dict[str, Any] = {"vehicle_types": sorted(types, key=str)}
         if reference := corpus.trips[0].reference:
-            model = replace(model, training=model.training | {"reference": reference})
-        return model, unused
+            facts["reference"] = reference
+        return replace(model, training=model.training | facts), unused
 
     def _fit(self, corpus: Corpus) -> tuple[StyleModel, list[str]]:
         recipe, learner, features = find_recipe(self.recipe), self.learner, self.features

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -54,7 +54,8 @@ class Corpus:
 
     ``windows`` is their :func:`~drivestyle.window_table`. ``left_out`` has the cause for each
     column or signal that was not used.
-    ``unsampled_windows`` counts those of the trips that a sample has passed over.
+    ``unsampled_windows`` counts those of the trips that a sample has passed over. ``attached`` has
+    what else was kept of each trip with windows, by its name.
     """
 
     trips: list[TripEntry]
@@ -63,6 +64,7 @@ class Corpus:
     skipped: dict[str, str]
     left_out: dict[str, str] = field(default_factory=dict)
     unsampled_windows: int = 0
+    attached: dict[str, Any] = field(default_factory=dict)
 
     def features(self) -> dict[str, Floats]:
         """Each feature as an array, with NaN where a trip lacks its signal."""
@@ -72,9 +74,9 @@ class Corpus:
         }
 
 
-def read_corpus(logs: Logs, options: ReadOptions, progress: Progress | None = None) -> Corpus:
+def read_corpus(logs: Logs, options: ReadOptions) -> Corpus:
     """Read logs and describe their windows. Raises ``LogError`` if nothing can be read."""
-    return corpus_from(map_trips(describe, logs, options, progress=progress))
+    return corpus_from(map_trips(describe, logs, options))
 
 
 def corpus_from(batch: Batch[Described]) -> Corpus:
@@ -83,7 +85,8 @@ def corpus_from(batch: Batch[Described]) -> Corpus:
     left_out = {
         name: cause for found in batch.results.values() for name, cause in found.unused.items()
     }
-    return Corpus(trips, windows, batch.failed, batch.skipped, left_out)
+    attached = {name: found.attached for name, found in batch.results.items() if found.attached}
+    return Corpus(trips, windows, batch.failed, batch.skipped, left_out, attached=attached)
 
 
 def read_sample(
@@ -93,14 +96,14 @@ def read_sample(
     find_labelled: Callable[[Corpus], Collection[str]],
     seed: int = 0,
     progress: Progress | None = None,
-    spared: Collection[str] = (),
+    job: Callable[[Trip], Described] = describe,
 ) -> Corpus:
     """Read logs as ``read_corpus`` does, but keep no windows of the trips that are not drawn.
 
     ``find_labelled`` names the trips that must be kept, given a corpus that has no windows yet.
-    The ``spared`` features are not made.
+    ``job`` describes each trip that is kept.
     """
-    sources, job = find_sources(logs), partial(describe, spared=spared)
+    sources = find_sources(logs)
     with (
         suppress(_TooManyError),
         closing(run_tasks([(source, job) for source in sources], options, workers)) as pieces,
@@ -121,7 +124,7 @@ def read_sample(
         wanted[id(source)][own_name] = name
     again = results(
         [
-            (source, partial(_described_if, names=frozenset(wanted[id(source)]), spared=spared))
+            (source, partial(_described_if, names=frozenset(wanted[id(source)]), job=job))
             for source in sources
             if id(source) in wanted
         ]
@@ -152,8 +155,10 @@ def _counted(trip: Trip) -> TripEntry:
     return TripEntry.of(trip, cause, int(kept.sum()))
 
 
-def _described_if(trip: Trip, names: Collection[str], spared: Collection[str]) -> Described | None:
-    return describe(trip, spared) if trip.name in names else None
+def _described_if(
+    trip: Trip, names: Collection[str], job: Callable[[Trip], Described]
+) -> Described | None:
+    return job(trip) if trip.name in names else None
 
 
 def _drawn(census: Batch[TripEntry], labelled: Collection[str], seed: int) -> Iterator[str]:

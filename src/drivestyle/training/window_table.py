@@ -1,11 +1,9 @@
 """Logs to one table of window features, on which all learning stands."""
 
-import warnings
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,13 +12,15 @@ from drivestyle.errors import LogError
 from drivestyle.features.catalogue import NAMES, STATISTICS, all_names
 from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
+from drivestyle.features.vehicles import vehicle_type
 from drivestyle.features.windows import WINDOW_S, Windows
-from drivestyle.logs import Batch, Logs, ReadOptions
+from drivestyle.logs import Batch, Logs, ReadOptions, warn_of_unread
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin import Scores, score_windows
 from drivestyle.style.builtin.sensors import score_sensors
 from drivestyle.style.model import fine_windows, obstacle_to_models
 from drivestyle.style.traits import model_features
+from drivestyle.training.rosters import with_roster
 from drivestyle.trip import Flags, Floats, Trip
 from drivestyle.workers import Workers, map_trips
 
@@ -32,6 +32,7 @@ class TripEntry(NamedTuple):
     """A trip, its rows among the corpus's windows, and the cause if it has none.
 
     ``settings`` has each condition and scene that occurs in it, as ``("scene", "bends")``.
+    ``vehicle_type`` is None unless it is one of the known types.
     """
 
     name: str
@@ -41,11 +42,13 @@ class TripEntry(NamedTuple):
     cause: str | None
     settings: frozenset[tuple[str, str]] = frozenset()
     reference: str | None = None
+    vehicle_type: str | None = None
 
     @classmethod
     def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
         """The entry of a trip with ``count`` windows, before it has a place in a corpus."""
         settings = ((kind, v) for kind, values in trip.settings.items() for v in set(values) if v)
+        vehicle = vehicle_type(trip.vehicle_type)
         return cls(
             trip.name,
             trip.driver,
@@ -54,21 +57,27 @@ class TripEntry(NamedTuple):
             cause,
             frozenset(settings),
             trip.reference,
+            vehicle.name if vehicle.known else None,
         )
 
 
 class Described(NamedTuple):
-    """A trip, its windows' columns if it has any, and the cause for each column not used."""
+    """A trip, its windows' columns if it has any, and the cause for each column not used.
+
+    ``attached`` is whatever else the caller has asked to keep of it.
+    """
 
     entry: TripEntry
     columns: dict[str, Floats]
     unused: dict[str, str]
+    attached: Any = None
 
 
 def window_table(
     logs: Logs,
     *,
     other_signals: bool = False,
+    roster: Any = None,
     map: File | None = None,
     reference: ReferenceInput | None = None,
     jobs: int | None = None,
@@ -88,7 +97,7 @@ def window_table(
         warning.
     other_signals : bool, default=False
         Whether numeric columns that are no known signal get features too.
-    map, reference, jobs, scheduler
+    roster, map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
@@ -119,13 +128,14 @@ def window_table(
         date_order,
         speed_optional=True,
         other_signals=other_signals,
+        roads=open_roads(map, reference),
     )
-    options = replace(options, roads=open_roads(map, reference))
-    batch = map_trips(describe, logs, options, workers=Workers(jobs, scheduler))
+    batch = map_trips(
+        describe, logs, with_roster(options, roster), workers=Workers(jobs, scheduler)
+    )
     trips, windows = join_windows(batch)
     causes = {trip.name: trip.cause for trip in trips if trip.cause}
-    for label, cause in (batch.failed | causes).items():
-        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    warn_of_unread(batch.skipped, batch.failed | causes)
     return windows
 
 
@@ -139,7 +149,9 @@ def judgeable(trip: Trip, windows: Windows) -> tuple[Scores | None, Flags, str |
     return scores, kept, None
 
 
-def describe(trip: Trip, spared: Collection[str] = ()) -> Described:
+def describe(
+    trip: Trip, spared: Collection[str] = (), attach: Callable[[Trip], Any] | None = None
+) -> Described:
     """The features of a trip's windows of driving, but for the ``spared`` ones."""
     windows = Windows.of(trip)
     scores, kept, cause = judgeable(trip, windows)
@@ -152,9 +164,8 @@ def describe(trip: Trip, spared: Collection[str] = ()) -> Described:
         "builtin_score": scores.around if scores else np.full(len(windows), np.nan),
         **model_features(trip, windows, scores, builtin_reference(), names),
     }
-    return Described(
-        entry, {name: values[kept] for name, values in columns.items()}, trip.provenance.unused
-    )
+    columns = {name: values[kept] for name, values in columns.items()}
+    return Described(entry, columns, trip.provenance.unused, attach and attach(trip))
 
 
 def join_windows(batch: Batch[Described]) -> tuple[list[TripEntry], pl.DataFrame]:
@@ -164,7 +175,7 @@ def join_windows(batch: Batch[Described]) -> tuple[list[TripEntry], pl.DataFrame
     total = sum(len(found.columns.get("start_s", ())) for found in batch.results.values())
     joined: dict[str, Floats] = defaultdict(lambda: np.full(total, np.nan))
     trips, count = [], 0
-    for name, (entry, columns, _) in batch.results.items():
+    for name, (entry, columns, *_) in batch.results.items():
         rows = range(count, count := count + len(columns.get("start_s", ())))
         trips.append(entry._replace(name=name, rows=rows))
         for column, values in columns.items():

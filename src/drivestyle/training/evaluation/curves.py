@@ -15,16 +15,14 @@ from drivestyle.features.catalogue import PAPER, TRAIT_NAMES
 from drivestyle.logs import Progress
 from drivestyle.training.evaluation.contenders import NO_LABELS, OURS, Contender, contenders
 from drivestyle.training.evaluation.earlier_work import earlier_work
-from drivestyle.training.evaluation.plan import (
-    ALL,
-    MAX_FOLDS,
-    SIZES,
-    Plan,
-    draws,
-    one_row_a_window,
-)
+from drivestyle.training.evaluation.plan import ALL, SIZES, Plan, draws, one_row_a_window
 from drivestyle.training.fit_styles import thinned, usable_features
-from drivestyle.training.folds import accuracy_interval, balanced_accuracy, groups_per_style
+from drivestyle.training.folds import (
+    MAX_FOLDS,
+    accuracy_interval,
+    balanced_accuracy,
+    groups_per_style,
+)
 from drivestyle.training.parallel import in_parallel
 from drivestyle.training.targets import Examples
 from drivestyle.trip import Floats, Indices
@@ -99,6 +97,7 @@ def evaluate_examples(
     seed: int = 0,
     single_windows: bool = False,
     quick: bool = False,
+    jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Cross-validate every contender at each number of labels. Each label row counts once."""
@@ -128,7 +127,7 @@ def evaluate_examples(
         for size, drawn in draws(train, sizes, rng, single_windows=single_windows):
             trials.append((size, held))
             calls.append(partial(_predictions, fitted, drawn, test))
-    outcomes = in_parallel(calls, progress)
+    outcomes = in_parallel(calls, progress, jobs)
     for (size, held), outcome in zip(trials, outcomes, strict=True):
         for name, predicted in outcome.items():
             if isinstance(predicted, str):

@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from drivestyle.errors import InputError
-from drivestyle.training.folds import assign_folds, groups_per_style, trips_joined_by_rows
+from drivestyle.training.folds import (
+    MAX_FOLDS,
+    assign_folds,
+    groups_per_style,
+    trips_joined_by_rows,
+)
 from drivestyle.training.targets import UNLABELLED, Examples
 from drivestyle.trip import Flags, Indices
 
 SIZES = (1, 2, 4, 10, 20, 50, 200)
-MAX_FOLDS = 5
 ALL = "all"
 
 

@@ -1,17 +1,20 @@
 """Rows of the labels file to the trips that they name, and the stretches of them that they mean."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from drivestyle.features.windows import WINDOW_S
-from drivestyle.tables.names import loose_name, match_key, owner_key
+from drivestyle.tables.names import loose_name, match_key, name_key, owner_key
 from drivestyle.training.corpus import Corpus
+from drivestyle.training.labels.preferences import Preferences
 from drivestyle.training.labels.read import (
     LabelRow,
     LabelsInput,
@@ -253,6 +256,12 @@ def _note_contradictions(spans: Sequence[LabelSpan], problems: Problems) -> None
             furthest[span.label.style] = span
 
 
+def _order_when_labelled(labels: LabelsInput, rows: Sequence[LabelRow]) -> list[str] | None:
+    """The order that ``label`` was given, unless the file has gained other styles since."""
+    order = Preferences.read(Path(labels)).order if isinstance(labels, str | os.PathLike) else []
+    return order if {row.style for row in rows} <= {None, *map(name_key, order)} else None
+
+
 @dataclass(frozen=True)
 class Labels:
     """A labels file whose every row has been checked and found in the logs."""
@@ -270,7 +279,7 @@ class Labels:
         """Raises ``InputError`` with a line for each row that cannot be used."""
         problems = Problems(labels)
         rows = read_label_rows(labels, problems)
-        styles, ordered = styles_of(rows, order, problems)
+        styles, ordered = styles_of(rows, order or _order_when_labelled(labels, rows), problems)
         spans = find_spans(rows, corpus, problems)
         problems.stop_if_any()
         return cls(corpus, problems.source, spans, styles, ordered)

@@ -1,4 +1,4 @@
-"""What a restart must find as it was, and the labels file has no place for."""
+"""What labelling must find as it left it, and the labels file has no place for."""
 
 import json
 from contextlib import suppress

@@ -1,0 +1,65 @@
+"""A model's styles do not hang on whether a roster is given when it is used."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from drivestyle import analyze, load_model, train, window_table
+from drivestyle.export.scorer import Scorer
+from drivestyle.features.events import Thresholds
+from tests.drives import drive, stop_and_go
+
+ROSTER = pl.DataFrame({"vehicle": [f"v{n}" for n in range(9)], "type": "truck"})
+
+
+@pytest.fixture(scope="module")
+def logs(fleet):
+    return fleet[0].with_columns(vehicle=pl.col("driver").str.replace("d", "v"))
+
+
+def scores(logs, model, roster=None):
+    some = logs.filter(pl.col("driver") < "d3")
+    return analyze(some, model=model, roster=roster, report=False).trips["score"].to_list()
+
+
+@pytest.mark.parametrize("roster", [None, ROSTER], ids=["untyped", "trucks"])
+def test_the_training_logs_score_alike_with_and_without_a_roster(logs, fleet, roster):
+    model = train(logs, fleet[1], roster=roster)
+    assert scores(logs, model, ROSTER) == scores(logs, model)
+
+    speed = np.repeat(stop_and_go(1.1, 200), 2)[:241] / 3.6
+    samples = {"speed_mps": speed, "step_s": np.full(241, np.nan)}
+    exported = [Scorer(model, Thresholds(), k, 120).verdict(samples) for k in (None, "truck")]
+    assert exported[0]["score"] == exported[1]["score"]
+
+
+def test_a_type_in_the_log_itself_always_counts(logs, fleet):
+    model = train(logs, fleet[1])
+    assert scores(logs.with_columns(vehicle_type=pl.lit("truck")), model) != scores(logs, model)
+
+
+def test_the_command_learns_from_a_roster_as_from_a_column(logs, fleet, command, tmp_path):
+    logs.drop("driver").write_parquet(path := tmp_path / "logs.parquet")
+    fleet[1].select("driver", "style").write_csv(labels := tmp_path / "labels.csv")
+    roster = ROSTER.with_columns(driver=pl.col("vehicle").str.replace("v", "d"))
+    roster.write_csv(sheet := tmp_path / "roster.csv")
+    out = command("train", path, "--labels", labels, "--roster", sheet, "--out", tmp_path / "m").out
+    assert f"--roster {sheet}" in out
+    typed = logs.with_columns(vehicle_type=pl.lit("truck"))
+    assert scores(typed, load_model(tmp_path / "m")) == scores(typed, train(typed, labels))
+
+
+def test_a_trip_through_a_change_of_shift_stays_whole_and_is_nobodys():
+    starts = {"early": "2026-03-02T08:00:00", "both": "2026-03-02T11:55:00"}
+    logs = pl.concat(drive(1, at, vehicle="v1", trip=name) for name, at in starts.items())
+    roster = pl.DataFrame(
+        {
+            "vehicle": "v1",
+            "driver": ["Ann", "Bo"],
+            "from": ["2026-03-02 06:00", "2026-03-02 12:00"],
+            "to": ["2026-03-02 12:00", "2026-03-02 18:00"],
+        }
+    )
+    table = window_table(logs, roster=roster)
+    assert set(table.select("trip", "driver").rows()) == {("early", "Ann"), ("both", None)}
+    assert len(table) == len(window_table(logs))
