@@ -83,11 +83,12 @@ def entry(path, thing, known):
         logging.getLogger(__name__).warning(f"{path} is public, and has no docstring")
     if not inspect.isclass(thing):
         return f".. autofunction:: {path}\n"
-    # A method that takes or gives something private is for the package's own use.
+    # A method is for the package's own use if it says so, or takes or gives something private.
     shown = [
         name
         for name, function in methods(thing)
         if known.issuperset(classes_in(*function.__annotations__.values()))
+        and ":meta private:" not in (function.__doc__ or "")
     ]
     return f".. autoclass:: {path}\n" + f"   :members: {', '.join(shown)}\n" * bool(shown)
 

@@ -153,6 +153,15 @@ def test_measured_topics_are_chosen_over_commands_and_blank_ones(bag):
     OTHER.check(one_trip(path, columns={"speed": "/cmd_vel", "latitude": "/base/fix"}), 0.15)
 
 
+def test_reversing_in_a_type_of_ones_own_is_driving_and_a_code_is_not(bag):
+    kmh = np.where(TIME < 15, -1, 1) * 20.3 * np.abs(np.sin(np.pi * TIME / 15))
+    kmh[(TIME > 50) & (TIME < 58)] = -1
+    trip = one_trip(bag(topic("/state", "acme_msgs/State", TIME, speed_kmh=kmh)))
+    reversing, coded = (trip.speed_mps[round(at * trip.rate_hz)] for at in (7.5, 54))
+    assert reversing == pytest.approx(20.3 / 3.6, abs=0.1)
+    assert np.isnan(coded)
+
+
 def test_a_field_can_be_named(bag):
     path = bag(topic("/state", "acme_msgs/State", TIME, speed_kmh=OTHER.kmh, v2=DRIVE.mps))
     DRIVE.check(one_trip(path, columns={"speed": "/state.v2"}, units={"speed": "m/s"}))

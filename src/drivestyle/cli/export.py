@@ -1,6 +1,5 @@
 """``drivestyle export``."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,9 +10,7 @@ from drivestyle.files import Place
 
 def run(
     out: Annotated[Place, out_option("Folder for scorer.onnx, the C and test vectors.")],
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model from `train`.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")] = None,
     signal: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Take only the speed and this signal. Repeatable."),

@@ -75,12 +75,13 @@ class _Described(NamedTuple):
 
 
 def _described(trip: "Trip") -> _Described:
-    from drivestyle.features.events import Thresholds, find_events
+    from drivestyle.features.events import ThresholdRules, find_events
     from drivestyle.features.sensed import Sensed, handling_s
     from drivestyle.style.judging import judge_trip
     from drivestyle.style.verdicts import UNKNOWN, style_of
 
-    sightings = find_events(trip, Thresholds())
+    thresholds = ThresholdRules.of({}).for_type(trip.vehicle_type)
+    sightings = find_events(trip, thresholds)
     unseen = {kind: seen.cause for kind, seen in sightings.items() if seen.cause}
     starts = {order: at.isoformat(timespec="seconds") for order, at in trip.possible_starts.items()}
     more: dict[str, Any] = {
@@ -88,7 +89,7 @@ def _described(trip: "Trip") -> _Described:
         "unused_columns": trip.provenance.unused_columns(),
     }
     if Sensed.of(trip):
-        judged = judge_trip(trip, None, Thresholds())
+        judged = judge_trip(trip, None, thresholds)
         score = judged.estimate.score if judged.estimate and not judged.cause else None
         more["motion_sensors"] = {
             "style": UNKNOWN if score is None else style_of(score, {}, ordered=False),

@@ -13,6 +13,8 @@ from drivestyle.tables.frames import Loader, columns_of
 from drivestyle.tables.grid import TextFormat
 from drivestyle.trip import Floats, Provenance
 
+CUT_SHORT = "the file was cut short, and is read as far as it goes"
+
 
 class NotALogError(LogError):
     """A file is something else that lives beside logs, such as labels or results."""

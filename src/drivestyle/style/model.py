@@ -196,7 +196,10 @@ class StyleModel:
         )
 
     def check_reference(self, *, given: bool) -> None:
-        """What was learnt against a fleet's own reference would be misread without one."""
+        """What was learnt against a fleet's own reference would be misread without one.
+
+        :meta private:
+        """
         if self.training.get("reference") and not given:
             raise UsageError(
                 f"The model was trained with the reference {self.training['reference']}. "
@@ -205,12 +208,18 @@ class StyleModel:
 
     @property
     def reads_coarse_logs(self) -> bool:
-        """Whether it gives styles to all that the built-in scorer does."""
+        """Whether it gives styles to all that the built-in scorer does.
+
+        :meta private:
+        """
         return not self.classifiers or _of_traits(self.classifiers[0].features)
 
     @property
     def leaves_phones_to_built_in(self) -> bool:
-        """Whether it has learnt no styles without a speed, and the built-in score can stand in."""
+        """Whether it has learnt no styles without a speed, and the built-in score can stand in.
+
+        :meta private:
+        """
         learnt = any(for_phones(each.features) for each in self.classifiers)
         return not self.classifiers or (self.ordered and not learnt)
 
@@ -253,7 +262,10 @@ class StyleModel:
 
     @property
     def tags_phones(self) -> bool:
-        """Whether it has learnt behaviours without a speed."""
+        """Whether it has learnt behaviours without a speed.
+
+        :meta private:
+        """
         return any(for_phones(each.features) for each in self.taggers)
 
     def _features(self) -> list[str]:

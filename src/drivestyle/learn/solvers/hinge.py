@@ -89,7 +89,7 @@ def warn_unless_converged(converged: bool) -> None:
     """Tell an estimator's user that a solver ran out of steps."""
     if not converged:
         warnings.warn(
-            "The solver stopped short of its tolerance. Scale the features or lower the costs.",
+            "The solver stopped short of its tolerance. Lower the costs, or pass scale=True.",
             ConvergenceWarning,
             stacklevel=3,
         )

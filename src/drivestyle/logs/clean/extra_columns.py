@@ -43,7 +43,7 @@ class ExtraColumns:
         signals = {column: signal for signal, found in table.columns.items() for column in found}
         for column in sorted([*signals, *table.others], key=lambda column: column.position):
             if cause := self._why_not(column, signals.get(column)):
-                table.provenance.unused[str(column)] = f"is left out of the other signals: {cause}"
+                table.provenance.unused[str(column)] = cause
             else:
                 self._measured.append(column)
 

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from drivestyle.errors import LogError
 from drivestyle.logs.formats import sqlite
-from drivestyle.logs.formats.can import library
+from drivestyle.logs.formats.libraries import library
 from drivestyle.logs.formats.topic import Topic
 from drivestyle.tables.limits import MAX_BYTES, MAX_EXPANSION, SMALL_BYTES
 from drivestyle.tables.text import damage_explained, read_whole

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +14,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from drivestyle.errors import LogError, MissingExtraError
+from drivestyle.errors import LogError
 from drivestyle.logs.columns.match import has_motion_sensors
+from drivestyle.logs.formats.libraries import library
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
 from drivestyle.logs.vocabulary import TABLE, meaning
@@ -41,14 +41,6 @@ MAX_PIDS = 6
 """A request may ask for so many at once."""
 MAX_REPLY_FRAMES = 5
 MAX_SHORT_IDENTIFIER = 0x7FF
-
-
-def library(name: str, extra: str = "can") -> Any:
-    """One of the libraries of an extra. Without it, only the log that needs it fails."""
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise LogError(str(MissingExtraError("Reading it", extra))) from error
 
 
 @dataclass(frozen=True)
@@ -241,7 +233,7 @@ def _messages(frames: Frames, rows: Indices) -> tuple[Bytes, Indices]:
 
 @lru_cache(maxsize=2)
 def _database(path: Path, _changed: int) -> Any:
-    cantools = library("cantools")
+    cantools = library("cantools", "can")
     try:
         return cantools.database.load_file(path, database_format="dbc", strict=False)
     except Exception as error:
@@ -392,7 +384,7 @@ class _Bounded(io.BytesIO):
 
 
 def _collected(reader: Callable[[Any], Iterable[Any]]) -> Frames:
-    can = library("can")
+    can = library("can", "can")
     times, buses, identifiers, payloads = [], [], [], []
     with damage_explained(Exception):
         for message in reader(can):

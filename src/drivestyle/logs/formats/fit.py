@@ -8,7 +8,7 @@ import polars as pl
 
 from drivestyle.errors import LogError
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw_table import RawTable
+from drivestyle.logs.raw_table import CUT_SHORT, RawTable
 from drivestyle.tables.text import damage_explained
 from drivestyle.trip import Provenance
 
@@ -34,7 +34,7 @@ def read(content: bytes, options: ReadOptions) -> list[RawTable]:
                 if isinstance(frame, fitdecode.FitDataMessage) and frame.name == "record":
                     rows.append([frame.get_value(name, fallback=None) for name in FIELDS])
         except fitdecode.FitEOFError:
-            record.repairs.append("the file was cut short, and is read as far as it goes")
+            record.repairs.append(CUT_SHORT)
         fields = pl.DataFrame(rows, dict.fromkeys(FIELDS, pl.Float64), orient="row")
     if fields.is_empty():
         raise LogError("its FIT holds no track. Export the activity, and not a workout or setting.")

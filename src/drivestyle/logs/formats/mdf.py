@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats.can import Frames, decode, library, require_speed
+from drivestyle.logs.formats.can import Frames, decode, require_speed
+from drivestyle.logs.formats.libraries import library
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
 from drivestyle.logs.vocabulary import meaning
@@ -22,7 +23,7 @@ LISTS = (b"##DG", b"##CG", b"##CN", b"##DL", b"##FH", b"##AT", b"##EV", b"##SR",
 
 def read(content: bytes, options: ReadOptions) -> list[RawTable]:
     """The signals in an MDF file."""
-    asammdf = library("asammdf")
+    asammdf = library("asammdf", "can")
     streams: list[Stream] = []
     buses = []
     if content[8:9] == b"4":

@@ -20,7 +20,7 @@ from drivestyle.logs.formats import can
 from drivestyle.logs.formats.bag import Bag
 from drivestyle.logs.formats.topic import Topic
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw_table import RawTable, Stream, distinct, merged, with_unit
+from drivestyle.logs.raw_table import CUT_SHORT, RawTable, Stream, distinct, merged, with_unit
 from drivestyle.logs.vocabulary import SIGNALS, TABLE, listed, meaning
 from drivestyle.signals import TRIP_SIGNALS
 from drivestyle.tables.words import entries, words_of
@@ -164,7 +164,7 @@ def _table(
 ) -> RawTable:
     record = Provenance()
     if bag.is_cut:
-        record.repairs.append("the file was cut short, and is read as far as it goes")
+        record.repairs.append(CUT_SHORT)
     chooser = _Chooser(topics, options, record)
     readings = chooser.readings()
     buses = [topic for topic in topics if _holds_frames(topic)]
@@ -343,8 +343,11 @@ class _Chooser:
             for one in fields:
                 parts = [_numbers(cells[path]) for path in one.paths]
                 values = np.hypot.reduce(parts) if len(parts) > 1 else parts[0]
-                # ROS gives a vehicle that reverses a negative speed.
-                values = np.abs(values) if one.signal == "speed" and _known(topic) else values
+                if one.signal == "speed":
+                    # ROS gives a vehicle that reverses a negative speed. In a type of the user's
+                    # own, a whole number such as -1 may be a code for no reading instead.
+                    may_be_code = (values == np.round(values)) & (not _known(topic))
+                    values = np.where(may_be_code, values, np.abs(values))
                 if FIX_STATUS in cells and _group(one.signal) in ("speed", "position"):
                     values = np.where(_numbers(cells[FIX_STATUS]) < 0, np.nan, values)
                 reading.channels[one.header] = np.where(np.isfinite(values), values, np.nan)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.logs.formats.can import library
 from drivestyle.logs.formats.json_tracks import cells_of
+from drivestyle.logs.formats.libraries import library
 from drivestyle.logs.vocabulary import TABLE
 from drivestyle.tables.text import damage_explained
 from drivestyle.trip import Floats, Provenance

@@ -13,7 +13,7 @@ from drivestyle.errors import LogError
 from drivestyle.files.xml import DoctypeError, start_tags
 from drivestyle.logs.formats import kml
 from drivestyle.logs.options import ReadOptions
-from drivestyle.logs.raw_table import NotALogError, RawTable
+from drivestyle.logs.raw_table import CUT_SHORT, NotALogError, RawTable
 from drivestyle.tables.text import as_utf8, damage_explained, open_zip
 from drivestyle.trip import Provenance
 
@@ -81,7 +81,7 @@ def _closed_elements(text: bytes, record: Provenance) -> Elements:
     try:
         parser.close()
     except ParseError:
-        record.repairs.append("the file was cut short, and is read as far as it goes")
+        record.repairs.append(CUT_SHORT)
 
 
 def _frame(rows: Rows, *headers: str) -> pl.DataFrame:

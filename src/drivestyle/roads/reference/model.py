@@ -108,7 +108,7 @@ class FleetReference:
             for m in MEASURES
             if own and m in own.means and m in base and not (m == "pedal" and kind.power_w_per_kg)
         }
-        record, rows = trip.provenance.copy(), self.rows_of(trip)
+        record, rows = trip.provenance.copy(), self._rows_of(trip)
         record.used["reference"] = "by speed" if own else f"built-in, as the fleet's has no {name}"
         if (rows >= 0).any():
             light, heavy = (self._columns[name][rows] for name in ("pace_kmh", "heavy_pace_kmh"))
@@ -127,7 +127,7 @@ class FleetReference:
             trip, signals=trip.signals | signals, provenance=record, reference=self.digest
         )
 
-    def rows_of(self, trip: Trip) -> Indices:
+    def _rows_of(self, trip: Trip) -> Indices:
         """The row of ``places`` at each of a trip's samples, or -1."""
         if self.places.is_empty() or "latitude_deg" not in trip.signals:
             return np.full(len(trip.speed_mps), -1)

@@ -44,7 +44,10 @@ def window_task(
     # The habits of older models say what the traits say.
     passed_over = {*PAPER, *POOLED, *HABIT_NAMES}
     signals = {name: signal_of(name) for name in corpus.features() if name not in passed_over}
-    plain = {s: s.removeprefix('column "').removesuffix('"') for s in signals.values()}
+    plain = {
+        signal: source_of(name).removeprefix(COLUMN) if name.startswith(COLUMN) else signal
+        for name, signal in signals.items()
+    }
     excluded = named("--exclude", exclude, [*signals, *plain.values()])
     names = [
         n for n, signal in signals.items() if n not in excluded and plain[signal] not in excluded
@@ -58,10 +61,7 @@ def window_task(
             f'These labels do not teach "{target}". With --labels, --target is style or behaviours.'
         )
 
-    left_out = {
-        name: cause.removeprefix("is left out of the other signals: ")
-        for name, cause in corpus.left_out.items()
-    } | dict.fromkeys(excluded, EXCLUDED)
+    left_out = corpus.left_out | dict.fromkeys(excluded, EXCLUDED)
     kept = {n: v for n, v in rows.features.items() if np.nanmax(v) - np.nanmin(v) > TINY}
     giveaways = _giveaways(corpus, rows)
     left_out |= giveaways
