@@ -80,10 +80,11 @@ def _build(kind: type, fields: dict[str, Any]) -> Any:
     return built
 
 
-FILE = DataFile("model", "drivestyle train", version=3, max_bytes=500_000_000, remake="Train")
+FILE = DataFile("model", "drivestyle train", version=4, max_bytes=500_000_000, remake="Train")
 """Version 2 added types and fields. One that version 1 lacks takes its default, which is None.
 
-Version 3 added ``legacy_axes``, which is true of the files before it.
+Version 3 added ``legacy_axes``, which is true of the files before it. Version 4 added
+``vehicle_types`` to ``training``, which an earlier reader would ignore and then score otherwise.
 """
 check_replaceable = FILE.check_replaceable
 
