@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from drivestyle import analyze
+from drivestyle.errors import UsageError
 from tests.drives import assert_same_tables, dated, drive, log_of
 
 MONDAY, TUESDAY = "2026-03-02 08:00:00", "2026-03-03 08:00:00"
@@ -87,3 +88,21 @@ def test_a_roster_without_a_zone_beside_logs_in_utc_is_pointed_out():
     assert "read as UTC" in analyze(in_utc, roster=roster).notes[0]
     assert not analyze(log, roster=roster).notes
     assert not analyze(in_utc, roster=roster, time_zone="Europe/London").notes
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("Europe/Berlin", 1), ("Asia/Kolkata", 5.5)])
+@pytest.mark.parametrize("clock", ["unix", "headed"])
+def test_local_shifts_are_not_laid_over_logs_in_utc(zone, hours, clock):
+    days = [f"2026-03-0{day}" for day in (2, 3, 4)]
+    starts = [f"{day} {time}:00" for day in days for time in ("06:10", "14:10", "21:40")]
+    log = pl.concat(drive(1, start, 120, n, vehicle="V1") for n, start in enumerate(starts))
+    utc = pl.col("timestamp") - pl.duration(minutes=60 * hours)
+    stamps = utc.dt.epoch("s") if clock == "unix" else utc.alias("Time (UTC)")
+    log = log.select(stamps, pl.exclude("timestamp"))
+    shifts = [("a", "06:00-14:00"), ("b", "14:00-22:00")]
+    rows = [("V1", day, *shift) for day in days for shift in shifts]
+    roster = pl.DataFrame(rows, ["vehicle", "date", "driver", "shift"], orient="row")
+    with pytest.raises(UsageError, match=f"3 more trips fall inside them at UTC\\+{hours:g}"):
+        analyze(log, roster=roster)
+    assert owners(analyze(log, roster=roster, time_zone=zone)) == ["a", "b", "b"] * 3
+    assert owners(analyze(log, roster=roster, time_zone="UTC")) == ["V1", "a", "b"] * 3

@@ -34,6 +34,16 @@ def test_invalid_speeds_are_missing(rows, kmh):
     assert not events(trip)
 
 
+@pytest.mark.parametrize("forward_s", [0, 120])
+def test_reversing_is_driving_and_a_negative_code_beside_it_is_not(forward_s):
+    hop = np.r_[0, 0, 2, 5, 8, 9, 9, 9, 7, 4, 1, 0, 0]
+    forward = 50 * np.sin(np.linspace(0, np.pi, forward_s))
+    kmh = np.r_[-hop, forward, np.zeros(10), np.full(10, -1), np.zeros(10), -hop]
+    trip = one_trip(pl.DataFrame({"t": np.arange(len(kmh)), "speed_kmh": kmh}))
+    assert trip.distance_km == pytest.approx((2 * hop.sum() + forward.sum()) / 3600, rel=0.02)
+    assert np.isnan(trip.speed_mps).sum() / trip.rate_hz == pytest.approx(10, abs=1)
+
+
 def test_zeros_for_lost_replies_are_missing():
     kmh = np.where(DRIVE.time_s % 3 == 1, 0, DRIVE.kmh + 20)
     assert np.nanmin(one_trip(DRIVE.frame(speed_kmh=kmh)).speed_mps) > 5

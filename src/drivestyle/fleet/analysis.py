@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import UsageError
-from drivestyle.features.fuels import FUELS
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.files import publishing, write_csv
 from drivestyle.fleet.cache import Store
@@ -27,13 +26,13 @@ from drivestyle.fleet.drivers import (
     week_table,
     with_owners,
 )
+from drivestyle.fleet.notes import run_notes
 from drivestyle.fleet.output import GEOJSON, RECORD, WORKBOOK
 from drivestyle.fleet.periods import Days, calendar_periods, compared_days, within
 from drivestyle.fleet.roads import hard_place_table, road_facts, road_notes, write_geojson
-from drivestyle.fleet.roster import Roster
+from drivestyle.fleet.roster.zones import check_zone
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.tables import (
-    POSSIBLE_STARTS,
     event_table,
     trip_table,
     with_costs,
@@ -101,6 +100,7 @@ class Analysis:
         """Build the tables."""
         options = settings.tables
         everything = without_heartbeats(with_quiet_trips(collected.ledger))
+        check_zone(everything, settings.roster)
         everything = with_costs(with_owners(everything, settings.roster), options.prices)
         ledger = within(everything, options)
         counted, history = counted_trips(ledger), counted_trips(everything)
@@ -268,72 +268,3 @@ class Analysis:
             own, compared = counted.filter(days.holds), (days.earlier, days)
             ranking = ranking_table(own, trends(history, compared, settings), settings)
             yield Period(key, days, compared, ranking, group_table(own, settings))
-
-
-MAX_NAMED = 3
-
-
-def run_notes(
-    collected: Collected, ledger: pl.DataFrame, ranking: pl.DataFrame, settings: AnalysisSettings
-) -> Iterator[str]:
-    """Sentences on what was counted once, and on where the roster and the logs do not meet."""
-    roster = settings.roster
-    if collected.repeated_trips:
-        yield (
-            f"Exports overlap: {settings.units.far(collected.repeated_km)} in "
-            f"{count_of(collected.repeated_trips, 'trip')} were logged again, and count once."
-        )
-    has_readings = pl.any_horizontal(pl.col(POSSIBLE_STARTS.values()).is_not_null())
-    if len(undated := ledger.filter(has_readings, pl.col("start_time").is_null())["trip"]):
-        yield (
-            f"The logs leave the order of day and month open, so no date is given for "
-            f"{_some(undated)}. "
-            "Give it with --date-order dmy or mdy."
-        )
-    if len(copies := ledger.filter(pl.col("counted_for").is_null())["trip"]):
-        yield f"Copies of other logs are listed, and count for nobody: {_some(copies)}."
-    if (ranking.drop_nulls("rank")["kind"] == "vehicle").any():
-        advice = "" if roster.names_drivers else " A roster can say who drove what when."
-        yield f"Where no driver is known, vehicles are ranked.{advice}"
-    if roster.digest != Roster().digest:
-        yield from _roster_notes(ledger, settings)
-
-
-def _roster_notes(ledger: pl.DataFrame, settings: AnalysisSettings) -> Iterator[str]:
-    roster = settings.roster
-    vehicles = ledger["vehicle"].drop_nulls().unique(maintain_order=True)
-    if missing := [name for name in vehicles if not roster.vehicle(name)]:
-        yield f"The roster lacks {count_of(len(missing), 'vehicle')}: {_some(pl.Series(missing))}."
-    unnamed = ledger.filter(pl.col("vehicle").is_null(), pl.col("vehicle_type").is_null())["trip"]
-    if len(unnamed) and roster.lists_vehicles:
-        yield (
-            f"The roster cannot be applied where a log names no vehicle: {_some(unnamed)}. "
-            "Use --column vehicle=NAME, or name each file or folder after its vehicle."
-        )
-    fuels = ledger.filter(pl.col("energy_origin").is_null())["fuel"].drop_nulls()
-    if len(fuels):
-        yield (
-            f"Fuel, CO2 and cost leave out {count_of(len(fuels), 'trip')} whose fuel has no "
-            f"estimate: {_some(fuels.unique(maintain_order=True))}. "
-            f"Those that have one are {', '.join(fuel.name for fuel in FUELS)}."
-        )
-    unzoned = roster.has_hours and not roster.zoned and not settings.local_zone
-    if unzoned and ledger["start_time"].str.ends_with("+00:00").any():
-        yield (
-            "Logs are in UTC and the roster has no time zone, so its shifts are read as UTC. "
-            'If they are local times, add a column "time zone".'
-        )
-    undriven = ledger.filter(pl.col("driver").is_null(), pl.col("vehicle").is_not_null())
-    if roster.names_drivers and len(undriven):
-        undated = undriven["start_time"].null_count()
-        distance = settings.units.far(float(undriven["distance_km"].sum()))
-        cause = f" No dates are logged for {undated:,} of them." if undated else ""
-        yield (
-            f"The roster gives no driver for {count_of(len(undriven), 'trip')}, of "
-            f"{distance}: {_some(undriven['trip'])}.{cause}"
-        )
-
-
-def _some(names: pl.Series) -> str:
-    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(names.head(MAX_NAMED)) + more

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, timedelta, timezone
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,11 +95,11 @@ def _headed_utc(trip: Trip) -> bool:
     return any({"utc", "gmt"}.intersection(words_of(header)) for header in clocks)
 
 
-def _local_start(trip: Trip, settings: AnalysisSettings) -> datetime | None:
+def _zone_unknown(trip: Trip, settings: AnalysisSettings) -> bool:
     """A clock with no zone is the local one. UTC is what loggers write wherever they are."""
     start = trip.start_time
     in_utc = start and (not start.utcoffset() if start.tzinfo else _headed_utc(trip))
-    return None if in_utc and not settings.local_zone else start
+    return bool(in_utc and not settings.local_zone)
 
 
 def turns_in(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
@@ -135,6 +135,7 @@ def _assess(
         if name.startswith(TAG_SCORE)
     }
     marks, identity = identifying_marks(trip)
+    zone_unknown = _zone_unknown(trip, settings)
     figures = _figures(judged.built_in) if judged.built_in and scored.any() else {}
     row = {
         **trip.describe(),
@@ -148,7 +149,8 @@ def _assess(
         **_events(trip, thresholds, settings),
         **(settings.roads.of_trip(trip) if settings.roads else {}),
         **figures,
-        **usage(trip, _local_start(trip, settings)),
+        "zone_unknown": zone_unknown,
+        **usage(trip, None if zone_unknown else trip.start_time),
         **_energy(trip, turn, figures, thresholds),
         **trip_dynamics(trip),
         **{key: _in_turn(names) for key, names in trip.settings.items()},

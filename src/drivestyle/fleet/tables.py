@@ -141,6 +141,7 @@ def ledger_schema(settings: AnalysisSettings) -> Schema:
         **texts(*(f"{kind}_cause" for kind in KINDS)),
         **numbers(*(f"{kind}_silent_km" for kind in HARSH_KINDS)),
         **{f"{kind}_tracked": pl.Boolean for kind in HARSH_KINDS},
+        "zone_unknown": pl.Boolean,
         "by_folder": pl.Boolean,
         "events": pl.List(pl.Struct(EVENT | (POSITION if settings.show_locations else {}))),
     }

@@ -13,6 +13,8 @@ from itertools import accumulate
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from drivestyle.errors import InputError, UsageError
 from drivestyle.features.fuels import fuel_named
 from drivestyle.features.vehicles import vehicle_type
@@ -21,6 +23,7 @@ from drivestyle.fleet.roster.shifts import EPOCH, Period, Time, read_spans, read
 from drivestyle.tables.dates import DAY_S
 from drivestyle.tables.names import Aliases
 from drivestyle.tables.words import words_of
+from drivestyle.trip import Flags, Floats
 
 HANDOVER_S = 60
 """A shift that ends at 13:59 runs on to one that starts at 14:00."""
@@ -97,9 +100,10 @@ class Roster:
         return bool(self._vehicles.spellings)
 
     @property
-    def has_hours(self) -> bool:
-        """Whether any vehicle changes hands at a time of day."""
-        return any(time_s % DAY_S for line in self._timelines.values() for time_s in line.wall_s)
+    def needs_zone(self) -> bool:
+        """Whether any vehicle changes hands at a time of day, and no time has a zone."""
+        changes_s = (time_s for line in self._timelines.values() for time_s in line.wall_s)
+        return not self.zoned and any(time_s % DAY_S for time_s in changes_s)
 
     @property
     def people(self) -> list[str]:
@@ -138,6 +142,12 @@ class Roster:
     def type_of_driver(self, name: str | None) -> str | None:
         """The type in a driver's row with no vehicle, or else the one that all theirs have."""
         return self._driver_types.get(self.driver(name) or "")
+
+    def staffed(self, vehicle: str | None, wall_s: Floats) -> Flags:
+        """Whether a vehicle has a driver at each time, in seconds since 1970 on the wall clock."""
+        line = self._timelines.get(self.vehicle(vehicle) or "", _Timeline([None], [], []))
+        has_driver = np.array([driver is not None for driver in line.drivers])
+        return has_driver[np.searchsorted(line.wall_s, wall_s, side="right")]
 
     def shifts(
         self, vehicle: str | None, start: datetime | None, duration_s: float

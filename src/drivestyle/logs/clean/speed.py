@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from drivestyle.errors import LogError
-from drivestyle.filters import quantile, reduce_runs, within
+from drivestyle.filters import quantile, reduce_runs, runs, within
 from drivestyle.logs.clean.resample import MAX_BRIDGE_S, Readings, Stretches
 from drivestyle.logs.clean.resolution import curve_error_mps, filled_in, without_interpolation
 from drivestyle.logs.clean.timeline import Segment
@@ -16,6 +16,7 @@ TOP_SPEED_MPS = 400 * KMH
 AIRLINER_MPS = (550 * KMH, 1200 * KMH)
 SPEED_CODES_KMH = (255, 255.996, 327.67)
 """What a field with all its bits set decodes to: in OBD, in J1939, and in signed hundredths."""
+MIN_REVERSING_CHANGES = 2
 MAX_GRIP_MPS2 = 11.0
 BRISK_MPS2 = 2.0
 SENSOR_NOISE_MPS = 1.5
@@ -43,16 +44,19 @@ class EvenSpeed:
 
 
 def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
-    """Leave out negative speeds, and a code such as OBD's 255 that the car never approached."""
+    """Leave out codes: a negative one, or one such as OBD's 255 that the car never approached.
+
+    A negative speed that goes on changing is no code. The car is reversing.
+    """
     if not len(rows):
         return rows
-    negative = rows.values[rows.values < -0.5]
-    if (
-        len(negative) > max(0.5 * np.count_nonzero(rows.values > 0.5), 10)
-        and len(np.unique(negative)) > 10
-    ):
-        record.repaired(len(negative), "speeds whose sign gave their direction")
-        rows = replace(rows, values=np.abs(rows.values))
+    if (negative := rows.values < -0.5).any():
+        starts, stops = runs(negative)
+        changes = np.append(0, np.cumsum(rows.changes != 0))
+        moves = changes[stops - 1] - changes[starts] >= MIN_REVERSING_CHANGES
+        reversing = within(starts[moves], stops[moves], len(rows))
+        record.repaired(np.count_nonzero(reversing), "negative speeds read as reversing")
+        rows = replace(rows, values=np.where(reversing, -rows.values, rows.values))
     invalid = rows.values < -0.5
     if rows.values.max() * unit.size > 254 * KMH:
         kmh = rows.values * unit.size / KMH
