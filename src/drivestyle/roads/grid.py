@@ -47,6 +47,12 @@ def expanded(counts: Indices) -> tuple[Indices, Indices]:
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
+def distinct(keys: Keys) -> Keys:
+    """As ``np.unique`` for keys that are not negative, which takes several times as long."""
+    ordered = np.sort(keys)
+    return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
 def along(start: Points, end: Points, spacing_m: float) -> tuple[Indices, Points]:
     """Points on each line, its ends among them, at most ``spacing_m`` apart; and whose they are."""
     parts = (np.abs(moves_m(start, end)) / spacing_m).astype(np.intp) + 1

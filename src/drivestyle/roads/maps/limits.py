@@ -7,7 +7,7 @@ could apply. It is not if a road that may be faster runs alongside, or begins wi
 import numpy as np
 
 from drivestyle.filters import reduce_runs
-from drivestyle.roads.grid import cells_around, moves_m
+from drivestyle.roads.grid import cells_around, distinct, moves_m
 from drivestyle.roads.maps.matching import UNMATCHED, Match
 from drivestyle.roads.maps.network import CELL_M, Network
 from drivestyle.roads.maps.tags import CLASSES
@@ -61,8 +61,11 @@ def _alongside(match: Match, samples: Indices, network: Network, vehicle: int) -
     """For each sample, the highest limit that a road beside it and in its direction may have."""
     keys = cells_around(match.position[samples], CELL_M, 1)
     cell, sections = network.sections_in(keys.ravel())
+    # A section runs through several of the cells around a sample.
+    pairs = distinct(cell // keys.shape[1] * len(network.first) + sections)
+    probe, sections = np.divmod(pairs, len(network.first))
     at, rivals = network.edges_of(sections)
-    probe = cell[at] // keys.shape[1]
+    probe = probe[at]
     own = match.edge[samples][probe]
     own_kmh, kmh = network.limit_of(own, vehicle), network.limit_of(rivals, vehicle)
     lesser = _no_faster(network.class_of(rivals), network.class_of(own), own_kmh)

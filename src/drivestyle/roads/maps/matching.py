@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivestyle.filters import bridged, runs, smooth
-from drivestyle.roads.grid import Points, along, cells_around, moves_m
+from drivestyle.roads.grid import Points, along, cells_around, distinct, moves_m
 from drivestyle.roads.maps import engine
 from drivestyle.roads.maps.network import CELL_M, Network
 from drivestyle.trip import MAX_FINE_STEP_S, METRES_PER_DEGREE, Floats, Indices, Trip
@@ -21,6 +21,8 @@ SMOOTHING_S = 0.8
 MAX_STEP_S = 35.0
 MAX_HOP_M = 1500.0
 MAX_LEG_M = 50_000.0
+FALSE_ORIGIN_M = 2 * MAX_LEG_M * (1 + 1j)
+"""The engine finds the roads near a fix many times more slowly where coordinates are negative."""
 CORRIDOR_SHARE = 0.4
 """The road may stray from the line between two fixes by this share of their distance."""
 MAX_DETOUR = 2.0
@@ -45,14 +47,15 @@ class Match(NamedTuple):
 
 
 class _Plane(NamedTuple):
-    """Metres around a point, true enough for one leg."""
+    """Metres around a point, true enough for one leg. That point lies at ``FALSE_ORIGIN_M``."""
 
     origin: complex
 
     def metres(self, degrees: Points) -> Points:
-        return moves_m(np.array(self.origin), degrees)
+        return moves_m(np.array(self.origin), degrees) + FALSE_ORIGIN_M
 
     def degrees(self, metres: Points) -> Points:
+        metres = metres - FALSE_ORIGIN_M
         east = metres.real / np.cos(np.radians(self.origin.imag))
         return self.origin + (east + 1j * metres.imag) / METRES_PER_DEGREE
 
@@ -110,8 +113,8 @@ def _corridor(network: Network, fixes: Points, plane: _Plane) -> list[engine.Edg
     for reach in set(reaches.tolist()):
         _, spots = along(fixes[:-1][reaches == reach], fixes[1:][reaches == reach], CELL_M * reach)
         keys.append(cells_around(spots, CELL_M, reach).ravel())
-    _, sections = network.sections_in(_distinct(np.concatenate(keys)))
-    _, edges = network.edges_of(_distinct(sections))
+    _, sections = network.sections_in(distinct(np.concatenate(keys)))
+    _, edges = network.edges_of(distinct(sections))
     owner, shape = network.shapes(edges)
     points = _pairs(plane.metres(shape))
     bounds = np.searchsorted(owner, np.arange(len(edges) + 1)).tolist()
@@ -154,8 +157,3 @@ def _lay_out(
 
 def _pairs(metres: Points) -> engine.Shape:
     return list(zip(metres.real.tolist(), metres.imag.tolist(), strict=True))
-
-
-def _distinct(values: np.ndarray) -> np.ndarray:
-    ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
