@@ -91,7 +91,7 @@ def _whole_rows(content: Iterator[bytes]) -> Iterator[bytes]:
 def _end_of_last_row(text: bytes) -> int:
     """A line break within quotes ends no row, unless the quote is a stray one far above."""
     end = start = text.rfind(b"\n") + 1
-    if text.count(b'"', 0, end) % 2:
+    if b'"' in text and text.count(b'"', 0, end) % 2:
         for _ in range(MAX_CELL_LINES):
             start = text.rfind(b"\n", 0, max(start - 1, 0)) + 1
             if text.count(b'"', start, end) % 2:

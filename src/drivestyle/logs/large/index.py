@@ -139,6 +139,10 @@ class RowIndex:
 
     def _numbered(self, rows: pl.DataFrame) -> pl.Series:
         """A row with no names continues the one above it."""
+        if not self._naming:
+            self._last = self._number(BLANK)
+            self._sizes[self._last] += len(rows)
+            return pl.repeat(self._last, len(rows), dtype=pl.UInt32, eager=True)
         text = {key: pl.col(str(at)).cast(pl.String) for key, at in self._naming.items()}
         names = rows.with_row_index().select(
             "index", **{key: text.get(key, pl.lit(None, pl.String)) for key in KEYS}

@@ -129,7 +129,7 @@ class _Dealer:
         for number, hand in enumerate(hands):
             path, first = self._folder / str(number), hand[0]
             cut = sizes[first] > self._most_rows and self._cut(
-                path, names[first], identities[first]
+                path, sizes[first], names[first], identities[first]
             )
             owners = {at: (names[at], identities[at]) for at in hand}
             yield from cut or [Part(path, self._file, owners)]
@@ -156,11 +156,11 @@ class _Dealer:
             fits = sum(sizes[owner] for owner in group) <= self._most_rows
             yield from [group] if fits else ([owner] for owner in group)
 
-    def _cut(self, path: Path, name: str, who: Identity) -> list[Part] | None:
+    def _cut(self, path: Path, size: int, name: str, who: Identity) -> list[Part] | None:
         """One vehicle's many rows, cut where it pauses; None if they had better stay together."""
         parts: list[Part] = []
         count, reached_s = 0, -inf
-        for rows, spans in self._batches(path):
+        for rows, spans in self._batches(path, size):
             if spans is None or min(span.start_s for span in spans) < reached_s:
                 return None
             reached_s = max(span.end_s for span in spans)
@@ -173,17 +173,19 @@ class _Dealer:
             parts.append(Part(piece, self._file, owners))
         return parts or None
 
-    def _batches(self, path: Path) -> Iterator[tuple[pl.DataFrame, list[TripSpan] | None]]:
+    def _batches(
+        self, path: Path, size: int
+    ) -> Iterator[tuple[pl.DataFrame, list[TripSpan] | None]]:
         """Rows with their trips. The last trip of some rows may go on, so it waits for more."""
         waiting: list[pl.DataFrame] = []
         enough, is_cut = self._part_rows, False
         for more in chain(appended(path), [None]):
+            if not is_cut and (more is None or enough > size):
+                # All the rows would fit in one batch.
+                return
             waiting += [] if more is None else [more]
             if more is not None and sum(map(len, waiting)) < enough:
                 continue
-            if more is None and not is_cut:
-                # All the rows would fit in one batch.
-                return
             rows = joined(waiting)
             if not (spans := self._spans(rows)):
                 yield rows, None

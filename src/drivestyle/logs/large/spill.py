@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from drivestyle.logs.clean.trips import Owned
@@ -20,9 +21,11 @@ OWNER = "owner"
 
 def append(path: Path, rows: pl.DataFrame) -> None:
     """Add rows to a spill file. Their types may differ from those of earlier ones."""
-    packed = rows.write_ipc_stream(None, compression="lz4").getvalue()
+    # Numbers alone take about the room of their text, and longer to compress than to parse.
+    has_text = pl.String in rows.dtypes
+    packed = rows.write_ipc_stream(None, compression="lz4" if has_text else "uncompressed")
     with path.open("ab") as file:
-        file.write(len(packed).to_bytes(8) + packed)
+        file.writelines([len(packed.getbuffer()).to_bytes(8), packed.getbuffer()])
 
 
 def appended(spill: Path | bytes) -> Iterator[pl.DataFrame]:
@@ -78,9 +81,12 @@ class Part:
     def read(self) -> tuple[Table, Owned]:
         """Its table, and the rows of each trip."""
         rows = joined(list(appended(self.spill)))
-        groups = rows.select(OWNER).with_row_index().partition_by(OWNER, as_dict=True)
+        numbers = rows.drop_in_place(OWNER).to_numpy()
+        order = np.argsort(numbers, kind="stable")
+        ordered, wanted = numbers[order], np.array(list(self.owners), numbers.dtype)
+        starts, stops = (ordered.searchsorted(wanted, side) for side in ("left", "right"))
         owned = [
-            (name, who, groups[number,]["index"].to_numpy().astype(int))
-            for number, (name, who) in self.owners.items()
+            (name, who, order[start:stop])
+            for (name, who), start, stop in zip(self.owners.values(), starts, stops, strict=True)
         ]
         return self.file.table(rows), owned

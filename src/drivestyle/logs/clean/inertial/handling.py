@@ -91,11 +91,12 @@ def footsteps(force: Floats, rate_hz: int, count: int) -> Flags:
 def falls(channels: Channels, trip: Segment) -> Floats:
     """When the logged readings were weightless. Once averaged, the impact hides the fall."""
     columns = (channels.first(f"accel_{axis}") for axis in "xyz")
-    axes = [taken(channels.numbers(column), trip.rows) for column in columns if column]
-    squares = np.einsum("ij,ij->j", axes, axes)
+    squares = np.zeros(len(trip.rows))
+    for column in filter(None, columns):
+        squares += taken(channels.numbers(column), trip.rows) ** 2
     if not (known := np.isfinite(squares)).any():
         return np.empty(0)
-    time_s, squares = trip.time_s[known], squares[known]
+    time_s, squares = (each if known.all() else each[known] for each in (trip.time_s, squares))
     usual = np.median(squares[:MAX_TIMED_READINGS])
     starts, stops = runs(squares < MAX_FALLING_SHARE**2 * usual)
     return time_s[starts[time_s[stops - 1] - time_s[starts] >= MIN_FALL_S]]
