@@ -17,7 +17,7 @@ from drivestyle.simulate._vehicle import STEP_S, VEHICLES, Build
 from drivestyle.trip import STYLES
 
 MAX_RUNS = 2000
-_RUNS_A_PART = 200
+_RUNS_A_PART = 100
 _MAX_RECORDING_S = 900.0
 _CHANGE_S = 600.0
 _CHANGE_LAPS = 5

@@ -1,7 +1,9 @@
 """Writing a study over an earlier one, without touching anybody else's files."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,9 +57,18 @@ def write_parts(parts: Sequence[Callable[[], Study]], place: Place) -> Written:
     return Written(labels, sum(part.void for part in done))
 
 
+def _recordings(logs: pl.DataFrame) -> Iterator[tuple[tuple[str, str], pl.DataFrame]]:
+    """As ``group_by`` gives them, but without a copy of the rows."""
+    names, slices = pl.col("driver", "trip"), defaultdict(list)
+    starts = logs.select(pl.any_horizontal(names.ne_missing(names.shift())).arg_true()).to_series()
+    for start, stop in pairwise([*starts, len(logs)]):
+        slices[logs["driver"][start], logs["trip"][start]].append(logs[start:stop])
+    return ((who, pl.concat(own)) for who, own in slices.items())
+
+
 def _write_logs(part: Callable[[], Study], folder: Path) -> Written:
     study = part()
-    for (driver, trip), log in study.logs.group_by("driver", "trip", maintain_order=True):
+    for (driver, trip), log in _recordings(study.logs):
         (path := folder / f"logs/{driver}/{trip}.csv").parent.mkdir(parents=True, exist_ok=True)
         write_csv(log, path)
     return Written(study.labels, len(study.void))
