@@ -4,10 +4,11 @@ Each numeric feature is sorted once. A node keeps its rows' places in that order
 follows the values that it holds. Entropies are in nats, times the weight of their rows.
 """
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
+from numba import njit
 
 LEAF = -1
 ROUNDING = 1e-6  # Sums of fractions of rows that differ by less are equal.
@@ -74,8 +75,13 @@ def make_scratch(columns: Columns, labels: Labels) -> Scratch:
     )
 
 
-# These loops allocate nothing, and would spend half their time counting references to arrays.
-loop = register_jitable(_nrt=False, error_model="numpy")
+_compiler: Any = njit  # Its annotations lack some of its options.
+# Wrappers take long to compile, and only the functions that Python calls need one.
+entry = _compiler(cache=True, no_cfunc_wrapper=True)
+_inner = partial(_compiler, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+helper = _inner()
+# Loops that allocate nothing would spend half their time counting references to arrays.
+loop = _inner(_nrt=False)
 
 
 @loop
@@ -92,7 +98,8 @@ def best_test(
 ) -> int:
     """Return the feature with the best ratio among those of at least average gain, or ``LEAF``."""
     offers, below, xlogx = scratch.offers, scratch.below, scratch.xlogx
-    n, width = counts[-1], 1
+    # From a literal number, Numba would compile each function that takes it a second time.
+    n, at, width = counts[-1], int(np.int64(0)), int(np.int64(1))
     scratch.total[0] = n
     for k in range(labels.n_labels):
         scratch.column[k] = labels.n_labels + 1
@@ -101,7 +108,7 @@ def best_test(
             width += 1
     if width == 1:
         return LEAF
-    gains, n_gains, at = 0.0, 0, 0
+    gains, n_gains = 0.0, 0
     for j in features:
         n_values = columns.n_categories[j]
         if n_values:
@@ -248,7 +255,7 @@ def _cut(
     return gain, -_xlogx(below[best, 0], xlogx) - _xlogx(n - below[best, 0], xlogx), best
 
 
-@register_jitable(_nrt=False, forceinline=True)
+@_inner(_nrt=False, forceinline=True)
 def _entropy(
     start: np.ndarray, end: np.ndarray, width: int, exclusive: bool, xlogx: np.ndarray
 ) -> float:

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from drivestyle.learn.trees.gain_ratio import (
     LEAF,
@@ -14,6 +12,8 @@ from drivestyle.learn.trees.gain_ratio import (
     Limits,
     Scratch,
     best_test,
+    entry,
+    helper,
     loop,
     make_scratch,
 )
@@ -57,25 +57,22 @@ def grow(
 
 def without_unreached(tree: Tree) -> Tree:
     """Drop the nodes that pruning has cut off."""
-    kept = _reached(tree.first_child, tree.n_children)
+    _reach(tree.first_child, tree.n_children, kept := np.arange(len(tree.feature)) == 0)
     feature, threshold, first_child, n_children, counts = (part[kept] for part in tree)
     inner = first_child != LEAF
     first_child = np.where(inner, kept.cumsum()[first_child] - 1, LEAF)
     return Tree(feature * inner, threshold, first_child, n_children * inner, counts)
 
 
-@njit(cache=True)
-def _reached(first_child: np.ndarray, n_children: np.ndarray) -> np.ndarray:
-    reached = np.zeros(len(first_child), np.bool_)
-    reached[0] = True
+@entry
+def _reach(first_child: np.ndarray, n_children: np.ndarray, reached: np.ndarray) -> None:
     for node in range(len(reached)):
         if reached[node] and first_child[node] != LEAF:
             for k in range(n_children[node]):
                 reached[first_child[node] + k] = True
-    return reached
 
 
-@njit(cache=True)
+@entry
 def _grow(
     columns: Columns,
     labels: Labels,
@@ -135,7 +132,7 @@ def branch_of(value: float, threshold: float) -> int:
     return int(value) if threshold != threshold else int(value > threshold)
 
 
-@register_jitable
+@helper
 def take_branch(
     rows: np.ndarray, weights: np.ndarray, branch: np.ndarray, k: int, n_children: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -159,7 +156,7 @@ def take_branch(
     return kept, shares
 
 
-@register_jitable
+@helper
 def _places_of(places: np.ndarray, rows: np.ndarray, branch: np.ndarray, k: int) -> np.ndarray:
     """Return the places of the rows of branch ``k``, still in order."""
     kept, size = np.empty(len(places), np.uint32), 0

@@ -1,13 +1,12 @@
 """The classes that a tree gives new rows. ``X`` has a row for each feature."""
 
 import numpy as np
-from numba import njit
 
-from drivestyle.learn.trees.gain_ratio import LEAF
+from drivestyle.learn.trees.gain_ratio import LEAF, entry
 from drivestyle.learn.trees.growth import MISSING, Tree, branch_of
 
 
-@njit(cache=True)
+@entry
 def class_shares(tree: Tree, X: np.ndarray) -> np.ndarray:
     """Return the shares of the classes in each row's leaf, or in its parent if that is empty.
 

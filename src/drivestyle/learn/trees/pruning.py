@@ -1,11 +1,9 @@
 """C4.5's pruning of a tree of classes. ``X`` has a row for each feature."""
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 from scipy.special import ndtri
 
-from drivestyle.learn.trees.gain_ratio import LEAF, ROUNDING, loop
+from drivestyle.learn.trees.gain_ratio import LEAF, ROUNDING, entry, helper, loop
 from drivestyle.learn.trees.growth import Tree, branch_of, take_branch
 
 _MARGIN = 0.1  # The smaller tree wins unless it is expected to make this many more errors.
@@ -15,15 +13,14 @@ def prune(
     tree: Tree, X: np.ndarray, y: np.ndarray, confidence: float | None, raising: bool
 ) -> None:
     """Undo the tests that mend no training error, then those not expected to mend a new one."""
-    _collapse(tree)
+    _collapse(tree, np.empty(len(tree.counts)))
     if confidence is not None:
         root = 0, np.arange(len(y), dtype=np.uint32), np.ones(len(y))
         _prune(tree, X, y, root, (float(confidence), float(-ndtri(confidence))), bool(raising))
 
 
-@njit(cache=True)
-def _collapse(tree: Tree) -> None:
-    errors = np.zeros(len(tree.counts))
+@entry
+def _collapse(tree: Tree, errors: np.ndarray) -> None:
     for node in range(len(errors) - 1, -1, -1):
         errors[node] = as_leaf = _errors(tree.counts[node])
         if tree.first_child[node] != LEAF:
@@ -34,12 +31,12 @@ def _collapse(tree: Tree) -> None:
                 tree.first_child[node] = LEAF
 
 
-@njit(cache=True)
+@entry
 def _prune(
     tree: Tree, X: np.ndarray, y: np.ndarray, root: tuple, level: tuple, raising: bool
 ) -> None:
     """From the leaves up, keep a node, make it a leaf, or put its largest branch in its place."""
-    expected, branch = np.zeros(len(tree.counts)), np.empty(len(y), np.int64)
+    expected, branch = np.empty(len(tree.counts)), np.empty(len(y), np.int64)
     # A node is met on the way down, and again, as ~node, once its branches are pruned.
     pending = [root]
     while pending:
@@ -73,7 +70,7 @@ def _prune(
             expected[node] = as_tree
 
 
-@register_jitable
+@helper
 def _errors_if_raised(
     tree: Tree,
     X: np.ndarray,
@@ -95,7 +92,7 @@ def _errors_if_raised(
     return errors
 
 
-@register_jitable
+@helper
 def _send_down(
     tree: Tree,
     X: np.ndarray,
