@@ -119,7 +119,8 @@ def feature_scale(
     weight = np.ones(X.shape[0]) if weight is None else weight
     if not weight.all():
         X, y, weight = X[weight > 0], y if y is None else y[weight > 0], weight[weight > 0]
-    spread, share, peak = _spreads(compressed(X) if sparse.issparse(X) else X, weight)
+    rows = compressed(X) if sparse.issparse(X) else X
+    spread, share, peak = _spreads(rows, weight, _medians(rows, weight))
     if not (varying := spread > 0).any():
         return spread
     spread, text = np.where(varying, spread, np.inf), is_text(X)
@@ -158,7 +159,7 @@ def without_outliers(X: Any) -> Any:
     """
     filled, weight = np.flatnonzero(column_means(X != 0) > 0.5 + 1e-9), np.ones(X.shape[0])
     rows = dense(X[:, filled])
-    centre, peak = _medians(rows, weight), _spreads(rows, weight)[2]
+    peak = _spreads(rows, weight, centre := _medians(rows, weight))[2]
     if not (far := abs(rows - centre) > peak).any():
         return X
     rows = np.where(far, np.clip(rows, centre - peak, centre + peak), rows)
@@ -209,9 +210,10 @@ def _warn_of_mixed_units(scale: np.ndarray) -> None:
         )
 
 
-def _spreads(X: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _spreads(
+    X: Any, weight: np.ndarray, centre: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each feature's spread, the share of rows off its median, and its furthest value."""
-    centre = _medians(X, weight)
     if sparse.issparse(X):
         away = abs(without_origin(X, centre)[0])
         values, column = away.data, away.indices

@@ -125,6 +125,27 @@ def test_kernel_elm_keeps_double_precision_however_ill_conditioned(form, C, sigm
     assert_allclose(found, expected.predict(rows), atol=1e-8 * C**0.5)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("C", "sigma"), [(1, 4), (1, 0.01), (256, 4), (1e4, 1), (1e7, 50)])
+@pytest.mark.filterwarnings("ignore:sigma=.* is far below")
+def test_kernel_elm_stays_near_the_exact_scores_on_many_rows(form, C, sigma):
+    rows, labels = np.random.default_rng(0).normal(size=(600, 2)), np.tile(Y, (10, 1))
+    expected = KernelRidge(1 / C, kernel="rbf", gamma=1 / sigma).fit(rows, 2 * labels - 1)
+    found = KernelELM(C=C, sigma=sigma).fit(form(rows), labels).decision_function(form(rows + 0.01))
+    assert_allclose(found, expected.predict(rows + 0.01), atol=1e-4)
+
+
+@pytest.mark.parametrize("C", [1, 16, 256, 1e4, 1e6])
+@pytest.mark.filterwarnings("ignore:sigma=.* is far below")
+def test_kernel_elm_stays_near_the_exact_scores_where_a_few_rows_almost_coincide(C):
+    rng = np.random.default_rng(0)
+    rows, labels = 5 * rng.normal(size=(600, 10)), rng.random((600, 3)) < 0.3
+    rows[1:30] = 1e-3 * rng.normal(size=(29, 10))
+    expected = KernelRidge(1 / C, kernel="rbf", gamma=1).fit(rows, 2 * labels - 1)
+    found = KernelELM(C=C, sigma=1).fit(rows, labels).decision_function(rows + 0.1)
+    assert_allclose(found, expected.predict(rows + 0.1), atol=1e-4)
+
+
 def test_lift_calibrates_many_rows_on_some_of_its_folds(monkeypatch):
     rows = np.random.default_rng(0).normal(size=(600, 3))
     labels = rows[:, :1] + np.random.default_rng(1).logistic(size=(600, 1)) > 0

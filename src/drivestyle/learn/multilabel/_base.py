@@ -152,7 +152,10 @@ class MultiLabelClassifier(LabelNamesMixin, ScalingMixin, ClassifierMixin, BaseE
     def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         _refuse_tags(y)
         given = y
-        X, y = validate_data(self, X, y, multi_output=True, **self._row_checks())
+        if self._is_plain(X) and _is_plain_matrix(y, [np.int64, np.bool_]) and len(y) == len(X):
+            self.n_features_in_ = X.shape[1]
+        else:
+            X, y = validate_data(self, X, y, multi_output=True, **self._row_checks())
         y = dense(y)
         self.multilabel_ = y.ndim == 2 and (y.shape[1] > 1 or set(y[:, 0]) <= {0, 1})
         self._keep_names(given)
@@ -171,8 +174,14 @@ class MultiLabelClassifier(LabelNamesMixin, ScalingMixin, ClassifierMixin, BaseE
 
     def _query_data(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = _canonical(validate_data(self, X, reset=False, **self._row_checks()))
+        if not (self._is_plain(X) and X.shape[1] == self.n_features_in_):
+            X = _canonical(validate_data(self, X, reset=False, **self._row_checks()))
         return X if self._linear() else self._scaled(X)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Say whether scikit-learn's checks would pass ``X`` as it is. They outlast a small fit."""
+        named = hasattr(self, "feature_names_in_")
+        return not named and _is_plain_matrix(X, [np.float64]) and bool(np.isfinite(X).all())
 
     def _row_checks(self) -> dict[str, Any]:
         """A learner that wraps a given classifier leaves missing values to that."""
@@ -200,6 +209,11 @@ class LogOddsClassifier(MultiLabelClassifier):
         if self.multilabel_:
             return self._named(expit(scores), X)
         return softmax(log_expit(scores), axis=1)
+
+
+def _is_plain_matrix(values: Any, types: list[type]) -> bool:
+    is_array = type(values) is np.ndarray
+    return is_array and values.ndim == 2 and values.size > 0 and values.dtype in types
 
 
 def _refuse_tags(y: Any) -> None:

@@ -23,7 +23,9 @@ class KernelELM(MultiLabelClassifier):
     """ML-RKELM (Wang, Cheng, He and Pei, 2018): kernel ridge regression on -1 and +1.
 
     The scores are ``k(x, .) inv(K + I / C) T`` with ``k(a, b) = exp(-|a - b|^2 / sigma)`` and no
-    intercept. Memory grows with the square of the training rows, and time with the cube.
+    intercept. Memory grows with the square of the training rows, and time with the cube. Above
+    500 rows, a fit with one ``C`` and ``sigma`` uses single precision where that is enough. Its
+    scores may then differ from the exact ones in the fourth decimal.
 
     Parameters
     ----------

@@ -9,10 +9,12 @@ from scipy.linalg import lapack
 
 from drivestyle.learn.matrices import moments
 from drivestyle.learn.settings import check_choice, check_number
-from drivestyle.learn.solvers.kernel_map import Strip, rbf_strips
+from drivestyle.learn.solvers.kernel_map import Strip, rbf_strips, single_rbf
 
 MAX_KERNEL_ROWS = 20_000
-_REFINEMENTS, _RESIDUAL = 6, 1e-9
+_MAX_DOUBLE_ROWS = 500
+_MAX_LENGTH = 100.0
+_REFINEMENTS, _RESIDUAL = 6, 1e-5
 _COSTS = {"auto": 2.0 ** np.arange(-3, 9)}
 _WIDTHS = {"auto": (1.0, 2.0, 4.0, 8.0), "scale": (1.0,)}
 
@@ -41,37 +43,48 @@ def check_kernel_rows(n: int) -> None:
         )
 
 
-def _triangle(strips: Iterable[Strip], n: int, dtype: type = float, lift: float = 0) -> np.ndarray:
-    """Return a matrix whose upper triangle is the kernel's, in the column order of LAPACK."""
-    K: np.ndarray = np.zeros((n, n), dtype)
+def _triangle(strips: Iterable[Strip], n: int) -> np.ndarray:
+    """Return a matrix whose lower triangle is the kernel's, in the column order of LAPACK."""
+    K = np.zeros((n, n))
     for rows, strip in strips:
-        np.add(strip, lift, out=K[rows, : rows.stop])
+        K[rows, rows.start :] = strip
     return K.T
 
 
 def _solve_ridge(X: Any, targets: np.ndarray, C: float, sigma: float) -> np.ndarray:
-    """Solve in single precision, which is twice as fast, and refine the answer in double.
+    """Solve a small or ill-conditioned system in double precision, and any other in single."""
+    n = len(targets)
+    if n > _MAX_DOUBLE_ROWS and (weights := _solve_in_single(X, targets, C, sigma)) is not None:
+        return weights
+    K = _triangle(rbf_strips(X, 1 / sigma), n)
+    K[np.diag_indices(n)] += 1 / C
+    factor = linalg.cho_factor(K, lower=True, overwrite_a=True)
+    return linalg.cho_solve(factor, targets, check_finite=False)
 
-    A system too ill-conditioned for that is solved in double precision.
+
+def _solve_in_single(X: Any, targets: np.ndarray, C: float, sigma: float) -> np.ndarray | None:
+    """This takes half the time and memory. Return None if it is not accurate enough.
+
+    No entry of the kernel exceeds 1, so rounding puts each equation off in proportion to the
+    length of the weights. Long ones are refined with residuals taken in double precision.
     """
-    n, strips = len(targets), list(rbf_strips(X, 1 / sigma))
-    for rows, strip in strips:
-        strip[:, rows].flat[:: len(strip) + 1] += 1 / C
-    # The lift keeps tiny entries from becoming subnormal numbers, which are very slow.
-    rough = _triangle(strips, n, np.float32, lift=1e-9)
-    factor, failed = lapack.spotrf(rough, overwrite_a=True, clean=False)
-    weights, residual = np.zeros(targets.shape), targets
-    for _ in range(0 if failed else _REFINEMENTS):
-        weights += lapack.spotrs(factor, residual)[0]
-        residual = targets.copy()
-        for rows, strip in strips:
-            residual[rows] -= strip @ weights[: rows.stop]
-            residual[: rows.start] -= strip[:, : rows.start].T @ weights[rows]
-        if abs(residual).max() <= _RESIDUAL * abs(targets).max():
+    K, size = single_rbf(X, 1 / sigma), abs(targets).max()
+    K[np.diag_indices_from(K)] += 1 / C
+    factor, failed = lapack.spotrf(K.T, lower=True, overwrite_a=True, clean=False)
+    if failed:
+        return None
+    weights = lapack.spotrs(factor, targets, lower=True)[0].astype(float)
+    if np.linalg.norm(weights, axis=0).max() <= _MAX_LENGTH * size:
+        return weights
+    for _ in range(_REFINEMENTS):
+        residual = targets - weights / C
+        for rows, strip in rbf_strips(X, 1 / sigma):
+            residual[rows] -= strip @ weights[rows.start :]
+            residual[rows.stop :] -= strip[:, len(strip) :].T @ weights[rows]
+        weights += lapack.spotrs(factor, residual, lower=True)[0]
+        if abs(residual).max() <= _RESIDUAL * size:
             return weights
-    del rough, factor
-    K = _triangle((strips.pop() for _ in range(len(strips))), n)
-    return linalg.cho_solve(linalg.cho_factor(K, overwrite_a=True), targets, check_finite=False)
+    return None
 
 
 def check_kernel_elm(C: Any, sigma: Any) -> None:
@@ -108,7 +121,7 @@ def _tune_cost(
     X: Any, targets: np.ndarray, costs: np.ndarray, sigma: float
 ) -> tuple[float, KernelRidgeFit]:
     K = _triangle(rbf_strips(X, 1 / sigma), len(targets))
-    values, vectors = linalg.eigh(K, lower=False, overwrite_a=True, driver="evd")
+    values, vectors = linalg.eigh(K, lower=True, overwrite_a=True, driver="evd")
     inverses = 1 / (np.maximum(values, 0)[:, None] + 1 / costs)
     rotated, diagonals = vectors.T @ targets, np.square(vectors) @ inverses
     weights = np.tensordot(vectors, inverses[:, :, None] * rotated[:, None], 1)

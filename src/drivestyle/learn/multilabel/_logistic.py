@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from drivestyle.learn.matrices import column_means, without_origin
 from drivestyle.learn.solvers.hinge import Rows, warn_unless_converged
@@ -31,40 +31,43 @@ def fit_logistic(X: Any, Y: np.ndarray, C: float, *, exclusive: bool) -> tuple[A
     weights = np.zeros((X.shape[1] + 1, Y.shape[1]))
     share = Y.mean(axis=0)
     weights[-1] = np.log(share if exclusive else share / (1 - share))
-    scores = problem.forward(weights)
-    value, converged = problem.objective(weights, scores), False
+    (value, chances), converged = problem.objective(weights), False
     for _ in range(_MAX_STEPS):
-        chances = softmax(scores, axis=1) if exclusive else expit(scores)
         downhill = problem.backward(Y - chances) - problem.penalty * weights
         move = _conjugate_gradients(*problem.curvature(chances), downhill, problem.dot)
-        promised, change = problem.dot(move, downhill), problem.forward(move)
+        promised = problem.dot(move, downhill)
         done, step = promised <= _TOLERANCE * value, np.ones_like(value)
+        if converged := bool(done.all()):
+            weights += move
+            break
         for _ in range(40):
-            reached = problem.objective(weights + step * move, scores + step * change)
+            tried = weights + step * move
+            reached, chances = problem.objective(tried)
             short = ~done & (reached > value - 1e-4 * step * promised)
             if not short.any():
                 break
             step = np.where(short, step / 2, step)
-        weights, scores, value = weights + step * move, scores + step * change, reached
-        if converged := bool(done.all()):
-            break
+        weights, value = tried, reached
     warn_unless_converged(converged)
-    return weights[:-1].T.copy(), weights[-1] - (problem.rows.centre + origin) @ weights[:-1]
+    return weights[:-1].T.copy(), weights[-1] - (problem.centre + origin) @ weights[:-1]
 
 
 class _Problem:
-    """Weights have a row per feature, and the intercepts last.
+    """Weights have a row per feature, and the intercepts last, for a column of ones.
 
     Sums run over each column alone, or over all if they are coupled. Curvature only steers the
     steps, so it is taken in single precision.
     """
 
     def __init__(self, X: Any, Y: np.ndarray, C: float, exclusive: bool) -> None:
-        self.rows = Rows(X, column_means(X))
-        self.Y, self.exclusive = Y, exclusive
+        rows = Rows(X, column_means(X))
+        self.centre, self._is_centred = rows.centre, not rows.pending.any()
+        self.Y, self.exclusive, self._own = Y, exclusive, Y.nonzero()
         self.penalty = np.append(np.full(X.shape[1], 1 / C), 0)[:, None]
+        X, ones = rows.stored, np.ones((X.shape[0], 1))
+        X = sparse.hstack([X, ones], "csr") if sparse.issparse(X) else np.hstack([X, ones])
         self._stored: dict[Any, tuple[Any, Any]] = {
-            np.dtype(kind): (self.rows.stored.astype(kind), self.rows.pending.astype(kind))
+            np.dtype(kind): (X.astype(kind, copy=False), np.append(rows.pending, 0).astype(kind))
             for kind in (np.float32, np.float64)
         }
         X, centre = self._stored[np.dtype(np.float32)]
@@ -79,31 +82,43 @@ class _Problem:
 
     def forward(self, weights: np.ndarray) -> np.ndarray:
         X, centre = self._stored[weights.dtype]
-        scores = X @ weights[:-1]
-        scores += weights[-1] - centre @ weights[:-1]
+        scores = X @ weights
+        if not self._is_centred:
+            scores -= centre @ weights
         return scores
 
     def backward(self, residuals: np.ndarray) -> np.ndarray:
-        (X, centre), total = self._stored[residuals.dtype], np.einsum("ij->j", residuals)
-        return np.vstack([X.T @ residuals - np.outer(centre, total), total])
+        X, centre = self._stored[residuals.dtype]
+        sums = X.T @ residuals
+        if not self._is_centred:
+            sums -= np.outer(centre, sums[-1])
+        return sums
 
-    def objective(self, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def objective(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return its value, and each row's probabilities."""
+        scores = self.forward(weights)
         if self.exclusive:
-            shifted = scores - scores.max(axis=1, keepdims=True)  # SciPy's logsumexp is slow.
-            loss = -shifted[self.Y].sum() + np.log(np.exp(shifted, out=shifted).sum(axis=1)).sum()
+            scores -= scores.max(axis=1, keepdims=True)
+            loss = -scores[self._own].sum()
+            chances = np.exp(scores, out=scores)
+            totals = chances.sum(axis=1, keepdims=True)
+            chances *= 1 / totals
+            loss += np.log(totals).sum()
         else:
             loss = np.logaddexp(0, np.where(self.Y, -scores, scores)).sum(axis=0)
-        return loss + self.dot(weights, self.penalty * weights) / 2
+            chances = expit(scores)
+        return loss + self.dot(weights, self.penalty * weights) / 2, chances
 
     def curvature(self, chances: np.ndarray) -> tuple[Callable, Callable]:
         """Return the product with the Hessian, and with a rough inverse of it."""
         if self.exclusive:
             # Where a row's own class is unlikely, the true curvature is so slight that the step
             # overshoots, and holds back all other classes. Lend those rows some.
-            lent = (1 - chances[self.Y][:, None]) ** 2 / 5
-            chances = (1 - lent) * chances + lent * self.Y
-        bend = np.maximum(chances * (1 - chances), 1e-12).astype(np.float32)
-        chances = np.maximum(chances, 1e-12).astype(np.float32)
+            lent = (1 - chances[self._own]) ** 2 / 5
+            chances = np.multiply(chances, 1 - lent[:, None], dtype=np.float32)
+            chances[self._own] += lent
+            np.maximum(chances, 1e-12, out=chances)
+        bend = np.maximum(chances * (1 - chances), 1e-12, dtype=np.float32)
         penalty = self.penalty.astype(np.float32)
 
         def product(direction: np.ndarray) -> np.ndarray:
@@ -111,10 +126,12 @@ class _Problem:
             if self.exclusive:
                 change -= np.einsum("ij,ij->i", chances, change)[:, None]
             change *= chances if self.exclusive else bend
-            return self.backward(change) + penalty * direction
+            image = self.backward(change)
+            image += penalty * direction
+            return image
 
-        total, centre = bend.sum(axis=0), self._stored[bend.dtype][1]
-        diagonal = np.vstack([self._squares.T @ bend + np.outer(centre**2, total), total])
+        diagonal = self._squares.T @ bend
+        diagonal += np.outer(self._stored[bend.dtype][1] ** 2, diagonal[-1])
         inverse = 1 / (_DIAGONAL_SHARE * np.maximum(diagonal, 0) + penalty)
         evenly = np.ones((bend.shape[1], 1), np.float32) / bend.shape[1]
 

@@ -166,7 +166,11 @@ class LabelPowerset(_Transformed):
         self.scale = scale
 
     def _fit(self, X: Any, Y: np.ndarray) -> None:
-        self.label_sets_, classes = np.unique(Y, axis=0, return_inverse=True)
+        packed = np.ascontiguousarray(np.packbits(Y, axis=1))
+        _, first, classes = np.unique(
+            packed.view(f"V{packed.shape[1]}"), return_index=True, return_inverse=True
+        )
+        self.label_sets_ = Y[first]
         if len(self.label_sets_) == 1:
             self.coef_, self.intercept_ = np.zeros((1, X.shape[1])), np.zeros(1)
             return

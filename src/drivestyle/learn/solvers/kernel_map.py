@@ -16,6 +16,8 @@ BATCH = 2048
 """Rows to take at a time wherever each is compared with every landmark."""
 _STRIP = 128
 _ALL = slice(None)
+_MIN_EXPONENT = -23.0
+"""Smaller entries would lead to subnormal numbers in single precision, which are very slow."""
 
 Strip = tuple[slice, np.ndarray]
 
@@ -64,10 +66,21 @@ def rbf(X: Any, landmarks: Any, gamma: float) -> np.ndarray:
 
 
 def rbf_strips(X: Any, gamma: float) -> Iterator[Strip]:
-    """Yield some rows at a time, and their kernel with themselves and all earlier rows."""
+    """Yield some rows at a time, and their kernel with themselves and all later rows."""
     distances = _Distances(X, X)
     for rows in gen_batches(X.shape[0], _STRIP):
-        yield rows, distances.rbf(gamma, rows, slice(rows.stop))
+        yield rows, distances.rbf(gamma, rows, slice(rows.start, None))
+
+
+def single_rbf(X: Any, gamma: float) -> np.ndarray:
+    """Return a matrix whose upper triangle is the kernel among the rows, in single precision."""
+    distances, kernel = _Distances(X, X), np.zeros((X.shape[0],) * 2, np.float32)
+    for rows in gen_batches(len(kernel), _STRIP):
+        exponents = distances.block(rows, slice(rows.start, None))
+        exponents *= -gamma
+        np.maximum(exponents, _MIN_EXPONENT, out=exponents)
+        np.exp(exponents, out=kernel[rows, rows.start :], dtype=np.float32, casting="same_kind")
+    return kernel
 
 
 def rbf_scores(X: Any, landmarks: Any, gamma: float, dual_coef: np.ndarray) -> np.ndarray:
