@@ -110,6 +110,16 @@ def within(starts: Indices, stops: Indices, length: int) -> Flags:
     return depth[:length].cumsum() > 0
 
 
+def expanded(counts: Indices) -> tuple[Indices, Indices]:
+    """For things with ``counts`` parts: each part's thing, and its place within that thing.
+
+    >>> [found.tolist() for found in expanded(np.array([2, 0, 1]))]
+    [[0, 0, 2], [0, 1, 0]]
+    """
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
 def quantile(values: Floats, share: float) -> float:
     """As ``np.quantile``, with less overhead on the short arrays of a live log."""
     ordered, place = np.sort(values), share * (len(values) - 1)

@@ -23,6 +23,7 @@ Indices = NDArray[np.intp]
 STYLES = ("cautious", "normal", "aggressive")
 KMH = 1 / 3.6
 """One km/h in m/s."""
+KM_PER_MILE = 1.609344
 METRES_PER_DEGREE = 111_195
 MAX_FINE_STEP_S = 3.2
 """Up to this step a log is fine: it shows the driving's detail, and its noise can be measured."""
@@ -268,6 +269,13 @@ class Trip:
     def distance_km(self) -> float:
         """Distance driven outside gaps."""
         return np.nansum(self.speed_mps[1:] + self.speed_mps[:-1]).item() / self.rate_hz / 2000
+
+    def distance_share(self, samples: Flags) -> float:
+        """The share of the distance that was driven in some of the samples.
+
+        :meta private:
+        """
+        return float(np.nansum(self.speed_mps[samples]) / (np.nansum(self.speed_mps) + 1e-9))
 
     @cached_property
     def max_speed_kmh(self) -> float:

@@ -70,7 +70,7 @@ def test_the_signal_that_matters_is_found_and_trained_on(command, revving, tmp_p
     assert signals["alone"][0] > 0.95 > 0.8 > signals["all_but_it"][0]
     left_out = dict(pl.read_csv(out / "selection_left_out.csv").rows())
     assert left_out['column "odometer"'] == "it is a counter"
-    assert "only falls" in left_out['column "fuel left"']
+    assert "only moves one way" in left_out['column "fuel left"']
     assert left_out['column "unit_id"'] == "it is an identifier"
     assert "loggers apart" in left_out['column "one logger\'s sensor"']
     page.goto((out / "selection.html").as_uri())

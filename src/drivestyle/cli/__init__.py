@@ -19,6 +19,7 @@ from drivestyle import __version__
 from drivestyle.errors import DrivestyleError, UsageError
 
 _FIRST = ("demo", "analyze", "inspect", "watch", "label", "train", "evaluate", "select")
+_LARGE_MATRICES = ("compare", "reproduce")
 
 
 def _show_version(asked: bool) -> None:
@@ -28,11 +29,14 @@ def _show_version(asked: bool) -> None:
 
 
 def _before_any_command(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    # The cores go to logs, and idle BLAS threads would spin on them. NumPy reads this as it loads.
+    if context.invoked_subcommand not in _LARGE_MATRICES:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def build_app(package: str = __name__, summary: str | None = None) -> typer.Typer:

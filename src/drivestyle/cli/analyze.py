@@ -73,8 +73,6 @@ def run(
     date_order: DateOrderOption = None,
 ) -> None:
     """Score trips and drivers, and write tables and a report."""
-    # The cores go to logs. Idle BLAS threads would spin on them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drivestyle.cli._summary import name_unread, show_actions, show_outcome, show_scores
     from drivestyle.cli._terminal import progress_bar, warn
     from drivestyle.features.events import ThresholdRules

@@ -1,6 +1,5 @@
 """``drivestyle reference``."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -37,7 +36,6 @@ def run(
     date_order: DateOrderOption = None,
 ) -> None:
     """Measure your own fleet's ordinary driving, by speed, vehicle type and place."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drivestyle.cli._summary import name_unread
     from drivestyle.cli._terminal import printable, progress_bar, warn
     from drivestyle.features.events import ThresholdRules

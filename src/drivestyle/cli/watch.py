@@ -1,6 +1,5 @@
 """``drivestyle watch``."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -104,7 +103,6 @@ def run(
     Standard input is read to its end. With --mqtt alone, many vehicles' samples come
     from the broker. Its password is read from DRIVESTYLE_MQTT_PASSWORD.
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drivestyle.cli._terminal import warn
     from drivestyle.live import CanReader, Verdict, Watcher
     from drivestyle.live.can import listen

@@ -9,6 +9,7 @@ import polars as pl
 
 from drivestyle.features.phone import phone_only
 from drivestyle.features.windows import WINDOW_S
+from drivestyle.filters import expanded
 from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.style.judging import Judged
 from drivestyle.style.model import STRANGE, TAG_SCORE
@@ -75,7 +76,7 @@ def window_table(
     record = _record(settings)
     counts = np.array([len(numbers) // record.itemsize for numbers, _ in packed])
     records = np.frombuffer(b"".join(numbers for numbers, _ in packed), record)
-    start_s = (np.arange(len(records)) - np.repeat(np.cumsum(counts) - counts, counts)) * WINDOW_S
+    start_s = expanded(counts)[1] * WINDOW_S
     texts = [json.loads(text or "{}") for _, text in packed]
 
     def text_column(key: str, missing: str | None) -> pl.Series:

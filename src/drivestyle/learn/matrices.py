@@ -66,9 +66,14 @@ def far_centre(X: Any) -> np.ndarray:
     return np.where(mean**2 > 999 * variance, mean, 0)
 
 
+def mostly_filled(X: Any) -> np.ndarray:
+    """Return which features are not 0 in most rows."""
+    return column_means(X != 0) > 0.5 + 1e-9
+
+
 def filled_centre(X: Any) -> np.ndarray:
     """Return the means of the features that most rows have. Removing those costs little memory."""
-    return np.where(column_means(X != 0) > 0.5 + 1e-9, column_means(X), 0)
+    return np.where(mostly_filled(X), column_means(X), 0)
 
 
 def without_origin(X: Any, origin: np.ndarray | None = None) -> tuple[Any, np.ndarray]:

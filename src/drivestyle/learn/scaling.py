@@ -15,6 +15,7 @@ from drivestyle.learn.matrices import (
     compressed,
     dense,
     is_text,
+    mostly_filled,
     scale_columns,
     without_origin,
 )
@@ -157,7 +158,7 @@ def without_outliers(X: Any) -> Any:
 
     Only features that most rows have are changed, so words keep their counts.
     """
-    filled, weight = np.flatnonzero(column_means(X != 0) > 0.5 + 1e-9), np.ones(X.shape[0])
+    filled, weight = np.flatnonzero(mostly_filled(X)), np.ones(X.shape[0])
     rows = dense(X[:, filled])
     peak = _spreads(rows, weight, centre := _medians(rows, weight))[2]
     if not (far := abs(rows - centre) > peak).any():

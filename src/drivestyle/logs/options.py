@@ -9,6 +9,7 @@ from pathlib import Path
 from drivestyle.errors import UsageError
 from drivestyle.logs.vocabulary import SIGNALS, Unit, unit_named, units_of
 from drivestyle.tables.dates import ORDERS
+from drivestyle.tables.words import squash
 from drivestyle.trip import Trip
 
 
@@ -62,6 +63,13 @@ class ReadOptions:
             raise UsageError(f'--date-order must be dmy, mdy or ymd; got "{self.date_order}".')
         if self.dbc is not None and not Path(self.dbc).is_file():
             raise UsageError(f"--dbc {os.fspath(self.dbc)}: no such file.")
+
+    def names(self, *spellings: str) -> bool:
+        """Whether the user has named a column under any of its spellings.
+
+        :meta private:
+        """
+        return any(squash(one) == squash(own) for own in self.columns.values() for one in spellings)
 
     def unit(self, signal: str) -> Unit | None:
         """The unit that the user gave for a signal."""

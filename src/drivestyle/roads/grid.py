@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from drivestyle.filters import expanded
 from drivestyle.trip import METRES_PER_DEGREE, Indices
 
 Points = NDArray[np.complex128]
@@ -39,12 +40,6 @@ def moves_m(start: Points, end: Points) -> Points:
     move = end - start
     east = ((move.real + 180) % 360 - 180) * np.cos(np.radians(start.imag))
     return (east + 1j * move.imag) * METRES_PER_DEGREE
-
-
-def expanded(counts: Indices) -> tuple[Indices, Indices]:
-    """For things with ``counts`` parts: each part's thing, and its place within that thing."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
 def distinct(keys: Keys) -> Keys:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from drivestyle.trip import KM_PER_MILE
+
 
 class Units(NamedTuple):
     """The names of a unit of distance and of its speed, and its length in km."""
@@ -28,4 +30,4 @@ class Units(NamedTuple):
 
 
 METRIC = Units("km", "km/h", 1)
-MILES = Units("miles", "mph", 1.609344)
+MILES = Units("miles", "mph", KM_PER_MILE)

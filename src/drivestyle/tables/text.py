@@ -77,7 +77,7 @@ def blocks(file: IO[bytes], size: int, block_bytes: int, most: int) -> Iterator[
     while block := stream.read(block_bytes):
         total += len(block)
         if packed:
-            _refuse_expansion(total, size or file.tell())
+            refuse_expansion(total, size or file.tell())
         _refuse_size(total, most)
         yield block
 
@@ -91,12 +91,13 @@ def open_zip(source: Path | bytes | IO[bytes], most: int = MAX_BYTES) -> zipfile
     if len(members) > MAX_ARCHIVE_MEMBERS:
         raise LogError(f"it holds over {MAX_ARCHIVE_MEMBERS:,} files. Unpack it first.")
     expanded = sum(member.file_size for member in members)
-    _refuse_expansion(expanded, size)
+    refuse_expansion(expanded, size)
     _refuse_size(expanded, most)
     return archive
 
 
-def _refuse_expansion(size: int, packed_size: int) -> None:
+def refuse_expansion(size: int, packed_size: int) -> None:
+    """Raise ``LogError`` if so few bytes hold more than any log does."""
     if size > max(SMALL_BYTES, MAX_EXPANSION * packed_size):
         raise LogError(f"it expands to over {MAX_EXPANSION} times its size, as no log does.")
 

@@ -9,6 +9,7 @@ import numpy as np
 from drivestyle.errors import InputError
 from drivestyle.features.catalogue import CONTEXTS_S, POOLED, signal_of
 from drivestyle.features.reference import builtin_reference
+from drivestyle.filters import expanded
 from drivestyle.style.builtin.reference import shipped_reference
 from drivestyle.style.classifier import Classifier, Linear, class_scores, stack
 from drivestyle.style.model import StyleModel
@@ -222,8 +223,7 @@ def thinned(examples: Examples, most: int, max_unlabelled: int) -> Indices:
         known = known[np.argsort(examples.row[known], kind="stable")]
         _, firsts, sizes = np.unique(examples.row[known], return_index=True, return_counts=True)
         quota = np.minimum(sizes, max(most // len(sizes), MIN_WINDOWS_A_ROW))
-        row = np.repeat(np.arange(len(sizes)), quota)
-        nth = np.arange(len(row)) - np.repeat(np.cumsum(quota) - quota, quota)
+        row, nth = expanded(quota)
         known = known[firsts[row] + ((nth + 0.5) * sizes[row] / quota[row]).astype(int)]
     return np.sort(np.concatenate([known, free]))
 

@@ -65,13 +65,19 @@ class ExtraColumns:
         except LogError:
             return "it is not numeric"
         steps = np.diff(values[np.isfinite(values)])
-        changes, falls = np.count_nonzero(steps), np.count_nonzero(steps < 0)
+        changes = np.count_nonzero(steps)
         if signal:
             return None
         if not changes:
             return "it never changes"
-        if changes >= MIN_COUNTS and falls <= 0.01 * changes:
+        if only_rises(steps):
             return "it only rises, as a counter does"
         if changes < min(MIN_COUNTS, 0.01 * len(steps)):
             return "it hardly ever changes, as a label does"
         return None
+
+
+def only_rises(steps: Floats) -> bool:
+    """Whether a column with these steps is a counter, which may be reset now and then."""
+    changes = np.count_nonzero(steps)
+    return bool(changes >= MIN_COUNTS and np.count_nonzero(steps < 0) <= 0.01 * changes)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from drivestyle.filters import quantile, runs, within
+from drivestyle.filters import expanded, quantile, runs, within
 from drivestyle.trip import Flags, Floats
 
 MAX_BRIDGE_S = 3.5
@@ -162,8 +162,7 @@ class Readings:
         refresh = np.interp(began, time[changes[1:][leaps]], period.to_numpy())
         lasted = np.diff(began, append=time[-1] + refresh[-1])
         count = np.clip(np.rint(lasted / refresh), 1, np.diff(starts, append=len(time))).astype(int)
-        run = np.repeat(np.arange(len(starts)), count)
-        nth = np.arange(len(run)) - np.repeat(np.cumsum(count) - count, count)
+        run, nth = expanded(count)
         keep = np.zeros(len(time), dtype=bool)
         wanted = began[run] + nth * (lasted / count)[run]
         keep[np.searchsorted(time, wanted + 1e-6) - 1] = True

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from drivestyle.filters import bell_sum, quantile, runs, within
+from drivestyle.filters import bell_sum, expanded, quantile, runs, within
 from drivestyle.logs.clean.gps import FIX_STEP_S, Fixes, Vectors
 from drivestyle.logs.clean.resample import (
     GAP_IN_STEPS,
@@ -212,9 +212,9 @@ def _with_standstills(
     counts = np.maximum(np.rint((until - time[at]) / step_s), 0).astype(np.intp) * stood
     if not counts.any():
         return time, moves
-    rows = np.repeat(at, counts)
-    nth = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
-    added = time[rows] + nth * np.repeat((until - time[at]) / np.maximum(counts, 1), counts)
+    stop, nth = expanded(counts)
+    rows = at[stop]
+    added = time[rows] + (nth + 1) * ((until - time[at]) / np.maximum(counts, 1))[stop]
     return np.insert(time, rows + 1, added), np.insert(moves, rows, 0)
 
 

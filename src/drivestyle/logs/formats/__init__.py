@@ -4,6 +4,7 @@ A reader's module is imported only when a file needs it.
 """
 
 import re
+from codecs import BOM_UTF8
 from functools import partial
 from importlib import import_module
 from pathlib import PurePath
@@ -182,7 +183,7 @@ def format_of_rows(start: bytes) -> Format | None:
     if found is JSON:
         from drivestyle.logs.formats.json import TWO_LINES
 
-        return found if TWO_LINES.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()) else None
+        return found if TWO_LINES.match(start.removeprefix(BOM_UTF8).lstrip()) else None
     return DELIMITED if found is None or (found is NMEA and _begins_with_header(start)) else None
 
 
@@ -197,7 +198,7 @@ def is_candump(start: bytes) -> bool:
 
 
 def _format_of(content: bytes, *, binary: bool) -> Format | None:
-    head = content[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
+    head = content[:HEAD_BYTES].removeprefix(BOM_UTF8)
     signed = (row for row in FORMATS if row.sign and (row.binary if binary else row.text))
     found = next((row for row in signed if re.search(row.sign, head)), None)
     if found is FREEMATICS:

@@ -17,8 +17,8 @@ from drivestyle.errors import LogError
 from drivestyle.logs.formats import sqlite
 from drivestyle.logs.formats.libraries import library
 from drivestyle.logs.formats.topic import Topic
-from drivestyle.tables.limits import MAX_BYTES, MAX_EXPANSION, SMALL_BYTES
-from drivestyle.tables.text import damage_explained, read_whole
+from drivestyle.tables.limits import MAX_BYTES
+from drivestyle.tables.text import damage_explained, read_whole, refuse_expansion
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 ROS1 = b"#ROSBAG V2.0\n"
@@ -29,7 +29,6 @@ MAX_DEFINITION_BYTES = 200_000
 MAX_RECORD_BYTES = 1_000_000_000
 MAX_TOPICS = 10_000
 OVERHEAD_BYTES = 80
-EXPANDS = f"it expands to over {MAX_EXPANSION} times its size, as no log does."
 DEFINED = ("ros2msg", "ros1msg", "protobuf")
 
 
@@ -144,8 +143,7 @@ class Bag:
                 continue
             stated = self._zstd.frame_content_size(one.data) if one.compression == "zstd" else 0
             expanded += (chunk_bytes := max(one.uncompressed_size, stated))
-            if chunk_bytes > MAX_RECORD_BYTES or expanded > _most_expanded(size):
-                raise LogError(EXPANDS)
+            _check_chunk(chunk_bytes, expanded, size)
             yield from mcap.breakup_chunk(one, validate_crc=True)
 
     def _add_ros1(self, stream: io.BufferedReader, size: int) -> None:
@@ -173,8 +171,7 @@ def _ros1_records(stream: IO[bytes], size: int) -> Iterator[tuple[dict[bytes, by
             yield header, data
             continue
         expanded += (chunk_bytes := int.from_bytes(header[b"size"], "little"))
-        if chunk_bytes > MAX_RECORD_BYTES or expanded > _most_expanded(size):
-            raise LogError(EXPANDS)
+        _check_chunk(chunk_bytes, expanded, size)
         if header[b"compression"] != b"none":
             data = packers[header[b"compression"]](io.BytesIO(data)).read(chunk_bytes)
         yield from ((_ros1_fields(own), part) for own, part in _pairs(io.BytesIO(data)))
@@ -197,22 +194,24 @@ def _parts(stream: IO[bytes]) -> Iterator[bytes]:
         yield part
 
 
-def _most_expanded(size: int) -> int:
-    return max(SMALL_BYTES, MAX_EXPANSION * size)
+def _check_chunk(chunk_bytes: int, expanded: int, size: int) -> None:
+    refuse_expansion(expanded, size)
+    if chunk_bytes > MAX_RECORD_BYTES:
+        raise LogError(f"a chunk of it expands to over {MAX_RECORD_BYTES / 1e9:g} GB.")
 
 
 class _Limited(io.RawIOBase):
     """A stream that may have been packed, which ends in an error if it expands too far."""
 
     def __init__(self, stream: IO[bytes], size: int) -> None:
-        self._stream, self._left = stream, _most_expanded(size)
+        self._stream, self._size, self._read = stream, size, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         found = self._stream.read(min(len(buffer), 1 << 20))
-        if (left := self._left - len(found)) < 0:
-            raise LogError(EXPANDS)
-        self._left, buffer[: len(found)] = left, found
+        self._read += len(found)
+        refuse_expansion(self._read, self._size)
+        buffer[: len(found)] = found
         return len(found)

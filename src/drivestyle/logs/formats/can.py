@@ -77,7 +77,7 @@ class Decoder:
         self._places: dict[tuple[bool, int], list[int]] = {}
         if options.dbc is None:
             return
-        path, chosen = Path(options.dbc), {squash(name) for name in options.columns.values()}
+        path = Path(options.dbc)
         for message in _database(path, path.stat().st_mtime_ns).messages:
             headers = {
                 signal.name: header
@@ -87,7 +87,7 @@ class Decoder:
                     options.other_signals
                     or meaning(header)
                     or _is_speed_like(header)
-                    or {squash(signal.name), squash(header)} & chosen
+                    or options.names(signal.name, header)
                 )
             }
             if headers:

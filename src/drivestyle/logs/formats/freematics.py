@@ -1,6 +1,7 @@
 """Freematics loggers: a line of time, PID and value for each reading, or packed PID:value pairs."""
 
 import re
+from codecs import BOM_UTF8
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -23,7 +24,7 @@ CHANNELS = {f"1{code}": header for code, (header, *_) in TABLE["obd"].items()} |
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     """The readings of a log, with a row for each."""
-    text = whole_lines(text).removeprefix(b"\xef\xbb\xbf")
+    text = whole_lines(text).removeprefix(BOM_UTF8)
     is_packed = re.search(rb'(?m)(?:^|#)"?0"?(?:[:=]|[,;\t]"?\d+"?[,;\t]*\r?$)', text[:16_384])
     has_names = re.search(rb'[,;\t|] ?"?(?:10[CD]|ACC|LAT|SPD)"?[,;\t|]', text[:16_384])
     rows = (_packed(text) if is_packed and not has_names else _timed(text)).drop_nulls()

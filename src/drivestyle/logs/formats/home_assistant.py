@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.filters import expanded
 from drivestyle.logs.options import ReadOptions
 from drivestyle.logs.raw_table import RawTable, with_unit
 from drivestyle.logs.vocabulary import listed, meaning, meanings, unit_named
@@ -120,6 +121,5 @@ def _held(time_s: np.ndarray, speed: np.ndarray) -> tuple[np.ndarray, np.ndarray
     stood = (speed[:-1] == 0) | (np.abs(np.diff(speed)) <= MAX_STEADY_CHANGE * poll_s)
     polls = np.where(stood & (waits <= MAX_HOLD_S), np.round(waits / poll_s).clip(1), 1)
     counts = np.append(polls, 1).astype(np.intp)
-    since = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    steps = np.repeat(np.append(waits, 0) / counts, counts)
-    return np.repeat(time_s, counts) + since * steps, np.repeat(speed, counts)
+    change, since = expanded(counts)
+    return time_s[change] + since * (np.append(waits, 0) / counts)[change], speed[change]

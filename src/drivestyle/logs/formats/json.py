@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any
@@ -27,7 +28,7 @@ NO_FIXES = ("waypoint", "transition", "lwt", "beacon", "card", "cmd", "status", 
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     """The table of a JSON or JSON Lines file."""
-    text = text.removeprefix(b"\xef\xbb\xbf").strip()
+    text = text.removeprefix(BOM_UTF8).strip()
     with damage_explained(ValueError, RecursionError):
         if not TWO_LINES.match(text):
             return _tables(json.loads(text))

@@ -15,7 +15,6 @@ from drivestyle.logs.raw_table import RawTable, Stream, merged, with_unit
 from drivestyle.logs.vocabulary import meaning
 from drivestyle.tables.limits import MAX_BYTES
 from drivestyle.tables.text import damage_explained
-from drivestyle.tables.words import squash
 
 FRAME = "CAN_DataFrame"
 LISTS = (b"##DG", b"##CG", b"##CN", b"##DL", b"##FH", b"##AT", b"##EV", b"##SR", b"##LD")
@@ -102,7 +101,6 @@ def _joined(parts: list[Frames]) -> Frames:
 
 def _channels(file: Any, group: int, options: ReadOptions) -> Iterator[Stream]:
     """A group's numeric channels. Those that will not be used are named, and left empty."""
-    chosen = {squash(name) for name in options.columns.values()}
     for number, channel in enumerate(file.groups[group].channels):
         if number == file.masters_db.get(group):
             continue
@@ -111,9 +109,7 @@ def _channels(file: Any, group: int, options: ReadOptions) -> Iterator[Stream]:
         unit = channel.unit or getattr(channel.conversion, "unit", "")
         spelt = [with_unit(text, unit) for text in (name, name.rpartition(".")[2])]
         header = next(filter(meaning, spelt if unit else ()), spelt[0])
-        if not (
-            options.other_signals or meaning(header) or {squash(name), squash(header)} & chosen
-        ):
+        if not (options.other_signals or meaning(header) or options.names(name, header)):
             yield Stream(np.empty(0), {header: np.empty(0)})
             continue
         (signal,) = file.select(

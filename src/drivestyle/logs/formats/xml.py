@@ -1,5 +1,6 @@
 """XML logs: GPX, KML, TCX, LapTimer and SUMO's floating car data. No entity is ever expanded."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -25,7 +26,7 @@ Rows = list[tuple[str | None, ...]]
 
 def read(text: bytes, options: ReadOptions) -> list[RawTable]:
     """The table of an XML log in UTF-8, by its root element."""
-    text = text.removeprefix(b"\xef\xbb\xbf").lstrip()
+    text = text.removeprefix(BOM_UTF8).lstrip()
     if text.startswith(b"<?xml"):
         # The declaration may name the encoding that the text had on disk.
         text = text[text.find(b"?>") + 2 :]

@@ -14,7 +14,7 @@ from drivestyle.files import Address, Place, scratch_folder
 from drivestyle.fingerprint import code_digest
 from drivestyle.roads.maps.network import Network
 from drivestyle.roads.maps.tags import CLASSES, VEHICLE_KEYS
-from drivestyle.trip import Floats, Trip
+from drivestyle.trip import Trip
 
 MAX_BYTES = 1_000_000_000
 FORMATS = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
@@ -76,8 +76,8 @@ class RoadMap:
             signals["speed_limit_mps"] = np.where(np.isnan(logged), limit, logged)
             signals["map_limit_mps"] = np.where(np.isnan(logged), limit, np.nan)
         record.used["map"] = (
-            f"{_share(trip, classes):.0%} of the distance is on its roads, "
-            f"and {_share(trip, limit):.0%} has a limit"
+            f"{trip.distance_share(matched):.0%} of the distance is on its roads, "
+            f"and {trip.distance_share(np.isfinite(limit)):.0%} has a limit"
         )
         return replace(trip, signals=signals, provenance=record)
 
@@ -89,12 +89,6 @@ def class_shares(trip: Trip) -> dict[str, float]:
     speed, known = np.nan_to_num(trip.speed_mps), np.isfinite(classes)
     shares = np.bincount(classes[known].astype(int), speed[known]) / (speed.sum() + 1e-9)
     return {CLASSES[at]: float(shares[at]) for at in np.argsort(-shares) if shares[at] > 0}
-
-
-def _share(trip: Trip, values: Floats) -> float:
-    return float(
-        np.nansum(trip.speed_mps[np.isfinite(values)]) / (np.nansum(trip.speed_mps) + 1e-9)
-    )
 
 
 @lru_cache(maxsize=2)

@@ -9,7 +9,8 @@ import numpy as np
 import osmium
 
 from drivestyle.errors import InputError
-from drivestyle.roads.grid import along, cell_keys, expanded
+from drivestyle.filters import expanded
+from drivestyle.roads.grid import along, cell_keys
 from drivestyle.roads.maps.network import CELL_M, Network, in_degrees
 from drivestyle.roads.maps.tags import (
     CLASSES,

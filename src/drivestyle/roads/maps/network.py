@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from drivestyle.roads.grid import Keys, Points, expanded
+from drivestyle.filters import expanded
+from drivestyle.roads.grid import Keys, Points
 from drivestyle.trip import Indices
 
 CELL_M = 60.0

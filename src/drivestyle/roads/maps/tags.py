@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
+from drivestyle.trip import KM_PER_MILE
+
 Tags = Mapping[str, str]
 
 CLASSES = (
@@ -21,7 +23,6 @@ ZONE_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed")
 """Not ``zone:traffic``, which says that a road is in town whether or not a sign allows more."""
 KEY_STARTS = ("highway", "oneway", "junction", "lanes", "motorroad", "maxspeed", *ZONE_KEYS)
 """No tag is read whose key starts otherwise."""
-KMH_PER_MPH = 1.609344
 MIN_LIMIT_KMH, MAX_LIMIT_KMH = 5, 160
 MAX_SIGN_MPH = 75
 _NUMBER = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(mph|km/h|kmh|kph)?")
@@ -85,7 +86,7 @@ def _one(text: str, tags: Tags, mph_signs: bool) -> float:
         return _of_zone(text, tags)
     value = float(number[1])
     if number[2] == "mph":
-        return value * KMH_PER_MPH
+        return value * KM_PER_MILE
     doubtful = mph_signs and not number[2] and value % 5 == 0 and value <= MAX_SIGN_MPH
     return math.inf if doubtful else value
 
@@ -95,7 +96,7 @@ def _of_zone(text: str, tags: Tags) -> float:
         return math.inf
     country, number, kind = zone.groups()
     if number:
-        return float(number) * (KMH_PER_MPH if country in ("GB", "UK", "US") else 1)
+        return float(number) * (KM_PER_MILE if country in ("GB", "UK", "US") else 1)
     # On fast roads and wide ones most countries allow more than in the area around them.
     fast = tags["highway"].startswith(("motorway", "trunk")) or tags.get("motorroad") == "yes"
     wide = not all(directions(tags)) or tags.get("lanes", "2") not in ("1", "2", "3")

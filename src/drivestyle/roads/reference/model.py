@@ -121,7 +121,7 @@ class FleetReference:
                 signals[f"{m}_factor"] = signals.get(f"{m}_factor", 1) * np.nan_to_num(at[m], nan=1)
             signals |= {f"{hard}_share": np.nan_to_num(at[hard]) for hard in HARD_KINDS}
             signals |= {f"{hard}_place": at[f"{hard}_place"] for hard in HARD_KINDS}
-            share = np.nansum(trip.speed_mps[rows >= 0]) / (np.nansum(trip.speed_mps) + 1e-9)
+            share = trip.distance_share(rows >= 0)
             record.used["reference"] += f"; by place on {share:.0%} of the distance"
         return replace(
             trip, signals=trip.signals | signals, provenance=record, reference=self.digest

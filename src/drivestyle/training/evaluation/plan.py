@@ -58,13 +58,16 @@ class Plan:
         examples = replace(examples, style=code, styles=tuple(styles[testable].tolist()))
         return cls(examples, groups, unit, notes)
 
+    def folds(self, rng: np.random.Generator) -> Indices:
+        """The fold in which each window is held out, or -1 if its group has no label."""
+        return assign_folds(self.examples, self.groups, MAX_FOLDS, rng)
+
     def splits(self, rng: np.random.Generator) -> list[tuple[Examples, Flags]]:
         """Training examples that have every style, and the labelled windows held out from them."""
-        examples = self.examples
-        count = min(MAX_FOLDS, len(np.unique(self.groups[examples.labelled])))
-        folds = assign_folds(examples, self.groups, count, rng)
+        examples, folds = self.examples, self.folds(rng)
         splits = [
-            (examples.take(folds != k), (folds == k) & examples.labelled) for k in range(count)
+            (examples.take(folds != k), (folds == k) & examples.labelled)
+            for k in range(folds.max() + 1)
         ]
         return [(train, held) for train, held in splits if train.rows_per_style().all()]
 

@@ -8,6 +8,7 @@ import io
 import os
 import re
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -151,7 +152,7 @@ def content_of(path: Path) -> bytes:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    return content if content.removeprefix(b"\xef\xbb\xbf").strip() else b""
+    return content if content.removeprefix(BOM_UTF8).strip() else b""
 
 
 def is_packed(path: Path) -> bool:

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from drivestyle.logs.clean.extra_columns import MIN_COUNTS, header_words, kind_by_name
+from drivestyle.logs.clean.extra_columns import header_words, kind_by_name, only_rises
 from drivestyle.logs.vocabulary import meaning
-from drivestyle.trip import Indices
+from drivestyle.trip import Floats, Indices
 
 MAX_CATEGORIES = 30
 ALIKE_SHARE = 0.99
@@ -31,12 +31,16 @@ def why_no_feature(values: pl.Series, y: Indices, groups: Indices) -> str | None
         return f"it is text with {distinct:,} values, as an identifier is" if many else None
     numbers, order = values.to_numpy(), np.argsort(groups, kind="stable")
     steps = np.diff(numbers[order])[np.diff(groups[order]) == 0]
-    changes = np.count_nonzero(steps)
-    if changes >= MIN_COUNTS and min((steps < 0).sum(), (steps > 0).sum()) <= 0.01 * changes:
+    if moves_one_way(steps):
         return "it only moves one way, as a clock or a counter does"
     if distinct == len(numbers) == np.ptp(numbers) + 1 and (numbers % 1 == 0).all():
         return "it numbers the rows"
     return None
+
+
+def moves_one_way(steps: Floats) -> bool:
+    """Whether a column with these steps tells the time, as a counter or the fuel left does."""
+    return only_rises(steps) or only_rises(-steps)
 
 
 def repeats_target(values: pl.Series, y: Indices) -> bool:

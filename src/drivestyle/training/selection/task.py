@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import UsageError
+from drivestyle.filters import expanded
 from drivestyle.trip import Indices
 
 FOLDS = 5
@@ -50,7 +51,7 @@ def blocks(groups: Indices, count: int) -> Indices:
     """Cut each group's rows, as they stand, into ``count`` runs of equal length."""
     sizes, order = np.bincount(groups), np.argsort(groups, kind="stable")
     place = np.empty(len(groups), dtype=np.intp)
-    place[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    place[order] = expanded(sizes)[1]
     return place * count // sizes[groups]
 
 

@@ -14,9 +14,9 @@ from drivestyle.training.evaluation.plan import Plan
 from drivestyle.training.feature_sets import BEHAVIOURS, STYLE, target_key
 from drivestyle.training.fit_behaviours import usable_for_behaviours
 from drivestyle.training.fit_styles import thinned, usable_features
-from drivestyle.training.folds import NOT_DRIVERS, assign_folds, behaviour_folds, behaviour_groups
-from drivestyle.training.selection.leaks import MIN_COUNTS, repeats_target
-from drivestyle.training.selection.task import EXCLUDED, FOLDS, MAX_ROWS, SelectionTask, named
+from drivestyle.training.folds import NOT_DRIVERS, behaviour_folds, behaviour_groups
+from drivestyle.training.selection.leaks import moves_one_way, repeats_target
+from drivestyle.training.selection.task import EXCLUDED, MAX_ROWS, SelectionTask, named
 from drivestyle.training.targets import Examples, Tagged, Targets
 from drivestyle.trip import MAX_FINE_STEP_S, Floats, Indices
 
@@ -95,8 +95,8 @@ def _giveaways(corpus: Corpus, rows: _Rows) -> dict[str, str]:
         swings = corpus.windows.group_by("trip").agg(swing=pl.max(high) - pl.min(low))["swing"]
         if not (swings > TINY).any():
             found[signal_of(low)] = "it is fixed in each trip, as an identifier or a label is"
-        elif _only_falls(corpus, f"{signal}:mean"):
-            found[signal_of(low)] = "it only falls, as a countdown does"
+        elif moves_one_way(_steps(corpus, f"{signal}:mean")):
+            found[signal_of(low)] = "it only moves one way, as a counter or a countdown does"
         elif {low, high} <= rows.features.keys():
             steady = rows.features[high] - rows.features[low] < TINY
             values = pl.Series(rows.features[low][steady]).round(6)
@@ -106,17 +106,14 @@ def _giveaways(corpus: Corpus, rows: _Rows) -> dict[str, str]:
     return found
 
 
-def _only_falls(corpus: Corpus, feature: str) -> bool:
-    """Such a column, like the fuel left, tells the time. The reader drops those that only rise."""
+def _steps(corpus: Corpus, feature: str) -> Floats:
     steps = corpus.windows.select(pl.col(feature).diff().over("trip")).to_series()
-    falls, rises = int((steps < -TINY).sum()), int((steps > TINY).sum())
-    return falls >= MIN_COUNTS and rises <= 0.01 * falls
+    return steps.filter(steps.abs() > TINY).to_numpy()
 
 
 def _style_rows(examples: Examples, names: Sequence[str]) -> _Rows:
     plan = Plan.of(examples.only(usable_features(examples, names)))
-    count = min(FOLDS, len(np.unique(plan.groups[plan.examples.labelled])))
-    folds = assign_folds(plan.examples, plan.groups, count, np.random.default_rng(0))
+    folds = plan.folds(np.random.default_rng(0))
     kept = thinned(plan.examples, MAX_ROWS, 0)
     rows = plan.examples.take(kept)
     return _Rows(rows.features, rows.style, plan.groups[kept], folds[kept], plan.unit, plan.notes)
