@@ -56,6 +56,8 @@ def test_a_month_comes_from_the_cache_and_is_compared_with_the_last(
     changes = pl.read_csv(out / "changes.csv")
     assert changes.columns[:4] == ["driver", "change", "change_low", "change_high"]
     assert changes["driver"].to_list() == ["Ana", "Zoe", "(programme)"]
+    shown = changes.select("change", "change_low", "change_high", "score_after").drop_nulls()
+    assert all(float(f"{points:.1f}") == points for row in shown.rows() for points in row)
     ana = whole.trips.filter(driver="Ana")["score"]
     assert changes["score_before"][0] == pytest.approx(ana[0], abs=0.1)
     assert changes["score_after"][0] == pytest.approx(ana[2:].mean(), abs=0.2)

@@ -53,7 +53,7 @@ def show_scores(table: "pl.DataFrame") -> None:
 
 def show_actions(result: "Analysis") -> None:
     """Print whom to coach, who changed, and what coaching did."""
-    ranking, lines = result.ranking.sort("score_low", descending=True, maintain_order=True), []
+    ranking, lines = result.ranking.sort("score", descending=True, maintain_order=True), []
     for title, rows in (
         ("To coach", ranking.filter("coach")),
         ("Improved", ranking.filter(trend="improved")),

@@ -139,7 +139,8 @@ def coaching_changes(
         note = "the change of the one driver who was coached"
     rows.append({"driver": PROGRAMME, "note": note if each else "nobody can be compared"} | whole)
     return pl.DataFrame(rows, CHANGES).with_columns(
-        pl.col(pl.Float64).round(2) + 0.0,
+        pl.col("^hours_.*$").round(2),
+        pl.col("^(change|score)(_.*)?$").round(1) + 0.0,  # As they are shown, so only once.
         verdict=direction(pl.col("change_low"), pl.col("change_high")),
     )
 

@@ -21,9 +21,9 @@ function drawCoach({ranking}) {
     : highest ? `Nobody stands out beyond doubt. The highest score is ${fixed(highest.score, 1)} (${range(highest)}), for ${highest.driver}; 50 is ordinary.`
     : NAMED ? "No driver has a score here." : NO_NAMES;
   byId("coach-list").replaceChildren(rows.length ? list("coach", [
-    nameColumn(rows, {typed: true}), {...scoreColumn(rows), key: "score_low"},
+    nameColumn(rows, {typed: true}), scoreColumn(rows),
     {title: "On what", className: "why advice", cell: row => block(make("b", {}, row.advice), small(row.why))},
-  ], rows, {size: 5, sort: "-score_low", pick: showDriver, whole: true, cards: true}) : "");
+  ], rows, {size: 5, sort: "-score", pick: showDriver, whole: true, cards: true}) : "");
 }
 
 function drawChanged({period, ranking}) {
