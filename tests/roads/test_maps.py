@@ -141,6 +141,15 @@ def test_watch_and_features_get_the_limit_and_the_engine_prints_nothing(extract,
     assert capfd.readouterr().out == ""
 
 
+def test_what_the_program_prints_during_a_match_is_not_lost(extract, capfd, monkeypatch):
+    import fastmm
+
+    network = fastmm.Network
+    monkeypatch.setattr(fastmm, "Network", lambda: os.write(1, b"[mine] kept\n") and network())
+    analyze(drive(TOWN + LENGTH, 72), map=extract, report=False)
+    assert capfd.readouterr().out == "[mine] kept\n"
+
+
 def test_workers_share_the_prepared_map_and_a_new_map_is_noticed(tmp_path, command):
     for name in "ab":
         drive(TOWN + LENGTH, 72 + (name == "b")).write_csv(tmp_path / f"{name}.csv")
@@ -169,7 +178,9 @@ def test_the_cache_is_used_and_mended(extract, monkeypatch):
     maps.network_of.cache_clear()
     (damaged,) = maps.Path(cache).glob(f"*/maps/{road_map.digest[:24]}*/first.npy")
     damaged.unlink()
+    (outdated := damaged.parent.with_name(f"{road_map.digest[:24]}-older")).mkdir()
     assert (len(load(road_map).first), reads) == (count, [1])
+    assert not outdated.exists()
 
 
 def test_a_bad_map_is_refused_with_its_cause(extract, tmp_path, command, monkeypatch):

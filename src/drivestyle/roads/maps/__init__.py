@@ -98,14 +98,16 @@ def network_of(road_map: RoadMap) -> Network:
     from platformdirs import user_cache_path
 
     cache = user_cache_path("drivestyle") / "maps"
-    folder = cache / f"{road_map.digest[:24]}-{code_digest(Path(__file__).parents[1])}"
+    name = road_map.digest[:24]
+    folder = cache / f"{name}-{code_digest(Path(__file__).parents[1])}"
     try:
         cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
+        with FileLock(cache / f"{name}.lock"):
             try:
                 return Network.load(folder)
             except (OSError, ValueError, EOFError):
-                shutil.rmtree(folder, ignore_errors=True)
+                for copy in cache.glob(f"{name}-*/"):  # Damaged, or prepared by other code.
+                    shutil.rmtree(copy, ignore_errors=True)
             with scratch_folder(cache) as scratch:
                 (draft := scratch / "network").mkdir()
                 _read(road_map, scratch).save(draft)

@@ -1,10 +1,11 @@
 """The matching engine, FastMM (Yang and Gidófalvi's hidden Markov model), behind one call."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 import fastmm
@@ -15,6 +16,7 @@ MAX_CANDIDATES = 10
 MAX_REVERSE_M = 15.0
 """Noise may put a fix so far behind the one before it, with no U-turn."""
 _ONE_AT_A_TIME = threading.Lock()
+_LOG_LINE = re.compile(rb"\[[\d :.-]{23}\] \[.+?\] \[\w+\.\w+:\d+\] .*\n")
 
 Shape = list[tuple[float, float]]
 Edge = tuple[int, int, int, Shape]
@@ -37,7 +39,7 @@ class Run(NamedTuple):
 
 def match(edges: list[Edge], fixes: Shape, max_route_m: float) -> list[Run]:
     """The likeliest path through the edges, broken where no road is near or none connects."""
-    with _ONE_AT_A_TIME, _silenced(), TemporaryDirectory() as tables:
+    with _ONE_AT_A_TIME, _without_log(), TemporaryDirectory() as tables:
         network = fastmm.Network()
         for edge in (*edges, _FAR_AWAY):
             network.add_edge(*edge)
@@ -63,13 +65,16 @@ def _run(hops: list[fastmm.MatchSegment]) -> Run:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """The engine logs to standard output, where ``watch`` writes JSON. It has no switch."""
-    kept, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 1)
-        yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
-        os.close(nowhere)
+def _without_log() -> Iterator[None]:
+    """The engine logs to standard output, where ``watch`` writes JSON. It has no switch.
+
+    What other threads print meanwhile is passed on afterwards.
+    """
+    with TemporaryFile() as held, os.fdopen(os.dup(1), "wb") as output:
+        try:
+            os.dup2(held.fileno(), 1)
+            yield
+        finally:
+            os.dup2(output.fileno(), 1)
+            held.seek(0)
+            output.write(_LOG_LINE.sub(b"", held.read()))
