@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from drivestyle.files import staged
+from drivestyle.fingerprint import code_digest
 from drivestyle.learn.comparison._protocol import Protocol, Task, prepare
 from drivestyle.learn.metrics import METRICS, all_metrics, label_scores
 
@@ -53,7 +53,7 @@ def run_folds(
     protocol : Protocol
     store : Path, optional
         A folder that keeps each result as its fit ends, under a hash of the rows, scaling, learner
-        settings and package version. A result that is found there is not computed again.
+        settings and learners' code. A result that is found there is not computed again.
     n_jobs : int, optional
         How many fits to run at once.
     progress : callable, optional
@@ -89,10 +89,10 @@ def run_folds(
 def _jobs(
     tasks: Sequence[Task], learners: Mapping[str, Any], protocol: Protocol, store: Path | None
 ) -> Iterator[_Job]:
-    release = version("drivestyle")
+    code = code_digest(Path(__file__).parents[1])
     for task in tasks:
         scaling = protocol.scaling(task)
-        content = f"{release} {scaling} {task.digest()}"
+        content = f"{code} {scaling} {task.digest()}"
         for repeat in range(protocol.repeats):
             splits = protocol.splits(task, repeat)
             for name, learner in learners.items():
