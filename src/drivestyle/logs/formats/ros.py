@@ -343,11 +343,8 @@ class _Chooser:
             for one in fields:
                 parts = [_numbers(cells[path]) for path in one.paths]
                 values = np.hypot.reduce(parts) if len(parts) > 1 else parts[0]
-                if one.signal == "speed":
-                    # ROS gives a vehicle that reverses a negative speed. In a type of the user's
-                    # own, a whole number such as -1 may be a code for no reading instead.
-                    may_be_code = (values == np.round(values)) & (not _known(topic))
-                    values = np.where(may_be_code, values, np.abs(values))
+                # ROS's own types have no codes, so even a steady negative speed is reversing.
+                values = np.abs(values) if one.signal == "speed" and _known(topic) else values
                 if FIX_STATUS in cells and _group(one.signal) in ("speed", "position"):
                     values = np.where(_numbers(cells[FIX_STATUS]) < 0, np.nan, values)
                 reading.channels[one.header] = np.where(np.isfinite(values), values, np.nan)
