@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from drivestyle import analyze, load_model, train, window_table
+from drivestyle import Watcher, analyze, build_reference, load_model, train, window_table
 from drivestyle.export.scorer import Scorer
 from drivestyle.features.events import Thresholds
 from tests.drives import drive, stop_and_go
@@ -17,9 +17,11 @@ def logs(fleet):
     return fleet[0].with_columns(vehicle=pl.col("driver").str.replace("d", "v"))
 
 
-def scores(logs, model, roster=None):
+def scores(logs, model, roster=None, **options):
     some = logs.filter(pl.col("driver") < "d3")
-    return analyze(some, model=model, roster=roster, report=False).trips["score"].to_list()
+    return (
+        analyze(some, model=model, roster=roster, report=False, **options).trips["score"].to_list()
+    )
 
 
 @pytest.mark.parametrize("roster", [None, ROSTER], ids=["untyped", "trucks"])
@@ -31,6 +33,25 @@ def test_the_training_logs_score_alike_with_and_without_a_roster(logs, fleet, ro
     samples = {"speed_mps": speed, "step_s": np.full(241, np.nan)}
     exported = [Scorer(model, Thresholds(), k, 120).verdict(samples) for k in (None, "truck")]
     assert exported[0]["score"] == exported[1]["score"]
+
+
+@pytest.mark.parametrize(
+    ("built_with", "trained_with"),
+    [(None, None), (ROSTER, None), (ROSTER, ROSTER)],
+    ids=["untyped", "typed reference", "trucks"],
+)
+def test_so_they_do_against_a_fleets_reference(logs, fleet, built_with, trained_with):
+    reference = build_reference(logs, roster=built_with)
+    model = train(logs, fleet[1], roster=trained_with, reference=reference)
+    with_roster, without = (scores(logs, model, r, reference=reference) for r in (ROSTER, None))
+    assert with_roster == without
+
+    def live(kind):
+        watcher = Watcher(model, reference=reference, vehicle_type=kind)
+        verdicts = [v for row in logs.head(130).to_dicts() for v in watcher.feed(row)]
+        return [verdict.score for verdict in verdicts if verdict.score]
+
+    assert live("truck") == live(None) != []
 
 
 def test_a_type_in_the_log_itself_always_counts(logs, fleet):

@@ -28,6 +28,7 @@ from drivestyle.fleet.settings import AnalysisSettings
 from drivestyle.fleet.verdict import verdict_columns
 from drivestyle.fleet.windows import packed_windows
 from drivestyle.report.sketch import sketch_trip
+from drivestyle.roads import Roads
 from drivestyle.style.builtin import MOTION_CAUSES, Scores
 from drivestyle.style.builtin.settings import SETTINGS as SCORER
 from drivestyle.style.judging import Judged, judge_trip
@@ -125,9 +126,10 @@ def _assess(
     whole: Trip, turn: Turn, end_s: float, attribution: str, settings: AnalysisSettings
 ) -> Assessment:
     trip = turn_of(whole, turn, end_s)
-    trip = settings.roads(trip, settings.reference) if settings.roads else trip
+    roads = settings.roads or Roads()
+    trip, for_model = roads.for_judging(trip, settings.model, settings.reference)
     thresholds = settings.thresholds.for_type(trip.vehicle_type)
-    judged = judge_trip(trip, settings.model, thresholds, settings.reference)
+    judged = judge_trip(trip, settings.model, thresholds, settings.reference, for_model)
     judgement, scored, shown, codes = judged.judgement, judged.scored, judged.shown, judged.styles
     tags = {
         name.removeprefix(TAG_SCORE): np.heaviside(scores, 0)

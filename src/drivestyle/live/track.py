@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from drivestyle.live.verdict import LiveEvent, Verdict, findings
 from drivestyle.logs.clean.timeline import JITTER_S, MIN_READINGS
 from drivestyle.logs.clean.trips import later_name
 from drivestyle.logs.options import ReadOptions
+from drivestyle.roads import Roads
 from drivestyle.style.judging import judge_trip
 from drivestyle.style.model import StyleModel
 from drivestyle.trip import Trip
@@ -122,9 +123,10 @@ class Track:
 
     def _judge(self, offset_s: float, trip: Trip, *, final: bool) -> list[Verdict]:
         trip = replace(trip, vehicle_type=self._settings.vehicle_type or trip.vehicle_type)
-        trip = roads(trip) if (roads := self._settings.options.roads) else trip
+        roads = cast(Roads, self._settings.options.roads or Roads())
+        trip, for_model = roads.for_judging(trip, self._settings.model)
         thresholds = self._settings.thresholds.for_type(trip.vehicle_type)
-        judged = judge_trip(trip, self._settings.model, thresholds)
+        judged = judge_trip(trip, self._settings.model, thresholds, for_model=for_model)
         windows, now_s = judged.windows, self._buffer.end_s
         moving_s = float(windows.moving.sum() * WINDOW_S)
         if not self._buffer.reader.hold_units(trip, moving_s) and not final:

@@ -9,6 +9,7 @@ import numpy as np
 from drivestyle.features.events import Event
 from drivestyle.files import Place
 from drivestyle.style.builtin.reference import Reference
+from drivestyle.style.model import StyleModel, as_in_training
 from drivestyle.trip import Trip
 
 # A run with neither file does not pay for importing these.
@@ -29,8 +30,22 @@ class Roads:
     reference_name: str | None = None
 
     def __call__(self, trip: Trip, built_in: Reference | None = None) -> Trip:
+        return self.for_judging(trip, None, built_in)[0]
+
+    def for_judging(
+        self, trip: Trip, model: StyleModel | None, built_in: Reference | None = None
+    ) -> tuple[Trip, Trip | None]:
+        """The trip and, if a model takes it for another type of vehicle, the trip as of that type.
+
+        A reference has other factors for each type.
+        """
         trip = self.map.annotate(trip) if self.map else trip
-        return self.reference.annotate(trip, built_in) if self.reference else trip
+        if not self.reference:
+            return trip, None
+        known, seen = self.reference.annotate(trip, built_in), model and as_in_training(model, trip)
+        if seen and seen.vehicle_type != trip.vehicle_type:
+            return known, self.reference.annotate(seen, built_in)
+        return known, None
 
     def of_trip(self, trip: Trip) -> dict[str, str | None]:
         """The columns of a trip that has been through here."""

@@ -93,11 +93,16 @@ def overall_score(sums: Mapping[str, Floats], *, stand_in: bool) -> float:
 
 
 def judge_trip(
-    trip: Trip, model: StyleModel | None, thresholds: Thresholds, reference: Reference | None = None
+    trip: Trip,
+    model: StyleModel | None,
+    thresholds: Thresholds,
+    reference: Reference | None = None,
+    for_model: Trip | None = None,
 ) -> Judged:
     """Judge a trip with a model, or with the built-in scorer.
 
     A trip that is only too short for a style keeps its scores, which count toward its driver.
+    ``for_model`` is the trip as the model must see it, if that differs.
     """
     trip = trip.with_legacy_axes() if model and model.legacy_axes else trip
     windows = Windows.of(trip)
@@ -118,7 +123,7 @@ def judge_trip(
     if model and (
         usable or (phone and model.tags_phones and not obstacle_to_models(trip, windows, None))
     ):
-        judgement = model.judge(trip, windows, score, thresholds)
+        judgement = model.judge(for_model or trip, windows, score, thresholds)
 
     aside = [kind for kind, flags in trip.set_aside.items() if flags.any()]
     aside += [SetAside.HANDLING] * bool(phone and handling_s(trip))
