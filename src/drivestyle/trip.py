@@ -169,7 +169,7 @@ class Trip:
         They also give ``sensed_z_mps2``; ``sensed_gravity_out``, which is 1 if the logger took
         gravity out; and, with a gyroscope, ``sensed_yaw_radps``.
         Where they gave ``lateral_mps2``, ``route_lateral_mps2`` is what it is without them.
-        The ``legacy_`` signals are for :meth:`with_legacy_axes`.
+        The ``legacy_`` signals are for models of formats 1 and 2.
     provenance : Provenance
     others : dict of ndarray
         Every other measured column by its header, in its logged unit, if they were asked for.
@@ -191,7 +191,7 @@ class Trip:
         Where a log's dates can be spelt in several orders, such as ``dmy`` and ``mdy``: the start
         under each order that this log alone leaves likely.
     legacy_axes : bool
-        Whether this is the result of :meth:`with_legacy_axes`.
+        Whether the ``legacy_`` signals have taken the place of the accelerations.
     reference : str or None
         The digest of a fleet's own reference, if the score is to heed the signals that it added.
     speed_from_positions : bool
@@ -226,7 +226,10 @@ class Trip:
     legacy_axes: bool = False
 
     def with_legacy_axes(self) -> "Trip":
-        """The trip with the accelerations that models of formats 1 and 2 were trained on."""
+        """The trip with the accelerations that models of formats 1 and 2 were trained on.
+
+        :meta private:
+        """
         signals = dict(self.signals)
         for name in "acceleration_mps2", "lateral_mps2":
             if (values := signals.pop(f"legacy_{name}", None)) is not None:
@@ -257,7 +260,10 @@ class Trip:
 
     @property
     def possible_starts_s(self) -> dict[str, float]:
-        """``possible_starts`` in seconds from 1970."""
+        """``possible_starts`` in seconds from 1970.
+
+        :meta private:
+        """
         return {order: unix_s(start) for order, start in self.possible_starts.items()}
 
     @property
@@ -288,6 +294,8 @@ class Trip:
 
         Third differences a second apart multiply the noise's variance by 20, and first differences
         by 2. Taking the one from the other cancels the driving, even on a race track.
+
+        :meta private:
         """
         speed = self.speed_mps[:: self.rate_hz]
         third = np.abs(np.diff(speed, 3))

@@ -1,7 +1,6 @@
 """The main job: many logs in, tables and pages out."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +16,7 @@ from drivestyle.fleet.collecting import Collector
 from drivestyle.fleet.options import TableOptions, read_day, read_prices
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.settings import AnalysisSettings, read_zone
-from drivestyle.logs import Logs, Progress, ReadOptions, find_sources
+from drivestyle.logs import Logs, Progress, ReadOptions, find_sources, warn_of_unread
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.model import StyleModel, load_model
 from drivestyle.workers import Workers
@@ -169,6 +168,5 @@ def analyze(
     else:
         with analysis_in(os.fspath(out), logs, options, settings, workers) as result:
             result = replace(result, store=result.store.private_copy())
-    for label, cause in result.failed.items():
-        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    warn_of_unread({}, result.failed)
     return result

@@ -68,8 +68,7 @@ class AnalysisSettings:
     @property
     def ordered(self) -> bool:
         """Whether a model's styles run from gentlest to most aggressive."""
-        classifiers = self.model.classifiers if self.model else ()
-        return bool(classifiers) and classifiers[0].to_score is not None
+        return self.model is not None and self.model.ordered
 
     @property
     def tags(self) -> tuple[str, ...]:

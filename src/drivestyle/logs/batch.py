@@ -20,6 +20,7 @@ Work = Callable[[Trip], Any]
 Outcome = tuple[str, Any]
 """A trip's name with its result, or the name of what gave none with a ``LogError``."""
 MAX_TRIPS_AT_ONCE = 50
+KEPT_BYTES = 16_000_000
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
@@ -27,6 +28,9 @@ Progress = Callable[[int, int], None]
 
 def read_ahead(sources: Sequence[Source], options: ReadOptions) -> Iterator[Source]:
     """Each source in turn, with the work done that is cheaper for several at once."""
+    # glibc returns freed memory to the system, at a page fault for each 4 kB that the next trip
+    # takes back, until it has seen a larger block freed. This one is never touched.
+    bytes(KEPT_BYTES)
     return opened_together(downloaded(sources), options)
 
 

@@ -27,6 +27,7 @@ def plain(text: str) -> str:
     return _NOT_WORDS.sub("", unicodedata.normalize("NFD", squash(text)))
 
 
-def words_of(header: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def words_of(header: str) -> tuple[str, ...]:
     """A header's words in lower case, however they are joined."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from drivestyle.errors import LogError
 from drivestyle.filters import runs, within
-from drivestyle.logs.columns.clock import Clock
+from drivestyle.logs.columns.clock import Clock, usual_step
 from drivestyle.logs.limits import MAX_TRIPS
 from drivestyle.tables.dates import DAY_S
 from drivestyle.trip import Floats, Indices, Provenance
@@ -156,11 +156,6 @@ def _unwrapped(time: Floats, speed: Floats, clock: Clock, record: Provenance) ->
     return time + np.cumsum(found.period + found.noon + found.hour)
 
 
-def _usual_step(time: Floats) -> float:
-    steps = np.diff(time)
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-
-
 def _is_shuffled(time: Floats) -> bool:
     return bool((np.diff(time) < 0).sum() > max(3, 0.1 * len(time)))
 
@@ -169,7 +164,7 @@ def _strays(time: Floats) -> np.ndarray:
     """Single rows whose neighbours agree with each other and not with them."""
     stray = np.zeros(len(time), dtype=bool)
     if not _is_shuffled(time):
-        near = max(JITTER_S, 3 * _usual_step(time))
+        near = max(JITTER_S, 3 * usual_step(np.diff(time)))
         stray[1:-1] = (np.abs(time[2:] - time[:-2]) <= near) & (
             np.abs(time[1:-1] - time[:-2]) > 2 * near
         )
@@ -181,7 +176,7 @@ def _chained(time: Floats, speed: Floats, record: Provenance) -> tuple[Floats, F
 
     Blocks that are only out of order, or that repeat earlier rows, are left for sorting.
     """
-    step = _usual_step(time)
+    step = usual_step(np.diff(time))
     falls = -np.diff(time)
     to_zero = (time[1:] <= 2 * step) & (falls > 10 * step)
     drops = np.flatnonzero((falls > max(JITTER_S, 3 * step)) | to_zero) + 1

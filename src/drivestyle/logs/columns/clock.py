@@ -332,8 +332,12 @@ def _from_numbers(numbers: Floats, column: Column, speed: Floats | None) -> Cloc
 
 
 def _step(known: Floats) -> float:
-    steps = np.abs(np.diff(known[:SAMPLE_ROWS]))
-    return float(np.median(steps[steps > 0])) if steps.any() else 1
+    return usual_step(np.abs(np.diff(known[:SAMPLE_ROWS])))
+
+
+def usual_step(steps: Floats, otherwise: float = 1.0) -> float:
+    """The median of the steps by which a clock moves on, if it ever does."""
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else otherwise
 
 
 def _is_uptime(seconds: Floats, speed: Floats | None) -> bool:
@@ -343,7 +347,7 @@ def _is_uptime(seconds: Floats, speed: Floats | None) -> bool:
     """
     rows = np.flatnonzero((seconds >= EPOCH_RANGE_S[0]) & (seconds <= EPOCH_RANGE_S[1]))[:5000]
     steps = np.abs(np.diff(seconds[rows]))
-    step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    step = usual_step(steps, otherwise=0)
     whole_minutes = abs(step - 60 * round(step / 60)) < 3
     if step > 3600 or step < 95 or whole_minutes or speed is None:
         return bool(step > 3600)
@@ -394,10 +398,9 @@ def _unit_from_driving(numbers: Floats, step: float, speed: Floats | None, colum
 def _peak_change(time_s: Floats, speed: Floats) -> float:
     """The 90th percentile of the changes of speed a second, each over a second at least."""
     known = np.flatnonzero(np.isfinite(time_s + speed) & (speed >= 0))[:SAMPLE_ROWS]
-    steps = np.diff(time_s[known])
-    if not (steps > 0).any():
+    if not (step := usual_step(np.diff(time_s[known]), otherwise=0)):
         return np.nan
-    rows = known[:: int(np.ceil(1 / np.median(steps[steps > 0])))]
+    rows = known[:: int(np.ceil(1 / step))]
     took, change = np.diff(time_s[rows]), np.diff(speed[rows])
     rates = np.abs(change[took > 0] / took[took > 0])
     return float(np.quantile(rates[rates > 0], 0.9)) if (rates > 0).sum() >= 2 else np.nan

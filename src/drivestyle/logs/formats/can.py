@@ -250,7 +250,7 @@ def _values(name: str, message: Any, data: Bytes, length: Indices) -> Floats:
             continue
         of_position = name.lower().endswith("itude") and "position" in flag.name.lower()
         if squash(flag.name) == squash(name) + "valid" or (
-            of_position and words_of(flag.name)[-1:] == ["valid"]
+            of_position and words_of(flag.name)[-1:] == ("valid",)
         ):
             values[_raw(flag, data, length) == 0] = np.nan
     return values
