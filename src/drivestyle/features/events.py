@@ -434,11 +434,11 @@ def _spells(above: Flags, limit: Floats) -> tuple[Indices, Indices]:
 
 
 def _with_extent(event: Event, speed: Floats, limit: Floats) -> Event:
-    worst = np.nanargmax(speed - limit)
+    worst = np.fmax(speed - limit, -np.inf).argmax()
     return event._replace(
         limit_kmh=round(float(limit[worst]) / KMH, 1),
         over_limit_kmh=round(float(speed[worst] - limit[worst]) / KMH, 1),
-        distance_km=round(float(np.nansum(speed)) / RATE_HZ / 1000, 3),
+        distance_km=round(float(speed[np.isfinite(speed)].sum()) / RATE_HZ / 1000, 3),
     )
 
 

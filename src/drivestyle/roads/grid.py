@@ -38,7 +38,7 @@ def cells_around(degrees: Points, size_m: float, reach: int) -> Keys:
 def moves_m(start: Points, end: Points) -> Points:
     """The metres east and north from each point to another one nearby."""
     move = end - start
-    east = ((move.real + 180) % 360 - 180) * np.cos(np.radians(start.imag))
+    east = (move.real - 360 * np.rint(move.real / 360)) * np.cos(np.radians(start.imag))
     return (east + 1j * move.imag) * METRES_PER_DEGREE
 
 

@@ -127,7 +127,8 @@ class Readings:
     @cached_property
     def steps_s(self) -> Floats:
         """The time that each change between readings really took."""
-        return np.maximum(self.time_s[1:] - self.time_s[:-1], self.refresh_s[1:])
+        steps = self.time_s[1:] - self.time_s[:-1]
+        return np.maximum(steps, self.refresh_s[1:], out=steps)
 
     def without_holds(self) -> "Readings":
         """Drop the rows that repeat a value until the sensor is next asked.
@@ -234,11 +235,8 @@ class Readings:
         time, values = self.time_s, self.values
         if not len(time):
             return np.full(len(grid_s), np.nan)
-        result = np.interp(grid_s, time, values)
-        if len(time) > 2 * len(grid_s) > 2:
-            tick = np.clip(np.rint(time / grid_s[1]).astype(int), 0, len(grid_s) - 1)
-            count = np.bincount(tick, minlength=len(grid_s))
-            np.divide(np.bincount(tick, values, len(grid_s)), count, out=result, where=count > 1)
+        fine = len(time) > 2 * len(grid_s) > 2
+        result = self._averaged(grid_s) if fine else np.interp(grid_s, time, values)
         cut = np.flatnonzero(self.gaps() if breaks is None else self.gaps() | breaks)
         if len(cut):
             starts = grid_s.searchsorted(time[cut], side="right")
@@ -247,3 +245,14 @@ class Readings:
         result[: grid_s.searchsorted(time[0] - reach_s)] = np.nan
         result[grid_s.searchsorted(time[-1] + reach_s, side="right") :] = np.nan
         return result
+
+    def _averaged(self, grid_s: Floats) -> Floats:
+        """The mean of the readings nearest to each tick; where there are not two, interpolated."""
+        ticks = self.time_s / grid_s[1]
+        starts = np.append(0, np.rint(ticks, out=ticks).searchsorted(np.arange(1.0, len(grid_s))))
+        count = np.diff(starts, append=len(self))
+        means, held, few = np.empty(len(grid_s)), count > 0, count < 2
+        means[held] = np.add.reduceat(self.values, starts[held]) / count[held]
+        if few.any():
+            means[few] = np.interp(grid_s[few], self.time_s, self.values)
+        return means

@@ -58,7 +58,8 @@ def _run(hops: list[fastmm.MatchSegment]) -> Run:
         start.trajectory_index, [hops[0].edges[0].edge_id], [0], [start.offset_from_start_of_edge]
     )
     for hop in hops:
-        run.path.extend([edge.edge_id for edge in hop.edges[1:]])
+        for edge in hop.edges[1:]:
+            run.path.append(edge.edge_id)
         run.places.append(len(run.path) - 1)
         run.offsets_m.append(hop.p1.offset_from_start_of_edge)
     return run
