@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from drivestyle import Watcher, analyze, build_reference, load_model, train, window_table
+from drivestyle.errors import UsageError
 from drivestyle.export.scorer import Scorer
 from drivestyle.features.events import Thresholds
 from tests.drives import drive, stop_and_go
@@ -84,3 +85,29 @@ def test_a_trip_through_a_change_of_shift_stays_whole_and_is_nobodys():
     table = window_table(logs, roster=roster)
     assert set(table.select("trip", "driver").rows()) == {("early", "Ann"), ("both", None)}
     assert len(table) == len(window_table(logs))
+
+
+def test_a_drivers_label_follows_local_shifts_over_logs_in_utc(command, tmp_path):
+    days = [f"2026-03-0{day}" for day in (2, 3, 4)]
+    habits = {"Ann": ("05:10", 0.6), "Bo": ("13:10", 2.2)}  # An hour behind Berlin.
+    logs = pl.concat(
+        drive(mps2, f"{day} {time}:00", 300, seed, vehicle="v1", trip=f"{name}{seed}")
+        for seed, day in enumerate(days)
+        for name, (time, mps2) in habits.items()
+    ).with_columns(pl.col("timestamp").dt.epoch("s"))
+    shifts = [("Ann", "06:00-14:00"), ("Bo", "14:00-22:00")]
+    rows = [("v1", day, *shift) for day in days for shift in shifts]
+    roster = pl.DataFrame(rows, ["vehicle", "date", "driver", "shift"], orient="row")
+    with pytest.raises(UsageError, match="--time-zone"):
+        window_table(logs, roster=roster)
+    table = window_table(logs, roster=roster, time_zone="Europe/Berlin")
+    assert (table["trip"].str.head(-1) == table["driver"]).all(ignore_nulls=False)
+
+    logs.write_csv(path := tmp_path / "logs.csv")
+    roster.write_csv(sheet := tmp_path / "roster.csv")
+    (labels := tmp_path / "labels.csv").write_text("driver,style\nAnn,cautious\nBo,aggressive\n")
+    words = "train", path, "--labels", labels, "--roster", sheet, "--out", tmp_path / "m"
+    assert "--time-zone" in command(*words).err
+    assert "--time-zone Europe/Berlin --out" in command(*words, "--time-zone", "Europe/Berlin").out
+    styles = analyze(logs, model=tmp_path / "m", report=False).trips.sort("trip")["style"]
+    assert styles.to_list() == ["cautious"] * 3 + ["aggressive"] * 3

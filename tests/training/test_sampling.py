@@ -65,7 +65,7 @@ def test_labels_mean_the_same_in_a_sample(logs, monkeypatch, command, tmp_path):
     with pytest.raises(InputError, match='no trip "d14-2"'):
         train(logs, pl.DataFrame({"trip": ["d14-2"], "style": ["normal"]}))
     LABELS.write_csv(labels := tmp_path / "labels.csv")
-    assert "were sampled" in command("train", logs, "--labels", labels, "--out", tmp_path / "m").out
+    assert "were sampled" in command("train", logs, "--labels", labels, "--out", tmp_path / "m").err
 
 
 @pytest.mark.parametrize("tags", [None, "rain"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from drivestyle.errors import UsageError
-from drivestyle.files import Place
+from drivestyle.files import Address, Place
 
 if TYPE_CHECKING:
     from drivestyle.logs import ReadOptions
@@ -61,6 +61,10 @@ RosterOption = Annotated[
         "--roster", metavar="FILE", help="A table of vehicle types, and who drove what when."
     ),
 ]
+TimeZoneOption = Annotated[
+    str | None,
+    typer.Option("--time-zone", metavar="ZONE", help="The local time, for logs that are in UTC."),
+]
 MapOption = Annotated[
     str | None,
     typer.Option("--map", metavar="FILE", help="Take speed limits from an OpenStreetMap extract."),
@@ -88,6 +92,15 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
             raise UsageError(f'{option} takes NAME=VALUE; got "{text}".')
         found[name.strip().lower().replace("-", "_")] = value.strip()
     return found
+
+
+def as_options(**given: Address | None) -> str:
+    """Options as they are typed, for a command to run next. An address loses any login.
+
+    >>> as_options(model="model.json", map=None, time_zone="Europe/Berlin")
+    '--model model.json --time-zone Europe/Berlin'
+    """
+    return " ".join(f"--{k.replace('_', '-')} {Place(v)}" for k, v in given.items() if v)
 
 
 def read_options(

@@ -1,7 +1,6 @@
 """``drivestyle analyze``."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,8 +15,10 @@ from drivestyle.cli._options import (
     OutFolder,
     RateOption,
     ReferenceOption,
+    RosterOption,
     SchedulerOption,
     ThresholdOption,
+    TimeZoneOption,
     UnitOption,
     pairs,
     read_options,
@@ -28,10 +29,7 @@ def run(
     logs: LogsArgument,
     out: OutFolder,
     model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")] = None,
-    roster: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A table of vehicle types, and who drove what when."),
-    ] = None,
+    roster: RosterOption = None,
     first_day: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="The first day or month to cover.")
     ] = None,
@@ -46,9 +44,7 @@ def run(
         list[str] | None,
         typer.Option(metavar="[FUEL=]PRICE", help="Of a litre or a kWh: 1.80, electric=0.30."),
     ] = None,
-    time_zone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The local time, for logs that are in UTC.")
-    ] = None,
+    time_zone: TimeZoneOption = None,
     miles: Annotated[bool, typer.Option("--miles", help="Show miles and mph.")] = False,
     workbook: Annotated[
         bool, typer.Option("--workbook", help="Also write the tables as results.xlsx.")

@@ -1,5 +1,6 @@
 """``drivestyle evaluate``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from drivestyle.cli._options import (
     ReferenceOption,
     RosterOption,
     SchedulerOption,
+    TimeZoneOption,
     UnitOption,
     read_options,
 )
@@ -49,6 +51,7 @@ def run(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the folds and draws.")] = 0,
     order: OrderOption = None,
     roster: RosterOption = None,
+    time_zone: TimeZoneOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     jobs: JobsOption = None,
@@ -63,6 +66,7 @@ def run(
     from drivestyle.cli._terminal import progress_bar, show_table, warn
     from drivestyle.errors import InputError
     from drivestyle.features.catalogue import PAPER
+    from drivestyle.training import read_for_labels
     from drivestyle.training.evaluation import (
         evaluate_behaviours,
         evaluate_examples,
@@ -81,9 +85,10 @@ def run(
     for name in set(learner or ()) - BEHAVIOUR_LEARNERS.keys():
         find_learner(name, LEARNERS)
     options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
-    options = with_roster(options, roster)
+    options = with_roster(options, roster, time_zone)
     also = None if export_features else PAPER
-    corpus = sample_of(logs, options, labels, listed(order), Workers(jobs, scheduler), seed, also)
+    read = partial(read_for_labels, logs, options, labels, listed(order), Workers(jobs, scheduler))
+    corpus = sample_of(partial(read, seed, also=also))
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)

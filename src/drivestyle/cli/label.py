@@ -1,5 +1,6 @@
 """``drivestyle label``."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from drivestyle.cli._options import (
     RateOption,
     ReferenceOption,
     RosterOption,
+    TimeZoneOption,
     UnitOption,
     out_option,
     read_options,
@@ -55,6 +57,7 @@ def run(
         bool, typer.Option("--no-browser", help="Print the page's address without opening it.")
     ] = False,
     roster: RosterOption = None,
+    time_zone: TimeZoneOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     column: ColumnOption = None,
@@ -71,13 +74,14 @@ def run(
     from drivestyle.features.catalogue import TAG_FEATURES
     from drivestyle.labelling.session import Session, checked_tags
     from drivestyle.labelling.stretches import Trace
+    from drivestyle.training import read_for_labels
     from drivestyle.training.labels.preferences import Preferences
     from drivestyle.training.labels.write import content_of
     from drivestyle.training.rosters import with_roster
     from drivestyle.workers import Workers
 
     options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
-    options = with_roster(options, roster)
+    options = with_roster(options, roster, time_zone)
     preferences = Preferences.read(labels)
     if preferences.order and not order:
         warn(printable(f"Going on with --order {','.join(preferences.order)}, as last time."))
@@ -86,9 +90,8 @@ def run(
 
     def new_session() -> Session:
         so_far, trace = labels if content_of(labels) else None, None if count else Trace.of
-        corpus = sample_of(
-            logs, options, so_far, preferences.order, Workers(), 0, TAG_FEATURES, trace
-        )
+        read = partial(read_for_labels, logs, options, so_far, preferences.order, Workers())
+        corpus = sample_of(partial(read, also=TAG_FEATURES, attach=trace))
         return Session(corpus, labels, preferences.order, preferences.styles)
 
     if count:

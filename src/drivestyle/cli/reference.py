@@ -14,6 +14,7 @@ from drivestyle.cli._options import (
     RosterOption,
     SchedulerOption,
     ThresholdOption,
+    TimeZoneOption,
     UnitOption,
     out_option,
     pairs,
@@ -26,6 +27,7 @@ def run(
     logs: LogsArgument,
     out: Annotated[Place, out_option("The reference file to write.", "FILE")],
     roster: RosterOption = None,
+    time_zone: TimeZoneOption = None,
     threshold: ThresholdOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
@@ -42,6 +44,7 @@ def run(
     from drivestyle.fleet import AnalysisSettings
     from drivestyle.fleet.reference import reference_of
     from drivestyle.fleet.roster import Roster, read_roster
+    from drivestyle.fleet.settings import read_zone
     from drivestyle.roads.reference.model import FILE, MIN_DRIVERS
     from drivestyle.workers import Workers
 
@@ -49,6 +52,7 @@ def run(
     settings = AnalysisSettings(
         ThresholdRules.of(pairs("--threshold", threshold)),
         roster=read_roster(roster) if roster else Roster(),
+        time_zone=read_zone(time_zone),
     )
     FILE.check_replaceable(out)
     check_writable(out.parent)

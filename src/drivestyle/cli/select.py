@@ -1,6 +1,7 @@
 """``drivestyle select``."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,11 +13,15 @@ from drivestyle.cli._options import (
     DateOrderOption,
     DbcOption,
     JobsOption,
+    MapOption,
     OutFolder,
     RateOption,
+    ReferenceOption,
     RosterOption,
     SchedulerOption,
+    TimeZoneOption,
     UnitOption,
+    as_options,
     read_options,
 )
 from drivestyle.errors import UsageError
@@ -61,6 +66,9 @@ def run(
         int, typer.Option(metavar="N", help="Draws the unlabelled trips of a large fleet.")
     ] = 0,
     roster: RosterOption = None,
+    time_zone: TimeZoneOption = None,
+    map_file: MapOption = None,
+    reference: ReferenceOption = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     column: ColumnOption = None,
@@ -71,6 +79,7 @@ def run(
 ) -> None:
     """Find which features and sensors are worth having for your labels."""
     from drivestyle.cli._terminal import printable, progress_bar, show_table, warn
+    from drivestyle.training import read_for_labels
     from drivestyle.training.rosters import with_roster
     from drivestyle.training.selection import (
         select_features,
@@ -88,9 +97,12 @@ def run(
     if labels:
         if group or include:
             raise UsageError("--group and --include are for a plain table, without --labels.")
-        options = read_options(column, unit, rate, dbc, date_order)
-        options = with_roster(replace(options, other_signals=True), roster)
-        corpus = sample_of(logs, options, labels, listed(order), Workers(jobs, scheduler), seed)
+        options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
+        options = with_roster(replace(options, other_signals=True), roster, time_zone)
+        workers = Workers(jobs, scheduler)
+        corpus = sample_of(
+            partial(read_for_labels, logs, options, labels, listed(order), workers, seed)
+        )
         targets, failed = find_targets(corpus, labels, listed(order)), bool(corpus.failed)
         for warning in targets.warnings:
             warn(warning)
@@ -122,6 +134,8 @@ def run(
         warn(note)
     print(f"\nPage: {out / PAGE}")
     if labels:
-        given = f"--labels {labels}" + (f" --roster {roster}" if roster else "")
+        given = as_options(
+            labels=labels, roster=roster, time_zone=time_zone, map=map_file, reference=reference
+        )
         print(f"Use them with: drivestyle train LOGS {given} --features {out} --out MODEL")
     raise typer.Exit(1 if failed else 0)

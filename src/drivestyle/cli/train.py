@@ -1,12 +1,13 @@
 """``drivestyle train``."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drivestyle.cli._labels import LABELS, OrderOption, listed
+from drivestyle.cli._labels import LABELS, OrderOption, listed, sample_of
 from drivestyle.cli._options import (
     ColumnOption,
     DateOrderOption,
@@ -18,7 +19,9 @@ from drivestyle.cli._options import (
     ReferenceOption,
     RosterOption,
     SchedulerOption,
+    TimeZoneOption,
     UnitOption,
+    as_options,
     out_option,
     read_options,
 )
@@ -51,6 +54,7 @@ def run(
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     roster: RosterOption = None,
+    time_zone: TimeZoneOption = None,
     map_file: MapOption = None,
     reference: ReferenceOption = None,
     column: ColumnOption = None,
@@ -60,8 +64,7 @@ def run(
     date_order: DateOrderOption = None,
 ) -> None:
     """Learn your own styles and behaviours from a few labels."""
-    from drivestyle.cli._summary import name_unread
-    from drivestyle.cli._terminal import printable, progress_bar, warn
+    from drivestyle.cli._terminal import printable, warn
     from drivestyle.style.model_file import check_replaceable
     from drivestyle.training import Trainer
     from drivestyle.training.feature_sets import read_chosen
@@ -73,19 +76,16 @@ def run(
     check_replaceable(out)
     check_writable(out.parent)
     options = read_options(column, unit, rate, dbc, date_order, map_file, reference)
-    options = with_roster(options, roster)
-    with progress_bar("Reading logs") as progress:
-        corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed, progress)
-    name_unread(corpus.skipped, corpus.failed)
+    options = with_roster(options, roster, time_zone)
+    corpus = sample_of(partial(trainer.read, logs, options, Workers(jobs, scheduler), seed))
     model, unused = trainer.fit(corpus)
     for warning in unused:
         warn(warning)
     model.save(out)
     print(printable("\n".join(_account(model))))
-    if corpus.unsampled_windows:
-        print(f"Unlabelled trips were sampled: {corpus.unsampled_windows:,} windows are left out.")
-    files = {"model": out, "roster": roster, "map": map_file, "reference": reference}
-    given = " ".join(f"--{option} {Place(file)}" for option, file in files.items() if file)
+    given = as_options(
+        model=out, roster=roster, time_zone=time_zone, map=map_file, reference=reference
+    )
     print(f"Model: {out}. Use it with: drivestyle analyze LOGS {given} --out DIR")
     raise typer.Exit(1 if corpus.failed else 0)
 

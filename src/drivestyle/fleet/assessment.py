@@ -96,11 +96,10 @@ def _headed_utc(trip: Trip) -> bool:
     return any({"utc", "gmt"}.intersection(words_of(header)) for header in clocks)
 
 
-def _zone_unknown(trip: Trip, settings: AnalysisSettings) -> bool:
+def in_utc(trip: Trip) -> bool:
     """A clock with no zone is the local one. UTC is what loggers write wherever they are."""
     start = trip.start_time
-    in_utc = start and (not start.utcoffset() if start.tzinfo else _headed_utc(trip))
-    return bool(in_utc and not settings.local_zone)
+    return bool(start and (not start.utcoffset() if start.tzinfo else _headed_utc(trip)))
 
 
 def turns_in(trip: Trip, settings: AnalysisSettings) -> Iterator[tuple[Turn, float, str]]:
@@ -137,7 +136,7 @@ def _assess(
         if name.startswith(TAG_SCORE)
     }
     marks, identity = identifying_marks(trip)
-    zone_unknown = _zone_unknown(trip, settings)
+    zone_unknown = in_utc(trip) and not settings.local_zone
     figures = _figures(judged.built_in) if judged.built_in and scored.any() else {}
     row = {
         **trip.describe(),

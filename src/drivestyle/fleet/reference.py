@@ -14,7 +14,7 @@ from drivestyle.files import Place, scratch_folder
 from drivestyle.fleet.assessment import on_local_clock, turn_of, turns_in
 from drivestyle.fleet.roster import Roster, read_roster
 from drivestyle.fleet.roster.attribution import PERIOD, Turn
-from drivestyle.fleet.settings import AnalysisSettings
+from drivestyle.fleet.settings import AnalysisSettings, read_zone
 from drivestyle.logs import (
     Batch,
     Logs,
@@ -49,6 +49,7 @@ def build_reference(
     out: str | os.PathLike[str] | None = None,
     *,
     roster: Any = None,
+    time_zone: str | None = None,
     thresholds: Mapping[str, float] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -66,7 +67,7 @@ def build_reference(
         A log that cannot be read is left out, with a warning.
     out : path or address, optional
         Where to save the reference.
-    roster, thresholds, jobs, scheduler
+    roster, time_zone, thresholds, jobs, scheduler
         As in :func:`~drivestyle.analyze`. The thresholds say what is harsh at a hard place.
     columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
@@ -85,6 +86,7 @@ def build_reference(
     settings = AnalysisSettings(
         ThresholdRules.of(thresholds or {}),
         roster=Roster() if roster is None else read_roster(roster),
+        time_zone=read_zone(time_zone),
     )
     options = ReadOptions(columns or {}, units or {}, rate_hz, dbc, date_order)
     reference, batch = reference_of(logs, options, settings, Workers(jobs, scheduler))

@@ -31,7 +31,7 @@ from drivestyle.training.recipes import (
     find_recipe,
     labelled_by_clusters,
 )
-from drivestyle.training.rosters import with_roster
+from drivestyle.training.rosters import check_shifts, with_roster
 from drivestyle.training.targets import Examples, find_targets
 from drivestyle.training.window_table import describe
 from drivestyle.trip import Trip
@@ -52,6 +52,7 @@ def train(
     order: Sequence[str] | None = None,
     seed: int = 0,
     roster: Any = None,
+    time_zone: str | None = None,
     map: File | None = None,
     reference: ReferenceInput | None = None,
     jobs: int | None = None,
@@ -85,7 +86,7 @@ def train(
         ``drivestyle label`` was given for this file.
     seed : int, default=0
         Draws the unlabelled trips, if there are more than 250 hours of them.
-    roster, map, reference, jobs, scheduler
+    roster, time_zone, map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
@@ -105,7 +106,8 @@ def train(
     options = ReadOptions(
         columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
     )
-    corpus = trainer.read(logs, with_roster(options, roster), Workers(jobs, scheduler), seed)
+    options = with_roster(options, roster, time_zone)
+    corpus = trainer.read(logs, options, Workers(jobs, scheduler), seed)
     warn_of_unread(corpus.skipped, corpus.failed)
     model, unused = trainer.fit(corpus)
     for warning in unused:
@@ -144,7 +146,9 @@ def read_for_labels(
 
     options = replace(options, speed_optional=True)
     job = partial(describe, spared=spared, attach=attach)
-    return read_sample(logs, options, workers, labelled_trips, seed, progress, job)
+    corpus = read_sample(logs, options, workers, labelled_trips, seed, progress, job)
+    check_shifts(corpus.trips, options)
+    return corpus
 
 
 @dataclass(frozen=True)

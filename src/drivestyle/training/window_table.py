@@ -14,13 +14,14 @@ from drivestyle.features.phone import phone_only
 from drivestyle.features.reference import builtin_reference
 from drivestyle.features.vehicles import vehicle_type
 from drivestyle.features.windows import WINDOW_S, Windows
+from drivestyle.fleet.assessment import in_utc
 from drivestyle.logs import Batch, Logs, ReadOptions, warn_of_unread
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin import Scores, score_windows
 from drivestyle.style.builtin.sensors import score_sensors
 from drivestyle.style.model import fine_windows, obstacle_to_models
 from drivestyle.style.traits import model_features
-from drivestyle.training.rosters import with_roster
+from drivestyle.training.rosters import check_shifts, with_roster
 from drivestyle.trip import Flags, Floats, Trip
 from drivestyle.workers import Workers, map_trips
 
@@ -32,7 +33,8 @@ class TripEntry(NamedTuple):
     """A trip, its rows among the corpus's windows, and the cause if it has none.
 
     ``settings`` has each condition and scene that occurs in it, as ``("scene", "bends")``.
-    ``vehicle_type`` is None unless it is one of the known types.
+    ``vehicle_type`` is None unless it is one of the known types, and ``utc_start`` unless the
+    log's clock is in UTC.
     """
 
     name: str
@@ -43,6 +45,8 @@ class TripEntry(NamedTuple):
     settings: frozenset[tuple[str, str]] = frozenset()
     reference: str | None = None
     vehicle_type: str | None = None
+    vehicle: str | None = None
+    utc_start: str | None = None
 
     @classmethod
     def of(cls, trip: Trip, cause: str | None, count: int = 0) -> "TripEntry":
@@ -58,6 +62,8 @@ class TripEntry(NamedTuple):
             frozenset(settings),
             trip.reference,
             vehicle.name if vehicle.known else None,
+            trip.vehicle,
+            trip.start_time.isoformat() if trip.start_time and in_utc(trip) else None,
         )
 
 
@@ -78,6 +84,7 @@ def window_table(
     *,
     other_signals: bool = False,
     roster: Any = None,
+    time_zone: str | None = None,
     map: File | None = None,
     reference: ReferenceInput | None = None,
     jobs: int | None = None,
@@ -97,7 +104,7 @@ def window_table(
         warning.
     other_signals : bool, default=False
         Whether numeric columns that are no known signal get features too.
-    roster, map, reference, jobs, scheduler
+    roster, time_zone, map, reference, jobs, scheduler
         As in :func:`~drivestyle.analyze`.
     columns, units, rate_hz, dbc, date_order
         As in :func:`~drivestyle.read_trips`.
@@ -130,10 +137,10 @@ def window_table(
         other_signals=other_signals,
         roads=open_roads(map, reference),
     )
-    batch = map_trips(
-        describe, logs, with_roster(options, roster), workers=Workers(jobs, scheduler)
-    )
+    options = with_roster(options, roster, time_zone)
+    batch = map_trips(describe, logs, options, workers=Workers(jobs, scheduler))
     trips, windows = join_windows(batch)
+    check_shifts(trips, options)
     causes = {trip.name: trip.cause for trip in trips if trip.cause}
     warn_of_unread(batch.skipped, batch.failed | causes)
     return windows
