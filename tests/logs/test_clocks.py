@@ -174,3 +174,23 @@ def test_milliseconds_since_boot_are_told_from_a_slow_trackers_unix_time():
     speed = np.random.default_rng(0).uniform(10, 90, 200)
     (trip,) = read_trips(pl.DataFrame({"time": 1.7e9 + 120 * np.arange(200), "speed_kmh": speed}))
     assert (trip.duration_s, trip.start_time.year) == (199 * 120, 2023)
+
+
+@pytest.mark.parametrize(
+    ("stated", "order", "start"),
+    [
+        ("03/25/2026 12:58:30.0000 PM", None, datetime(2026, 3, 25, 12, 58, 30)),
+        ("12/07/2024 02:35:30.2580 PM", "mdy", datetime(2024, 12, 7, 14, 35, 30, 258_000)),
+        ("12/07/2024 02:35:30.2580 PM", None, None),
+        ("13/13/2024 02:35:30 PM", None, None),
+        ("02:35:30 PM", None, None),
+        ("not known yet", None, None),
+    ],
+)
+def test_a_start_time_above_the_header_dates_an_elapsed_clock(tmp_path, stated, order, start):
+    (path := tmp_path / "log.csv").write_text(
+        f"# StartTime = {stated}\r\n{DRIVE.frame().write_csv()}"
+    )
+    (trip,) = read_trips(path, date_order=order)
+    assert trip.start_time == start
+    DRIVE.check(trip)

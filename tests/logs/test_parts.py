@@ -143,6 +143,14 @@ def test_one_vehicle_out_of_order_stays_together(tmp_path, order):
     assert read_both_ways(tmp_path / "car.csv") == 1
 
 
+def test_a_start_time_above_the_header_reaches_every_part(tmp_path):
+    time_s = np.arange(8000) + 400 * (np.arange(8000) // 2000)
+    rows = pl.DataFrame({"time_s": time_s, "speed_kmh": 50 + 10 * np.sin(time_s / 20)})
+    (path := tmp_path / "log.csv").write_text(f"# StartTime = 03/25/2026 08:00\n{rows.write_csv()}")
+    assert read_both_ways(path) > 1
+    assert [trip.start_time.hour for trip in read_trips(path)] == [8, 8, 9, 10]
+
+
 def test_later_headers_are_followed(tmp_path):
     first, second = export().partition_by("vehicle")[::5]
     rest = export().filter(pl.col("vehicle").is_in(["V0", "V5"]).not_())

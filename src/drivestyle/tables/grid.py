@@ -60,6 +60,8 @@ class TextFormat:
         The header's own cells, and the same with any units that stand below them.
     decimal : str or None
         A comma, if the rows have shown that to be their decimal mark.
+    start : str or None
+        The date and time at which its clock read 0, as a line above the header spells it.
     """
 
     encoding: str
@@ -69,6 +71,7 @@ class TextFormat:
     names: tuple[str, ...]
     headers: tuple[str, ...]
     decimal: str | None
+    start: str | None = None
 
     def cells(self, line: bytes) -> list[str]:
         """The cells of one line; none if it cannot be split."""

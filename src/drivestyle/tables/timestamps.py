@@ -201,7 +201,7 @@ def infer_stamps(text: pl.Series, days: pl.Series | None) -> tuple[StampFormat, 
         unread = text.filter(np.isnan(seconds)).drop_nulls()[0]
         raise LogError(f'cannot read "{unread[:40]}" as a time. Use YYYY-MM-DD HH:MM:SS.')
     if mostly(r"^[^:]*\d:\d\d($|[^:\d])"):
-        repeated = (np.diff(seconds) == 0).mean() > 0.5
+        repeated = np.count_nonzero(np.diff(seconds) == 0) > (len(seconds) - 1) / 2
         if repeated or spelling.period_s:
             raise LogError(
                 f'"{sample[0][:40]}" has no seconds, or no hours. Export the times with both, or '

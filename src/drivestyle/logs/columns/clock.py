@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from enum import Enum
 from typing import Any, TypeVar
 
@@ -209,6 +210,8 @@ def infer_clock(table: Table, options: ReadOptions, speed: Floats | None = None)
     if found:
         best = next(own for own, merit in merits.items() if merit >= 0.9 * max(merits.values()))
         best = _dated(best, found, table.start)
+        if best.kind is ClockKind.NUMBERS and not best.zero and table.text and table.text.start:
+            best = _from_start(best, table.text.start)
         table.seconds = {
             own.column: clock.seconds
             for own, clock in found.items()
@@ -249,6 +252,21 @@ def _dated(
     return best if best.zero else replace(best, zero=start)
 
 
+def _from_start(elapsed: ClockFormat, start: str) -> ClockFormat:
+    """With the zero that a preamble states, if that is a date and time."""
+    with suppress(LogError):
+        if (found := infer_stamps(pl.Series([start]), None)) and found[0].orders:
+            stamps, (seconds,) = found
+            if math.isfinite(seconds):
+                zero = _epoch(stamps.zone) + timedelta(seconds=seconds)
+                return replace(elapsed, zero=zero, orders=stamps.dates)
+    return elapsed
+
+
+def _epoch(zone: tzinfo | None) -> datetime:
+    return EPOCH.replace(tzinfo=UTC).astimezone(zone) if zone else EPOCH
+
+
 def _by_day(clock: Clock, days: pl.Series) -> Clock:
     """Keep the days of a date column apart, where the clock beside it starts anew each day."""
     turns = np.flatnonzero(np.diff(days.forward_fill().rle_id().to_numpy())) + 1
@@ -274,7 +292,7 @@ def _infer(
         stamps, seconds = found
         # A header such as "Time (UTC)" states the zone of dates that state none.
         zone = stamps.zone or (UTC if {"utc", "gmt"} & set(words_of(column.header)) else None)
-        zero = EPOCH.replace(tzinfo=UTC).astimezone(zone) if zone else EPOCH
+        zero = _epoch(zone)
         own = ClockFormat(ClockKind.STAMPS, column, stamps=stamps, days=days)
         return replace(own, zero=zero if stamps.orders else None, orders=stamps.dates), seconds
     else:

@@ -45,6 +45,7 @@ HAS_VALUE = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?$|.*\d:\d\d")
 WEIGHTS = {"speed": 4, "time": 2, "latitude": 2, "longitude": 2, "channel": 1, "value": 2}
 MAX_HEADERS = 1000
 TITLE_LINES = 6
+START_TIME = re.compile(rb"# ?StartTime ?= ?([ -~]{8,40})")
 TITLE = re.compile(r"([^:,;\t|]+)[:,;\t|]++\s*+[,;\t|]?([^;\t|,]+)")
 
 
@@ -228,7 +229,7 @@ def read(content: bytes, options: ReadOptions) -> list[RawTable]:
 
 def read_text(text: bytes, encoding: str, options: ReadOptions) -> list[RawTable]:
     """The tables of a text that has been turned from some encoding into UTF-8."""
-    return _from_text(*_first_header(text, options), encoding, None)
+    return _from_text(*_first_header(text, options), encoding)
 
 
 def read_stretch(text: bytes, before: TextFormat | str, options: ReadOptions) -> RawTable | None:
@@ -237,13 +238,13 @@ def read_stretch(text: bytes, before: TextFormat | str, options: ReadOptions) ->
     It is None if the text is not one plain table, as when titles name the vehicles of its parts.
     """
     if isinstance(before, str):
-        (grid, first), encoding, decimal = _first_header(text, options), before, None
+        (grid, first), encoding, earlier = _first_header(text, options), before, None
         if grid.content is not text:
             return None
     else:
         grid, first = TextGrid(before.header + text, before.separator), 0
-        encoding, decimal = before.encoding, before.decimal
-    tables = _from_text(grid, first, encoding, decimal, titles=False)
+        encoding, earlier = before.encoding, before
+    tables = _from_text(grid, first, encoding, earlier, titles=False)
     return tables[0] if len(tables) == 1 else None
 
 
@@ -311,7 +312,12 @@ def _from_sheet(found: HeaderMatch, grid: SheetGrid) -> RawTable:
 
 
 def _from_text(
-    grid: TextGrid, first: int, encoding: str, decimal: str | None, *, titles: bool = True
+    grid: TextGrid,
+    first: int,
+    encoding: str,
+    before: TextFormat | None = None,
+    *,
+    titles: bool = True,
 ) -> list[RawTable]:
     """The tables from the header at a byte on; none if later ones have unwanted ``titles``."""
     record = Provenance()
@@ -319,6 +325,7 @@ def _from_text(
     starts = [first, *_later_headers(grid, first, end)]
     if not titles and any(owner_above(grid, start) for start in starts[1:]):
         return []
+    decimal = before.decimal if before else None
     sections = [_section(grid, *span, encoding, decimal) for span in pairwise([*starts, end])]
     decimal = next((section.text.decimal for section in sections if section.text.decimal), None)
     text = replace(sections[-1].text, decimal=decimal)
@@ -326,6 +333,10 @@ def _from_text(
     kept = [at for at, section in enumerate(sections) if section.sample] or [0]
     sections, starts = [sections[at] for at in kept], [starts[at] for at in kept]
     if len(sections) == 1:
+        if stated := START_TIME.search(grid.content, 0, first):
+            text = replace(text, start=stated[1].decode())
+        elif before:
+            text = replace(text, start=before.start)
         return [RawTable(list(sections[0].text.headers), sections[0], None, None, record, text)]
     record.repaired(len(sections) - 1, "later headers followed")
     # Where the speed changes its name or unit, or a title names another vehicle, what follows
