@@ -16,13 +16,12 @@ from sklearn.utils.discovery import all_estimators
 
 import drivestyle.learn.metrics
 from benchmarks.everything import inputs
-from benchmarks.everything.case import SMALL, USUAL, Call, Case
+from benchmarks.everything.case import Call, Case
 
 PREDICT, TRANSFORM = "{}.fit(X, y).predict(new)", "{}.fit(X, y).transform(new)"
 SPLIT, MEASURE = "list({}.split(X, y))", "{}(y, X)"
 ALL_LABELLED = "{}.fit(X, np.arange(len(y)) % 2).predict(new)"
 LABELLED_ONLY = "{}.fit(X[y >= 0], y[y >= 0]).transform(new)"
-TOO_SLOW = {"sizes": (SMALL, USUAL)}
 
 _SKLEARN = {name: kind.__module__.partition("._")[0] for name, kind in all_estimators()}
 
@@ -54,9 +53,9 @@ def peer(name, package, setup, code, use=PREDICT, **options):
     return nearest(f"peer: {name}", code, use, setup, needs=package, **options)
 
 
-def qn_s3vm(kernel, **options):
+def qn_s3vm(kernel):
     setup = "from benchmarks.qn_s3vm import QnS3vm"
-    return peer("QN-S3VM", "semisupervised", setup, f"QnS3vm({kernel!r})", **options)
+    return peer("QN-S3VM", "semisupervised", setup, f"QnS3vm({kernel!r})")
 
 
 def multilearn(module, code, use=PREDICT, **options):
@@ -96,7 +95,7 @@ BOOSTING = nearest(
 )
 ENTROPY_TREE = nearest("entropy tree", "DecisionTreeClassifier(criterion='entropy')")
 F_TEST = nearest("floor: F test", "SelectKBest()", TRANSFORM)
-RBF_S3VM = qn_s3vm("rbf", **TOO_SLOW), SELF_TRAINING
+RBF_S3VM = qn_s3vm("rbf"), SELF_TRAINING
 POWERSET = "np.unique(y, axis=0, return_inverse=True)[1]"
 FOLDS = nearest(
     "floor: KFold", "KFold(5, shuffle=True)", SPLIT, "from sklearn.model_selection import KFold"
