@@ -27,7 +27,7 @@ from drivestyle.learn.multilabel import (
     StackedSVM,
 )
 from drivestyle.learn.multilabel._bpmll import descend
-from drivestyle.learn.multilabel._maxent import set_loss
+from drivestyle.learn.multilabel._maxent import SetLoss
 from drivestyle.learn.multilabel._mfom import smooth_f1_loss
 
 X, Y = make_multilabel_classification(60, 6, n_classes=4, random_state=1)
@@ -95,8 +95,8 @@ def test_mmp_in_batches_is_mmp_at_once(update):
     [
         (partial(smooth_f1_loss, Y=Y[:9], eta=1.0, macro=False), 4),
         (partial(smooth_f1_loss, Y=Y[:9], eta=30.0, macro=True), 4),
-        (partial(set_loss, Y=Y[:9] * 1.0, sets=SETS, pair_C=2.0), 6),
-        (partial(set_loss, Y=Y[:9] * 1.0, sets=np.unique(Y[:9], axis=0), pair_C=2.0), 6),
+        (SetLoss(Y[:9] * 1.0, sets=SETS, pair_C=2.0), 6),
+        (SetLoss(Y[:9] * 1.0, sets=np.unique(Y[:9], axis=0), pair_C=2.0), 6),
     ],
 )
 def test_gradients_match_differences(loss, extras):
@@ -124,6 +124,15 @@ def test_without_pairs_maximum_entropy_is_logistic_regression():
     found = CML(pair_C=1e-9, tol=1e-13, scale=False).fit(X, Y).predict_proba(X)
     expected = [LogisticRegression(tol=1e-9).fit(X, y).predict_proba(X)[:, 1] for y in Y.T]
     assert_allclose(found.T, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_the_set_loss_in_single_precision_is_near_the_exact_one(size):
+    rng, linked = np.random.default_rng(0), np.array([[0, 1], [1, 3]])
+    point = size * rng.normal(size=(len(Y), 6)), rng.normal(size=6)
+    exact, rough = (SetLoss(Y * 1.0, SETS, 2.0, linked, 0.3, t)(*point) for t in (float, "f4"))
+    assert rough[0] == pytest.approx(exact[0], rel=1e-6)
+    assert_allclose(np.append(*rough[1:]), np.append(*exact[1:]), atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", [CML, MLME])

@@ -1,7 +1,6 @@
 """Maximum-entropy models of the whole label set, with a term for each pair of labels."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,11 @@ from drivestyle.learn.settings import check_choice, check_number
 _FEW_LABELS = 10
 _MAX_LABELS = 16
 _MAX_CELLS = 10_000_000
+_BLOCK_CELLS = 2**17
+_MIN_SINGLE_TOL = 1e-5
+"""Rounding in single precision changes the objective by far less than this share."""
+_MIN_SINGLE_EXPONENT = -60.0
+"""Subnormal numbers are very slow."""
 _NO_PAIRS = np.empty((0, 2), int)
 
 
@@ -70,14 +74,8 @@ class _Pairwise(LogOddsClassifier):
             C, pair_C = np.multiply(self._variances, (self.C, self.pair_C))
             spread = share * (1 - share) * units**2
             bend = len(Y) * spread / 2, len(Y) * np.outer(spread, spread)[upper] + 1 / pair_C
-            loss = partial(
-                set_loss,
-                Y=truth,
-                sets=self.label_sets_,
-                pair_C=pair_C,
-                linked=self.linked_pairs_,
-                unit=unit,
-            )
+            dtype = np.float32 if self.tol >= _MIN_SINGLE_TOL else float
+            loss = SetLoss(truth, self.label_sets_, pair_C, self.linked_pairs_, unit, dtype)
             found, self.n_iter_ = minimise_linear(X, loss, found, C, bend, self.max_iter, self.tol)
         self.coef_, self.pair_coef_ = found.coef * units[:, None], _symmetric(found.extra, labels)
         own = found.intercept[:labels] - self.pair_coef_ @ share[:labels]
@@ -101,7 +99,8 @@ class _Pairwise(LogOddsClassifier):
     def _posteriors(self, X: Any) -> Iterator[np.ndarray]:
         linear = X @ self.coef_.T + self.intercept_
         terms = _cheapest(_with_products(self.label_sets_, self.linked_pairs_))
-        return (block[1] for block in _posteriors(linear, self.pair_coef_, self.label_sets_, terms))
+        blocks = _posteriors(linear, self.pair_coef_, self.label_sets_, terms)
+        return ((weights / total).T for _, weights, total, _ in blocks)
 
     def _scores(self, X: Any) -> np.ndarray:
         marginals = np.vstack([block @ self.label_sets_ for block in self._posteriors(X)])
@@ -250,50 +249,67 @@ def _with_products(sets: np.ndarray, linked: np.ndarray) -> np.ndarray:
 def _posteriors(
     linear: np.ndarray, pairs: np.ndarray, sets: np.ndarray, terms: Any
 ) -> Iterator[tuple]:
-    """Yield some rows at a time, the probability of each set for them, and their summed log Z."""
+    """Yield some rows at a time, the sets' weights and their total for each, and the summed log Z.
+
+    The weights have a column for each row, and the precision of ``terms``.
+    """
     members = sets.astype(float)
-    prior = np.einsum("sl,sl->s", members @ pairs, members) / 2
-    for rows in gen_batches(len(linear), max(2**18 // len(sets), 64)):
-        chances = linear[rows] @ terms.T
-        chances += prior
-        chances -= (top := chances.max(axis=1, keepdims=True))
-        np.exp(chances, out=chances)
-        chances /= (total := chances.sum(axis=1, keepdims=True))
-        yield rows, chances, np.sum(top + np.log(total))
+    prior = (np.einsum("sl,sl->s", members @ pairs, members)[:, None] / 2).astype(terms.dtype)
+    for rows in gen_batches(len(linear), max(_BLOCK_CELLS // len(sets), 64)):
+        weights = terms @ linear[rows].T.astype(terms.dtype, copy=False)
+        weights += prior
+        weights -= (top := weights.max(axis=0))
+        if terms.dtype == np.float32:
+            np.maximum(weights, _MIN_SINGLE_EXPONENT, out=weights)
+        total = np.ones(len(sets), terms.dtype) @ np.exp(weights, out=weights)
+        yield rows, weights, total, np.sum(top + np.log(total, dtype=float))
 
 
 def _cheapest(members: np.ndarray) -> Any:
-    return sparse.csr_array(members) if 25 * members.sum() < members.size else members
+    return sparse.csr_array(members) if 15 * members.sum() < members.size else members
 
 
-def set_loss(
-    linear: np.ndarray,
-    upper: np.ndarray,
-    *,
-    Y: np.ndarray,
-    sets: np.ndarray,
-    pair_C: float,
-    linked: np.ndarray = _NO_PAIRS,
-    unit: float = 1.0,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Return the negative log likelihood with the pairs' penalty, and both its gradients.
+class SetLoss:
+    """The negative log likelihood with the pairs' penalty. A call also gives both its gradients.
 
     Pair terms multiply centred labels here, which keeps them from trading off with intercepts.
     After the labels' scores come those of the ``linked`` pairs, which count ``unit`` times their
-    distance from their mean.
+    distance from their mean. The sums over ``sets`` are taken in the precision of ``dtype``.
     """
-    labels, members, together = Y.shape[1], sets.astype(float), Y.T @ Y
-    pairs, share = _symmetric(upper, labels), Y.mean(axis=0)
-    own, joint = linear[:, :labels], linear[:, labels:]
-    linear = np.hstack([own - pairs @ share, unit * (joint - joint.mean(axis=0))])
-    slopes, terms = -_with_products(Y, linked), _cheapest(_with_products(sets, linked))
-    value = upper @ upper / (2 * pair_C) + np.vdot(linear, slopes) - np.vdot(pairs, together) / 2
-    mass = np.zeros(len(sets))
-    for rows, chances, log_z in _posteriors(linear, pairs, sets, terms):
-        value += log_z
-        slopes[rows] += chances @ terms
-        mass += chances.sum(axis=0)
-    slopes[:, labels:] = unit * (slopes[:, labels:] - slopes[:, labels:].mean(axis=0))
-    shift = np.outer(slopes[:, :labels].sum(axis=0), share)
-    excess = (members.T * mass) @ members - together - shift - shift.T
-    return value, slopes, excess[np.triu_indices(len(pairs), 1)] + upper / pair_C
+
+    def __init__(
+        self,
+        Y: np.ndarray,
+        sets: np.ndarray,
+        pair_C: float,
+        linked: np.ndarray = _NO_PAIRS,
+        unit: float = 1.0,
+        dtype: type = float,
+    ) -> None:
+        self.sets, self.pair_C, self.unit = sets, pair_C, unit
+        self.share, self.together = Y.mean(axis=0), Y.T @ Y
+        self.observed = _with_products(Y, linked).nonzero()
+        self.terms = _cheapest(_with_products(sets, linked).astype(dtype))
+
+    def __call__(
+        self, linear: np.ndarray, upper: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        labels, members = len(self.share), self.sets.astype(float)
+        pairs = _symmetric(upper, labels)
+        units = np.where(np.arange(linear.shape[1]) < labels, 1, self.unit)
+        linear = linear - np.append(pairs @ self.share, linear[:, labels:].mean(axis=0))
+        linear *= units
+        value = upper @ upper / (2 * self.pair_C) - np.vdot(pairs, self.together) / 2
+        value -= linear[self.observed].sum()
+        slopes, mass = np.empty(linear.shape), np.zeros(len(members))
+        for rows, weights, total, log_z in _posteriors(linear, pairs, self.sets, self.terms):
+            value += log_z
+            slopes[rows] = weights.T @ self.terms / total[:, None]
+            mass += weights @ (1 / total)
+        slopes[self.observed] -= 1
+        sums = np.ones(len(slopes)) @ slopes
+        slopes -= np.append(np.zeros(labels), sums[labels:] / len(slopes))
+        slopes *= units
+        shift = np.outer(sums[:labels], self.share)
+        excess = (members.T * mass) @ members - self.together - shift - shift.T
+        return value, slopes, excess[np.triu_indices(labels, 1)] + upper / self.pair_C

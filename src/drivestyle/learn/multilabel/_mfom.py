@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from drivestyle.learn.multilabel._base import MultiLabelClassifier, varying
 from drivestyle.learn.multilabel._linear import Linear, minimise_linear
@@ -82,7 +81,8 @@ class MFoM(MultiLabelClassifier):
         coef, intercept = fit_logistic(X, Y, self.C, exclusive=False)
         found, self.n_iter_ = Linear(coef, intercept, np.zeros(Y.shape[1])), 0
         if Y.size:
-            loss = partial(smooth_f1_loss, Y=Y, eta=self.eta, macro=self.average == "macro")
+            truth = np.asfortranarray(Y, float)
+            loss = partial(smooth_f1_loss, Y=truth, eta=self.eta, macro=self.average == "macro")
             bend = Y.sum(axis=0) / 20 + 0.5
             found, self.n_iter_ = minimise_linear(
                 X, loss, found, self.C, (bend, bend + 1), self.max_iter, self.tol
@@ -125,8 +125,9 @@ def smooth_f1_loss(
     linear: np.ndarray, offset: np.ndarray, *, Y: np.ndarray, eta: float, macro: bool
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Return MFoM's loss, and its gradients in ``g`` and ``b``."""
+    linear = np.asfortranarray(linear)  # Sums over a short last axis are slow.
     rivals, back = _rivals(linear, eta)
-    predicted, axis = expit(linear - rivals + offset), 0 if macro else None
+    predicted, axis = (1 + np.tanh((linear - rivals + offset) / 2)) / 2, 0 if macro else None
     hits, size = (predicted * Y).sum(axis=axis), predicted.sum(axis=axis) + Y.sum(axis=axis)
     f1, weight = 2 * hits / size, Y.sum() / np.size(hits)
     slopes = weight * (f1 - 2 * Y) / size * predicted * (1 - predicted)

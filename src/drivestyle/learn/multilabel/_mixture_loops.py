@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy import sparse
 
 from drivestyle.learn.matrices import row_arrays
 
@@ -30,29 +29,44 @@ def expect(rows: tuple, mixing: np.ndarray, theta: np.ndarray) -> tuple:
 
     ``rows`` has the word counts of each label set.
     """
-    counts, drawn = np.zeros_like(theta), np.zeros_like(mixing)
-    weights = row_arrays(sparse.csr_array(mixing))
-    return _share_out(rows, weights, theta, counts, drawn), counts, drawn
+    counts, drawn, chances = np.zeros_like(theta), np.zeros_like(mixing), np.ones(len(rows[0]))
+    _share_out(rows, mixing, theta, counts, drawn, chances, np.empty(theta.shape[1], np.uint64))
+    return rows[0] @ np.log(chances, out=chances), counts * theta, drawn * mixing
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _share_out(
-    rows: tuple, mixing: tuple, theta: np.ndarray, counts: np.ndarray, drawn: np.ndarray
-) -> float:
-    (data, indices, indptr), (weights, members, ends), likelihood = rows, mixing, 0.0
+    rows: tuple,
+    mixing: np.ndarray,
+    theta: np.ndarray,
+    counts: np.ndarray,
+    drawn: np.ndarray,
+    chances: np.ndarray,
+    members: np.ndarray,
+) -> None:
+    """Note each word's probability, and add up the likelihood's slopes in both parameters."""
+    data, indices, indptr = rows
     for s in range(len(drawn)):
-        if ends[s] == ends[s + 1]:
+        size = 0
+        for k in range(len(members)):
+            members[size] = k
+            size += mixing[s, k] > 0
+        if not size:
             continue
-        for at in range(indptr[s], indptr[s + 1]):
-            word, phi = indices[at], 0.0
-            for m in range(ends[s], ends[s + 1]):
-                phi += weights[m] * theta[word, members[m]]
-            likelihood += data[at] * np.log(phi)
-            for m in range(ends[s], ends[s + 1]):
-                share = data[at] / phi * weights[m] * theta[word, members[m]]
-                counts[word, members[m]] += share
-                drawn[s, members[m]] += share
-    return likelihood
+        # Unsigned indices need no test for counting from the end.
+        for at in range(np.uint64(indptr[s]), np.uint64(indptr[s + 1])):
+            word, phi = np.uint64(indices[at]), 0.0
+            for m in range(size):
+                phi += mixing[s, members[m]] * theta[word, members[m]]
+            chances[at] = phi
+        for m in range(size):
+            k, total = members[m], 0.0
+            weight = mixing[s, k]
+            for at in range(np.uint64(indptr[s]), np.uint64(indptr[s + 1])):
+                word, ratio = np.uint64(indices[at]), data[at] / chances[at]
+                counts[word, k] += ratio * weight
+                total += ratio * theta[word, k]
+            drawn[s, k] = total
 
 
 def search(
