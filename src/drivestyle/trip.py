@@ -30,6 +30,8 @@ MAX_FINE_STEP_S = 3.2
 USUAL_NOISE_MPS = 0.2
 """Rounding and the driving itself give up to this much in a good log."""
 MIN_NOISE_SAMPLES = 12
+THIRDS_PER_NOISE = 0.6745 * 18**0.5
+"""What white noise of deviation 1 adds to the median third difference, beyond the first."""
 SENSORS = "motion sensors"
 """The key under which a trip's provenance speaks of an accelerometer's three axes."""
 SETTINGS = ("condition", "scene")
@@ -303,9 +305,12 @@ class Trip:
         counted &= self.logged_step_s[:: self.rate_hz][1:-2] <= MAX_FINE_STEP_S
         if not possibly(enough := np.count_nonzero(counted) >= MIN_NOISE_SAMPLES):
             return 0.0
+        rough = counted & (third > USUAL_NOISE_MPS * THIRDS_PER_NOISE)
+        if not possibly(2 * np.count_nonzero(rough) >= np.count_nonzero(counted)):
+            return 0.0
         first = np.abs(np.diff(speed[2:]))
         excess = median(third[counted]) ** 2 - median(first[counted]) ** 2
-        variance = np.maximum(excess / 0.6745**2 / 18 - USUAL_NOISE_MPS**2, 0)
+        variance = np.maximum(excess / THIRDS_PER_NOISE**2 - USUAL_NOISE_MPS**2, 0)
         return np.where(enough, np.sqrt(variance), 0).item()
 
     def describe(self) -> dict[str, Any]:
