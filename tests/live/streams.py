@@ -1,10 +1,14 @@
 """Ways to put a log through a watcher."""
 
+from pathlib import Path
+
 import numpy as np
 
 from drivestyle import Watcher
 from drivestyle.live.streams import verdicts_of
 from tests.drives import log_of, stop_and_go
+
+MODEL = Path(__file__).parents[1] / "style" / "stored" / "v1-default.json"
 
 
 def lively(seconds=200, seed=0):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivestyle.live import track
+from drivestyle.live import judging
 from drivestyle.live.history import MAX_SAMPLES, History
 from tests.drives import log_of, stop_and_go
 from tests.live.streams import fed
@@ -25,7 +25,7 @@ def test_a_pedal_keeps_its_zero_and_its_say_on_a_long_hill(monkeypatch):
     kmh = np.concatenate([town, np.linspace(town[-1], 40, 20), climb])
     pedal = 14 + np.clip(10 * np.gradient(kmh), 0, None) + 0.1 * kmh * (np.gradient(kmh) >= 0)
     pedal[320:] = 35 + np.sin(np.arange(200) / 2)
-    trips, judge = [], track.judge_trip
-    monkeypatch.setattr(track, "judge_trip", lambda *args: trips.append(args[0]) or judge(*args))
+    trips, judge = [], judging.judge_trip
+    monkeypatch.setattr(judging, "judge_trip", lambda *args: trips.append(args[0]) or judge(*args))
     fed(log_of(kmh).with_columns(pedal_pct=pedal), context_s=150)
     assert np.nanmean(trips[-1].signals["pedal"]) == pytest.approx((35 - 14) / 86, abs=0.01)

@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,9 +11,7 @@ from drivestyle import Watcher, analyze, load_model
 from drivestyle.errors import LogError, UsageError
 from drivestyle.simulate import simulate_study
 from tests.drives import cycle, log_of, stop_and_go, with_positions
-from tests.live.streams import events_of, fed, gist, lively, resampled
-
-MODEL = Path(__file__).parents[1] / "style" / "stored" / "v1-default.json"
+from tests.live.streams import MODEL, events_of, fed, gist, lively, resampled
 
 
 def simulated():

@@ -111,6 +111,7 @@ def run(
     from drivestyle.live.vehicles import Shard, Vehicles
     from drivestyle.logs.formats import suffix_of
     from drivestyle.tables.text import damage_explained
+    from drivestyle.workers import cores, local_pool
 
     if log and re.match(r"(?i)(mqtts?|wss?|tcp|ssl):/", log.as_posix()):
         raise UsageError("LOG is a file. Give a broker's address with --mqtt URL.")
@@ -159,6 +160,8 @@ def run(
             if connection and subscribes:
                 _serve(connection, vehicles, stopper)
                 return
+            if cores() > 1:
+                watcher.backlog.pool = stack.enter_context(local_pool(cores() - 1))
             shown = connection.publish if connection else Verdict.as_json
             frames = CanReader(watcher) if can else None
             with suppress(Stop):
@@ -169,7 +172,9 @@ def run(
                     stopper.print(map(shown, replay(bag, watcher)))
                 else:
                     blocks = stopper.reading(_blocks(log, not no_follow, tell))
-                    stopper.print(map(shown, verdicts_of(blocks, watcher, warn)))
+                    is_finished = bool(no_follow and log and log.is_file())
+                    verdicts = verdicts_of(blocks, watcher, warn, is_finished=is_finished)
+                    stopper.print(map(shown, verdicts))
             stopper.print(map(shown, frames.flush() if frames else []))
             stopper.print(map(shown, watcher.close()))
             if watcher.fault:

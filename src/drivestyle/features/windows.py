@@ -46,7 +46,7 @@ class Windows:
     @classmethod
     def of(cls, trip: Trip, begun: Flags | None = None) -> "Windows":
         """Cut a trip into windows. Up to 6 s at its end belong to none."""
-        count = _window_count(trip)
+        count = window_count(trip.duration_s)
 
         def cut(values: Floats) -> Floats:
             return values[: count * SAMPLES].reshape(count, SAMPLES)
@@ -144,12 +144,13 @@ def sampled(values: Floats, trip: Trip) -> Floats:
 
 def per_window(values: Floats, trip: Trip) -> Floats:
     """One of a trip's signals at the trip's own rate, with a row for each whole window."""
-    count, samples = _window_count(trip), WINDOW_S * trip.rate_hz
+    count, samples = window_count(trip.duration_s), WINDOW_S * trip.rate_hz
     return values[: count * samples].reshape(count, samples)
 
 
-def _window_count(trip: Trip) -> int:
-    return int(trip.duration_s / WINDOW_S + 1e-9)
+def window_count(duration_s: float) -> int:
+    """How many whole windows a trip has."""
+    return int(duration_s / WINDOW_S + 1e-9)
 
 
 def at_common_rate(values: Floats, trip: Trip) -> Floats:

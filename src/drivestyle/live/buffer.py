@@ -7,8 +7,10 @@ from operator import attrgetter
 import numpy as np
 import polars as pl
 
+from drivestyle.live.extension import Extension
 from drivestyle.live.history import History
 from drivestyle.live.samples import Block, Row, SampleReader
+from drivestyle.logs.clean.resample import Readings
 from drivestyle.logs.clean.speed import COARSE_RATE_HZ
 from drivestyle.logs.clean.trips import Omission, assemble_trips
 from drivestyle.logs.columns.clock import EPOCH, ClockFormat, ClockKind
@@ -33,7 +35,9 @@ class Buffer:
         self._times: Floats = np.empty(0)
         self._cells: Block = {}
         self._waiting: list[Row] = []
+        self._is_sorted = True
         self._histories: defaultdict[str, History] = defaultdict(History)
+        self._extension: Extension | None = None
 
     def __len__(self) -> int:
         return len(self._times) + len(self._waiting)
@@ -49,7 +53,10 @@ class Buffer:
         self.reader = row.reader
         if row.time_s >= self.start_s:
             self._waiting.append(row)
-            self.end_s = max(self.end_s, row.time_s)
+            if row.time_s >= self.end_s:
+                self.end_s = row.time_s
+            else:
+                self._is_sorted = False
             if len(self._waiting) >= MAX_WAITING_ROWS:
                 self._read_waiting()
 
@@ -69,12 +76,13 @@ class Buffer:
         if before_s > self.start_s:
             self._read_waiting()
             self.start_s, self.end_s = before_s, max(self.end_s, before_s)
-            self._keep(slice(np.searchsorted(self._times, before_s), None))
+            self._keep(slice(self._times.searchsorted(before_s), None))
 
     def restart(self, after_s: float) -> None:
         """Keep the rows from a time on, and count from there."""
         self.forget(after_s)
         self._histories.clear()
+        self._extension = None
         self._times = np.round(self._times - after_s, 6)
         self.start_s, self.end_s = 0.0, round(self.end_s - after_s, 6)
 
@@ -87,6 +95,7 @@ class Buffer:
             If the rows cannot be read as a log.
         """
         self._read_waiting()
+        self._extension = None
         found = list(assemble_trips(self._table(), CLOCK, SOURCE, options))
         if isinstance(found[-1], Omission):
             raise found[-1].cause
@@ -95,6 +104,18 @@ class Buffer:
             for trip in found
             if isinstance(trip, Trip)
         ]
+
+    def extend(self, trip: Trip) -> None:
+        """Carry the trip that all the rows make on through later ones, if it allows that."""
+        if speed := self.reader.sole_speed():
+            logged = Readings.of(self._times, self._cells[speed.header])
+            self._extension = Extension.of(trip, self.start_s, speed, logged)
+
+    def extension(self) -> Extension | None:
+        """That trip, if it has got as far as the last row. The rows then need no cleaning."""
+        self._read_waiting()
+        found = self._extension
+        return found if found and found.end_s == self.end_s > self.start_s else None
 
     def _recall(self, column: Column, rows: Floats) -> Floats | None:
         whole = self._histories[column.header].extended(round(self.start_s * COARSE_RATE_HZ), rows)
@@ -123,6 +144,8 @@ class Buffer:
         return table
 
     def _read_waiting(self) -> None:
+        if not self._waiting:
+            return
         waiting, self._waiting = self._waiting, []
         for reader, group in groupby(waiting, attrgetter("reader")):
             times, samples, _, blind = zip(*group, strict=True)
@@ -132,11 +155,20 @@ class Buffer:
                     header: cells if cells.dtype == object else np.where(blind, np.nan, cells)
                     for header, cells in block.items()
                 }
+            if (old := self._extension) and not (
+                block.keys() == self._cells.keys()
+                and reader.sole_speed() == old.speed
+                and old.take(times, block[old.speed.header])
+            ):
+                self._extension = None
             self._append(np.array(times), block)
             if len(self._cells) > len(block):
                 columns, others = self.reader.columns()
                 known = {c.header for found in (*columns.values(), others) for c in found}
                 self._cells = {h: cells for h, cells in self._cells.items() if h in known}
+        if not self._is_sorted:
+            self._keep(np.argsort(self._times, kind="stable"))
+            self._is_sorted = True
         # A clock that sticks must not fill the memory.
         if len(self._times) > (most := self.reader.limits.numbers // (1 + len(self._cells))):
             self._keep(slice(-most * 9 // 10, None))
@@ -153,8 +185,6 @@ class Buffer:
             for header, like in (old | block).items()
         }
         self._times = np.concatenate([self._times, times])
-        if (np.diff(self._times[max(count - 1, 0) :]) < 0).any():
-            self._keep(np.argsort(self._times, kind="stable"))
 
     def _keep(self, rows: slice | np.ndarray) -> None:
         self._times = self._times[rows]

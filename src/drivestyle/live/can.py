@@ -5,7 +5,8 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from drivestyle.live.watcher import Watcher
 from drivestyle.logs.clean.speed import FINE_RATE_HZ
 from drivestyle.logs.formats import COLOUR, can
 from drivestyle.logs.vocabulary import SIGNALS, meaning
+from drivestyle.trip import unix_s
 
 TIME = "time [s]"
 AVERAGED = ("speed", "acceleration", "turning")
@@ -151,7 +153,8 @@ class CanReader:
         if message.is_error_frame or message.is_remote_frame:
             return []
         data = bytes(message.data)
-        return self._take([Frame(message.timestamp, message.channel, message.arbitration_id, data)])
+        self._take([Frame(message.timestamp, message.channel, message.arbitration_id, data)])
+        return list(self._watcher.verdicts())
 
     def flush(self) -> list[Verdict]:
         """Decode the frames that still wait, as at the end of a drive.
@@ -160,10 +163,14 @@ class CanReader:
         -------
         list of Verdict
         """
-        self._whole, self._replies = len(self._waiting), {}
-        return self._release()
+        self._release_all()
+        return list(self._watcher.verdicts())
 
-    def _take(self, frames: Iterable[Frame]) -> list[Verdict]:
+    def _release_all(self) -> None:
+        self._whole, self._replies = len(self._waiting), {}
+        self._release()
+
+    def _take(self, frames: Iterable[Frame]) -> None:
         """Decoding costs as much for one frame as for hundreds, so they wait for a new speed."""
         for time_s, name, identifier, data in frames:
             if not abs(time_s) < MAX_FUTURE_S:
@@ -171,6 +178,9 @@ class CanReader:
                 continue
             if math.isnan(self._zero_s):
                 self._zero_s = time_s
+            is_read = self._reads(identifier)
+            if not (is_read or self._replies) and 0 <= time_s - self._zero_s - self._second < 0.999:
+                continue  # Most frames say nothing, and begin no second.
             time_s = round(time_s - self._zero_s, 6)
             if (second := math.floor(time_s)) != self._second:
                 # This stands for the frames that say nothing, so that time passes in a gap too.
@@ -181,7 +191,7 @@ class CanReader:
                     for sender, reply in self._replies.items()
                     if abs(time_s - reply[1]) <= REPLY_TIMEOUT_S
                 }
-            if self._reads(identifier):
+            if is_read:
                 if (bus := self._buses.get(name)) is None:
                     if len(self._buses) >= MAX_SENDERS:
                         continue
@@ -193,7 +203,8 @@ class CanReader:
                     self._is_due = _tick(time_s) != self._due_ticks[identifier]
             if not self._replies or len(self._waiting) > 20 * MAX_WAITING_FRAMES:
                 self._whole = len(self._waiting)
-        return self._release() if self._is_due or self._whole >= MAX_WAITING_FRAMES else []
+        if self._is_due or self._whole >= MAX_WAITING_FRAMES:
+            self._release()
 
     def _follow_reply(self, sender: tuple[int, int], time_s: float, data: bytes) -> None:
         """Note how many bytes a reply still lacks, so that its frames are decoded together."""
@@ -203,16 +214,14 @@ class CanReader:
         elif lacks > 7 and data and data[0] >> 4 == 2:
             self._replies[sender] = lacks - 7, time_s
 
-    def _release(self) -> list[Verdict]:
+    def _release(self) -> None:
         ready, self._waiting = self._waiting[: self._whole], self._waiting[self._whole :]
         self._whole, self._is_due = 0, self._is_due and bool(self._waiting)
-        verdicts = []
         for sample in self._samples(ready) if ready else ():
             for row in self._once_moving(sample) if self._held is not None else (sample,):
-                verdicts += self._watcher.feed(row)
+                self._watcher.take(row)
         oldest_last = sorted(self._motion, key=lambda channel: -channel.tick)
         self._due_ticks = {channel.sender.identifier: channel.tick for channel in oldest_last}
-        return verdicts
 
     def _samples(self, ready: Sequence[tuple[float, int, int, bytes]]) -> list[dict[str, float]]:
         times, buses, identifiers, payloads = zip(*ready, strict=True)
@@ -279,8 +288,8 @@ class CandumpReader(CanReader):
         self._is_timed: bool | None = None
         self._backlogs = 0
 
-    def feed_lines(self, lines: Sequence[bytes]) -> list[Verdict]:
-        """The verdicts that some whole lines complete."""
+    def feed_lines(self, lines: Sequence[bytes]) -> None:
+        """Take some whole lines."""
         frames = list(self._frames(lines))
         if self._is_timed is False:
             self._backlogs = self._backlogs + 1 if len(lines) >= BACKLOG_LINES else 0
@@ -291,11 +300,11 @@ class CandumpReader(CanReader):
         if self._opening is not None:
             frames = self._opening = self._opening + frames
             if not frames or (len(frames) < OPENING_FRAMES and frames[0].time_s < can.MAX_WAIT_S):
-                return []
+                return
             self._open()
-        return self._take(self._timed(frames))
+        self._take(self._timed(frames))
 
-    def end(self) -> list[Verdict]:
+    def end(self) -> None:
         """Take what was held for more lines.
 
         Raises
@@ -308,7 +317,8 @@ class CandumpReader(CanReader):
         if self._is_timed is None:
             raise LogError(can.NO_FRAMES)
         frames = self._open() if self._opening else []
-        return self._take(self._timed(frames)) + self.flush()
+        self._take(self._timed(frames))
+        self._release_all()
 
     def _open(self) -> list[Frame]:
         frames, self._opening = self._opening or [], None
@@ -337,10 +347,10 @@ class CandumpReader(CanReader):
 
 def _seconds(stamp: bytes | None) -> float:
     try:
-        if stamp and b":" in stamp:
-            return datetime.fromisoformat(stamp.decode()).replace(tzinfo=UTC).timestamp()
         return float(stamp or "nan")
     except ValueError:
+        with suppress(ValueError):
+            return unix_s(datetime.fromisoformat((stamp or b"").decode()))
         return math.nan
 
 

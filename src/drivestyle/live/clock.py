@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from statistics import median
 
 import numpy as np
@@ -21,15 +21,16 @@ class Pacer:
         self._suspect: Row | None = None
         self._blind_until = -math.inf
 
-    def place(self, row: Row) -> Iterable[tuple[Row, bool]]:
-        """The rows that are now certain, each with whether it begins a trip."""
+    def in_step(self, row: Row) -> Row | None:
+        """Place a row that simply follows the last one, as nearly all do; None for any other."""
         if self._suspect or not 0 < (step := row.time_s - self._last) <= JITTER_S:
-            return self._place_odd(row)
+            return None
         self._last = row.time_s
         self._steps.append(step)
-        return ((self._placed(row), False),)
+        return self._placed(row)
 
-    def _place_odd(self, row: Row) -> Iterator[tuple[Row, bool]]:
+    def place(self, row: Row) -> Iterator[tuple[Row, bool]]:
+        """The rows that are now certain, each with whether it begins a trip."""
         if suspect := self._suspect:
             self._suspect = None
             jump, onward = self._step(suspect), row.time_s - suspect.time_s

@@ -1,7 +1,6 @@
 """Each event once, although every look at the buffer finds it again."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,10 +10,12 @@ from drivestyle.features.events import (
     MAX_NOISE_MPS,
     MAX_UNLIMITED_S,
     Event,
+    find_events,
     sharp_turns,
 )
 from drivestyle.features.sensed import Sensed
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ
+from drivestyle.live.context import Context
 from drivestyle.live.verdict import LiveEvent, rounded
 from drivestyle.logs.clean.speed import MAX_SPIKE_S
 from drivestyle.trip import Trip
@@ -38,23 +39,33 @@ FROM_SPEED = ("harsh_braking", "harsh_acceleration")
 
 
 class Sightings:
-    """Remembers how far each kind of event has been dealt with, and which events are in doubt."""
+    """Remembers how far each kind of event has been dealt with, and which events are in doubt.
+
+    Those before ``_open_s`` have all been dealt with, so only later driving calls for a search.
+    """
 
     def __init__(self) -> None:
         self._until_s: dict[str, float] = {}
         self._in_doubt: list[Event] = []
+        self._open_s = 0.0
 
     def new(
-        self, events: Iterable[Event], trip: Trip, offset_s: float, known_s: float, due_s: float
+        self, context: Context, noise_mps: float, known_s: float, due_s: float
     ) -> list[LiveEvent]:
-        """The events that begin by ``due_s`` and are certain, given the speed up to ``known_s``.
-
-        ``offset_s`` is when the buffer begins, from which the events' own times count.
-        """
-        if trip.excess_noise_mps > MAX_NOISE_MPS and _has_driven(trip) and not _is_felt(trip, -1):
+        """The events that begin by ``due_s`` and are certain, given the speed up to ``known_s``."""
+        if (
+            noise_mps > MAX_NOISE_MPS
+            and _has_driven(context.trip)
+            and not _is_felt(context.trip, -1)
+        ):
             # What is rejected now must not come back when the noise has left the buffer.
             self._until_s |= dict.fromkeys(FROM_SPEED, known_s)
             self._in_doubt = []
+        since_s, self._open_s = self._open_s, min(known_s, due_s) - PROVEN_AFTER_S
+        if not self._in_doubt and _is_gentle(context, since_s):
+            return []
+        trip, offset_s, thresholds = context.trip, context.offset_s, context.thresholds
+        events = [e for seen in find_events(trip, thresholds).values() for e in seen.events or ()]
         found, in_doubt, self._in_doubt = [], self._in_doubt, []
         for event in sorted(events, key=lambda event: event.start_s):
             start, end = event.start_s + offset_s, event.end_s + offset_s
@@ -74,6 +85,7 @@ class Sightings:
             # What the buffer's own start cuts through is no news.
             cut_off = offset_s > 0 and event.start_s < PROVEN_AFTER_S
             if not proven or start > due_s or cut_off:
+                self._open_s = min(self._open_s, math.inf if cut_off else start - 1)
                 continue
             self._until_s[event.kind] = max(until, end)
             if _is_from_speed(event, trip) and known_s < math.inf and _may_be_noise(event, trip):
@@ -82,6 +94,18 @@ class Sightings:
                 peak = rounded(event.peak, 2)
                 found.append(LiveEvent(event.kind, start, end, peak, event.origin, ongoing))
         return found
+
+
+def _is_gentle(context: Context, since_s: float) -> bool:
+    """Whether a trip has only been carried on, by speeds that change too slowly for an event."""
+    whole, thresholds, rate = context.whole, context.thresholds, context.whole.rate_hz
+    if not context.is_part or thresholds.speed_limit:
+        return False
+    first = int(min(max(since_s - context.offset_s, 0), context.duration_s) * rate)
+    speed = whole.speed_mps[context.samples][first:]
+    change = speed[rate:] - speed[:-rate]
+    harsh = (change >= thresholds.harsh_acceleration) | (change <= -thresholds.harsh_braking)
+    return not np.count_nonzero(harsh)
 
 
 def _lost_limit(event: Event, trip: Trip) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from drivestyle.tables.limits import MAX_LINE_BYTES
 
-BLOCK_BYTES = 1 << 14
+BLOCK_BYTES = 1 << 18
 MARK_BYTES = 256
 NEW_FILE = b""
 """Among the blocks of a followed path, this says that those after it are another file's."""

@@ -13,7 +13,6 @@ import polars as pl
 from drivestyle.errors import LogError
 from drivestyle.live.can import CandumpReader
 from drivestyle.live.samples import Sample, table_of
-from drivestyle.live.verdict import Verdict
 from drivestyle.live.watcher import Watcher, next_attempt
 from drivestyle.logs.columns.match import assign_columns, require_log
 from drivestyle.logs.formats import NMEA, csv, is_candump, nmea
@@ -60,7 +59,7 @@ class _Delimited:
         self.text, self.owner, self.word = text, owner, csv.header_word(text.names)
         self._headers, self._width = distinct(text.headers), 0
 
-    def sample(self, cells: list[str]) -> Sample:
+    def sample(self, cells: list[str]) -> dict[str, str]:
         """Cells by their headers. If they are fewer than before, the last may have been cut."""
         cut = len(cells) < min(self._width, len(self._headers))
         self._width = len(cells)
@@ -141,21 +140,21 @@ class LineReader:
         """Whether the lines have shown what kind of log they are."""
         return bool(self._table or self._sentences or self._candump or self._is_json)
 
-    def feed(self, lines: Sequence[bytes]) -> Iterator[Verdict]:
-        """The verdicts that some whole lines complete, each as soon as it is there."""
+    def feed(self, lines: Sequence[bytes]) -> None:
+        """Take some whole lines."""
         for at, line in enumerate(lines):
-            if self._sentences:
-                for sample in self._sentences.samples(lines[at:]):
-                    yield from self._watcher.feed(sample)
-                return
-            if not self.has_begun and is_candump(line):
+            if self._opening is not None and not self.has_begun and is_candump(line):
                 self._candump, self._opening = CandumpReader(self._watcher), None
             if self._candump:
-                yield from self._candump.feed_lines(lines[at:])
+                self._candump.feed_lines(lines[at:])
                 return
-            yield from self._line(line)
+            if self._sentences:
+                for sample in self._sentences.samples(lines[at:]):
+                    self._watcher.take(sample)
+                return
+            self._line(line)
 
-    def end(self, rest: bytes) -> Iterator[Verdict]:
+    def end(self, rest: bytes) -> None:
         """Take a last line that has no end, if it seems whole, and what was held for more.
 
         Raises
@@ -164,25 +163,25 @@ class LineReader:
             If the lines never made a log.
         """
         if self._candump:
-            yield from self._candump.end()
+            self._candump.end()
             return
         table = None if self._is_json else self._table
         if rest and (not table or table.is_whole(rest, self._recent[-1])):
-            yield from self.feed([rest])
+            self.feed([rest])
         if self._opening:
-            yield from self._open()
+            self._open()
         for sample in self._sentences.samples([], last=True) if self._sentences else ():
-            yield from self._watcher.feed(sample)
+            self._watcher.take(sample)
         if not self.has_begun:
             raise self._watcher.fault or LogError("it is empty.")
 
-    def _line(self, line: bytes) -> Iterator[Verdict]:
+    def _line(self, line: bytes) -> None:
         if not line.strip(b' \t,;|"'):
             if self._opening and self._opening[-1]:
                 self._opening.append(b"")
         elif OBJECT.match(line) and (records := records_in(line)):
             self._is_json, self._opening = True, None
-            yield from self._watcher.feed(records[0])
+            self._watcher.take(records[0])
         elif self._opening is not None:
             self._opening.append(line)
             # A tracker's table may keep each raw sentence in a column.
@@ -190,13 +189,13 @@ class LineReader:
                 self._table or _is_header(self._opening[0], self._options)
             ):
                 self._sentences, self._opening = _Sentences(self._watcher.skip), None
-                yield from self.feed([line])
+                self.feed([line])
             elif len(self._opening) >= self._attempt_at and VALUE.search(line):
-                yield from self._open()
+                self._open()
         else:
-            yield from self._row(line)
+            self._row(line)
 
-    def _row(self, line: bytes) -> list[Verdict]:
+    def _row(self, line: bytes) -> None:
         table = None if self._is_json else self._table
         cells = table.text.cells(line) if table else []
         repeated = table and csv.repeats_header(cells, table.word)
@@ -205,14 +204,15 @@ class LineReader:
             self._opening = [*titles, line]
             self._attempt_at = len(self._opening) + 1
             self._recent.extend([b""] * csv.TITLE_LINES)
-            return []
+            return
         self._recent.append(line)
         if table and DIGIT.search(line):
-            return self._watcher.feed(table.sample(cells), **self._title)
-        self._watcher.skip("lines with no numbers" if table else "lines that are not JSON")
-        return []
+            sample = table.sample(cells)
+            self._watcher.take(sample | self._title if self._title else sample)
+        else:
+            self._watcher.skip("lines with no numbers" if table else "lines that are not JSON")
 
-    def _open(self) -> Iterator[Verdict]:
+    def _open(self) -> None:
         lines, earlier = self._opening or [], self._table
         try:
             with damage_explained():
@@ -234,10 +234,10 @@ class LineReader:
             # A header may be repeated without the row of units below it.
             text = replace(text, headers=before.headers)
         if self._is_json or not before or text.headers != before.headers:
-            yield from self._watcher.new_header(text)
+            self._watcher.new_header(text)
         if earlier and owner not in ("", earlier.owner):
             self._title = {"trip": owner}
         self._table = _Delimited(text, owner or (earlier.owner if earlier else ""))
         self._opening, self._is_json = None, False
         for line in lines[above:]:
-            yield from self._line(line)
+            self._line(line)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from drivestyle.errors import LogError
+from drivestyle.features.windows import WINDOW_S, Windows
 from drivestyle.logs.columns.clock import Ticker
 from drivestyle.logs.columns.dialect import Dialect
 from drivestyle.logs.columns.identity import KEYS, Identity
@@ -64,6 +65,13 @@ class Row(NamedTuple):
     sample: Sample
     reader: "SampleReader"
     blind: bool = False
+
+
+class SoleSpeed(NamedTuple):
+    """The one column of a log that shows the driving."""
+
+    header: str
+    unit_mps: float
 
 
 def table_of(
@@ -126,7 +134,7 @@ class SampleReader:
         self._held: dict[str, Unit] = {}
         self._units = None if dialect.shape.units is None else headers[dialect.shape.units]
         self._add_names(dialect.columns)
-        self._dialect = self._needed(dialect)
+        self._use(dialect)
         self._speed = next((column.header for column in dialect.columns.get("speed", ())), None)
 
     def inherit(self, earlier: "SampleReader") -> None:
@@ -171,7 +179,7 @@ class SampleReader:
         except LogError:
             return {}
         if len(table.headers) < MAX_HEADERS:
-            self._dialect = self._needed(self._dialect.after(table))
+            self._use(self._dialect.after(table))
         block: Block = {}
         words = holding_names(table.columns)
         for found in *self._dialect.columns.values(), self._dialect.others:
@@ -187,17 +195,17 @@ class SampleReader:
     def _plain_block(self, samples: Sequence[Sample]) -> Block | None:
         """Bare numbers that need no rewriting are quicker to take with no table."""
         dialect = self._dialect
-        is_plain = dialect.shape == Shape() and len(dialect.headers) == len(self._headers)
-        if not is_plain or dialect.columns.keys() & REWRITTEN or holding_names(dialect.columns):
+        if not self._is_plain or len(dialect.headers) != len(self._headers):
             return None
         block, decimal = {}, dialect.text.decimal if dialect.text else None
         try:
             for column in chain(*dialect.columns.values(), dialect.others):
-                cells = (sample.get(column.header) for sample in samples)
+                cells = [sample.get(column.header) for sample in samples]
                 numbers = np.array(
                     [np.nan if c is None else plain_number(c, decimal) for c in cells]
                 )
-                block[column.header] = np.where(np.isfinite(numbers), numbers, np.nan)
+                numbers[np.isinf(numbers)] = np.nan
+                block[column.header] = numbers
         except (TypeError, ValueError, OverflowError):
             return None
         return block
@@ -212,7 +220,15 @@ class SampleReader:
         columns = {name: list(map(settled, own)) for name, own in self._dialect.columns.items()}
         return columns, list(self._dialect.others)
 
-    def hold_units(self, trip: Trip, driven_s: float) -> bool:
+    def sole_speed(self) -> SoleSpeed | None:
+        """The column of speeds, if its unit is settled and nothing else is read of the driving."""
+        columns, speeds = self._dialect.columns, self._dialect.columns.get("speed", ())
+        if len(speeds) != 1 or self._dialect.others or columns.keys() - {"speed", "vehicle_type"}:
+            return None
+        unit = self._held.get(speeds[0].header)
+        return unit and SoleSpeed(speeds[0].header, unit.size)
+
+    def hold_units(self, trip: Trip) -> bool:
         """Keep the units that the driving has shown, once there is enough of it for a style.
 
         Returns whether the trip's speed is in a unit that is stated or kept. A stated unit stands
@@ -228,7 +244,7 @@ class SampleReader:
             stated = next((c.unit for c in columns if c.header == origin.header), None)
             unit = unit_named(origin.unit, signal)
             needed_s = CONFIRMED_AFTER_S if unit == stated else SHORTEST_S
-            if unit and (signal == "pedal" or driven_s >= needed_s):
+            if unit and (signal == "pedal" or _driven_s(trip) >= needed_s):
                 self._held[origin.header] = unit
             elif signal == "speed" and not stated:
                 settled = False
@@ -241,11 +257,15 @@ class SampleReader:
                 if column.header != self._units:
                     self._names.setdefault(key, column)
 
-    def _needed(self, dialect: Dialect) -> Dialect:
-        if self._unneeded.isdisjoint(dialect.columns):
-            return dialect
+    def _use(self, dialect: Dialect) -> None:
         columns = {name: own for name, own in dialect.columns.items() if name not in self._unneeded}
-        return replace(dialect, columns=columns)
+        self._dialect = replace(dialect, columns=columns)
+        is_bare = not (columns.keys() & REWRITTEN or holding_names(columns))
+        self._is_plain = is_bare and dialect.shape == Shape()
+
+
+def _driven_s(trip: Trip) -> int:
+    return int(Windows.of(trip).moving.sum()) * WINDOW_S
 
 
 def name_in(cell: Any) -> str | None:

@@ -27,6 +27,7 @@ from drivestyle.logs.sources.find import find_sources
 from drivestyle.tables.limits import MAX_BYTES
 from drivestyle.tables.text import damage_explained, read_whole
 
+LINES_AT_A_TIME = 500
 REPLAYED = (
     "This kind of log is read to its end, and then replayed. "
     "Only delimited text, JSON Lines, NMEA and candump lines are answered as they grow."
@@ -44,9 +45,16 @@ def comes_whole(start: bytes) -> bool:
 
 
 def verdicts_of(
-    blocks: Iterable[bytes], watcher: Watcher, warn: Callable[[str], None]
+    blocks: Iterable[bytes],
+    watcher: Watcher,
+    warn: Callable[[str], None],
+    *,
+    is_finished: bool = False,
 ) -> Iterator[Verdict]:
-    """The verdicts of a log that comes in blocks of any size. The watcher is left open."""
+    """The verdicts of a log that comes in blocks of any size. The watcher is left open.
+
+    Unless the log ``is_finished``, each block is answered before the next is asked for.
+    """
     reader, splitter, start = LineReader(watcher, warn), Splitter(), b""
     for block in (blocks := iter(blocks)):
         if block == NEW_FILE:
@@ -55,8 +63,13 @@ def verdicts_of(
             warn(REPLAYED)
             yield from _replayed(chain([start], blocks), watcher)
             return
-        yield from reader.feed(splitter.lines(block))
-    yield from reader.end(splitter.rest)
+        lines = splitter.lines(block)
+        for first in range(0, len(lines), LINES_AT_A_TIME):
+            reader.feed(lines[first : first + LINES_AT_A_TIME])
+            yield from watcher.verdicts(all_due=False)
+        yield from watcher.verdicts(all_due=not is_finished)
+    reader.end(splitter.rest)
+    yield from watcher.verdicts()
 
 
 def _replayed(blocks: Iterable[bytes], watcher: Watcher) -> Iterator[Verdict]:
@@ -94,8 +107,10 @@ def replay(tables: list[RawTable], watcher: Watcher) -> Iterator[Verdict]:
             faults.append(error)
             watcher.skip("tables that are no log")
             continue
-        yield from watcher.new_header(raw.text)
+        watcher.new_header(raw.text)
         for sample in samples:
-            yield from watcher.feed({**title, **sample})
+            watcher.take({**title, **sample})
+            yield from watcher.verdicts(all_due=False)
+    yield from watcher.verdicts()
     if len(faults) == len(tables):
         raise faults[0]

@@ -15,6 +15,8 @@ from drivestyle.style.model import STRANGE
 from drivestyle.style.verdicts import STYLES, UNKNOWN
 from drivestyle.trip import KMH, SetAside, Trip
 
+GAP = "gap: speed readings are missing"
+
 
 class LiveEvent(NamedTuple):
     """An event, as far as it had come when it was reported.
@@ -115,7 +117,7 @@ def _why_not(trip: Trip, judged: Judged, at: int) -> str:
         caveat = None if judged.built_in else judged.judgement.note
         return judged.cause or caveat or "standing or cruising: the phone feels no manoeuvre"
     if not windows.complete[at]:
-        return "gap: speed readings are missing"
+        return GAP
     if not windows.moving[at]:
         return "standing"
     return general or "too coarsely sampled"

@@ -4,16 +4,15 @@ import copy
 import math
 import os
 import warnings
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Mapping
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.windows import WINDOW_S
+from drivestyle.live.backlog import Backlog
 from drivestyle.live.opening import TooEarlyError, settle
 from drivestyle.live.samples import Limits, Row, Sample, SampleReader
 from drivestyle.live.track import Track, WatchSettings
@@ -121,9 +120,6 @@ class Watcher:
         )
         self._begin(name, warn or (lambda message: warnings.warn(message, stacklevel=2)), Limits())
         shipped_reference()
-        # Once glibc has freed a block this large, it keeps the pages of smaller ones. Without
-        # that, each window of a 100 Hz log spends 2 ms on having its pages mapped again.
-        np.empty(16 << 20, np.uint8)
 
     def another(self, name: str | None, warn: Callable[[str], None], limits: Limits) -> "Watcher":
         """A watcher for other samples, which shares this one's options, model and map."""
@@ -142,6 +138,8 @@ class Watcher:
         self._tracks: OrderedDict[Identity, tuple[Track, float]] = OrderedDict()
         self._numbers: dict[Identity, int] = {}
         self._progress_s = 0.0
+        self.backlog = Backlog(self._settings.model)
+        self._verdicts: deque[Verdict] = deque()
         self._skipped: Counter[str] = Counter()
         self._told: set[str] = set()
         self._judged = False
@@ -161,19 +159,38 @@ class Watcher:
             cells = {**sample, **cells}
         if not TEXT.issuperset(map(type, cells)):
             cells = {str(header): cell for header, cell in cells.items()}
-        if len(cells) > MAX_COLUMNS:
-            self.skip("rows with too many cells")
-            return []
-        return self._take(cells)
+        self.take(cells)
+        return list(self.verdicts())
 
-    def new_header(self, text: TextFormat | None = None) -> list[Verdict]:
+    def take(self, sample: Sample) -> None:
+        """Take a sample that has text for keys, and leave its windows for :meth:`verdicts`.
+
+        Many windows are judged sooner together than one by one, with the same verdicts.
+        """
+        if len(sample) > MAX_COLUMNS:
+            self.skip("rows with too many cells")
+        elif self._opening is None:
+            self._route(sample)
+        else:
+            self._opening.append(sample)
+            if len(self._opening) >= self._attempt_at:
+                self._settle(last=False)
+
+    def verdicts(self, *, all_due: bool = True) -> Iterator[Verdict]:
+        """Those of the samples taken. Without ``all_due``, the latest may wait for more."""
+        if all_due:
+            self._keep(self.backlog.drain())
+        while self._verdicts:
+            yield self._verdicts.popleft()
+
+    def new_header(self, text: TextFormat | None = None) -> None:
         """Say that the samples to come have other columns. Trips carry on.
 
         ``text`` is how they were written, if they are the cells of delimited text.
         """
-        verdicts = self._settle(last=True) if self._opening else []
+        if self._opening:
+            self._settle(last=True)
         self._opening, self._attempt_at, self._text = [], 3, text
-        return verdicts
 
     def close(self) -> list[Verdict]:
         """End every trip, and return what still waited for later samples.
@@ -183,10 +200,12 @@ class Watcher:
         LogError
             If there were samples, and they never made a log.
         """
-        verdicts = self.new_header()
+        self.new_header()
         if self.fault and not self._reader:
             raise self.fault
-        return verdicts + [verdict for owner in list(self._tracks) for verdict in self._end(owner)]
+        for owner in list(self._tracks):
+            self._end(owner)
+        return list(self.verdicts())
 
     def skip(self, what: str) -> None:
         """Count something that was left out, and say so at the 1st, 10th, 100th and so on."""
@@ -194,13 +213,8 @@ class Watcher:
         if is_round(count := self._skipped[what]):
             self._warn(f"Left out so far: {what}: {count:,}")
 
-    def _take(self, sample: Sample) -> list[Verdict]:
-        if self._opening is None:
-            return self._route(sample)
-        self._opening.append(sample)
-        return self._settle(last=False) if len(self._opening) >= self._attempt_at else []
-
-    def _settle(self, *, last: bool) -> list[Verdict]:
+    def _settle(self, *, last: bool) -> None:
+        self._keep(self.backlog.drain())  # Earlier verdicts must not clear a fault of this opening.
         opening = self._opening or []
         try:
             for_model = self._settings.model is not None
@@ -215,74 +229,71 @@ class Watcher:
             if len(opening) >= (most if is_early else self._limits.unread):
                 del opening[: len(opening) // 2]
             self._attempt_at = next_attempt(len(opening))
-            return []
+            return
         if self._reader:
             reader.inherit(self._reader)
         self._reader, self._opening, self.fault = reader, None, None
-        return [verdict for sample in opening for verdict in self._route(sample, anew=False)]
+        for sample in opening:
+            self._route(sample, anew=False)
 
-    def _route(self, sample: Sample, *, anew: bool = True) -> list[Verdict]:
+    def _route(self, sample: Sample, *, anew: bool = True) -> None:
         reader = self._reader
         assert reader is not None
         row = reader.row(sample)
         if math.isnan(row.time_s):
             self.skip("rows with no readable time")
-            return self._without_time(sample) if anew else []
-        self._untimed.clear()
-        return self._to_track(reader.owner(sample), row)
+            if anew:
+                self._without_time(sample)
+        else:
+            self._untimed.clear()
+            self._to_track(reader.owner(sample), row)
 
-    def _noted(self, verdicts: list[Verdict]) -> list[Verdict]:
-        if any(verdict.speed_kmh is not None or verdict.extras for verdict in verdicts):
-            self._judged, self.fault = True, None
-        return verdicts
-
-    def _without_time(self, sample: Sample) -> list[Verdict]:
+    def _without_time(self, sample: Sample) -> None:
         """Many such rows in a row may have another clock. If they make a log, it takes over."""
         self._untimed.append(sample)
         if len(self._untimed) % PATIENT_SAMPLES:
-            return []
+            return
         self._opening, self._untimed = self._untimed, self._untimed[-self._limits.opening // 20 :]
-        verdicts = self._settle(last=False)
+        self._settle(last=False)
         self._opening, self.fault = None, None if self._judged else self.fault
-        return verdicts
 
-    def _to_track(self, owner: Identity, row: Row) -> list[Verdict]:
-        if known := self._tracks.get(owner):
-            track, seen_s = known
-            if len(self._tracks) == 1:
-                # There is nobody to fall idle, and both clocks are this one's.
-                return (found := track.feed(row)) and self._noted(found)
-            self._tracks.move_to_end(owner)
-        else:
-            track, seen_s = self._new_track(owner, row), self._progress_s
+    def _to_track(self, owner: Identity, row: Row) -> None:
+        known = self._tracks.get(owner)
+        track, seen_s = known or (self._new_track(owner, row), self._progress_s)
         before_s = track.driven_s
-        verdicts = (found := track.feed(row)) and self._noted(found)
+        if looks := track.feed(row):
+            self._keep(self.backlog.add(looks))
+        if known and len(self._tracks) == 1:
+            return  # There is nobody to fall idle, and both clocks are this one's.
         seen_s += track.driven_s - before_s
         self._progress_s = max(self._progress_s, seen_s)
         self._tracks[owner] = track, max(seen_s, self._progress_s - IDLE_S / 2)
+        self._tracks.move_to_end(owner)
         oldest = next(iter(self._tracks))
         if (
             self._progress_s - self._tracks[oldest][1] > IDLE_S
             or len(self._tracks) > self._limits.names
         ):
-            verdicts += self._end(oldest)
-        return verdicts
+            self._end(oldest)
 
     def _new_track(self, owner: Identity, row: Row) -> Track:
         # Others may yet come, so the name has all that could tell them apart.
         fields = ["run"] if owner.trip else ["vehicle", "driver", "run"]
         name = qualified(owner.trip or self._name, owner, fields)
-        track = Track(name, owner.driver, owner.vehicle, row, self._settings)
-        track.number = self._numbers.pop(owner, 1)
-        return track
+        return Track(name, owner, self._numbers.pop(owner, 1), row, self._settings)
 
-    def _end(self, owner: Identity) -> list[Verdict]:
+    def _end(self, owner: Identity) -> None:
         track, _ = self._tracks.pop(owner)
-        verdicts = self._noted(track.finish())
+        self._keep(self.backlog.add(track.finish()))
         self._numbers[owner] = track.number
         if len(self._numbers) > self._limits.names:
             del self._numbers[next(iter(self._numbers))]
-        return verdicts
+
+    def _keep(self, verdicts: Iterable[Verdict]) -> None:
+        for verdict in verdicts:
+            self._verdicts.append(verdict)
+            if verdict.speed_kmh is not None or verdict.extras:
+                self._judged, self.fault = True, None
 
     def complain(self, error: LogError, aloud: bool) -> None:
         """Note what keeps the samples from being judged and, if ``aloud``, say so once."""

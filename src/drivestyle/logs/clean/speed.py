@@ -205,6 +205,14 @@ def _impossible(speed: Readings) -> Flags:
     return np.abs(speed.changes) > MAX_GRIP_MPS2 * speed.steps_s + SENSOR_NOISE_MPS
 
 
+def has_jumps(speed: Readings) -> bool:
+    """Whether any change is one that the cleaning may take for a fault.
+
+    None is unless it exceeds both ``SENSOR_NOISE_MPS`` and ``BRISK_MPS2`` times its step.
+    """
+    return bool((abrupt_steps(speed) | _impossible(speed)).any() or _lone_zeros(speed).any())
+
+
 def abrupt_steps(speed: Readings) -> Flags:
     """Large changes out of nowhere. Real braking builds up over its neighbouring steps."""
     change = speed.changes
