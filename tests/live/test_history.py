@@ -1,5 +1,7 @@
 """What a watcher remembers of a drive beyond its last minutes."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -25,7 +27,8 @@ def test_a_pedal_keeps_its_zero_and_its_say_on_a_long_hill(monkeypatch):
     kmh = np.concatenate([town, np.linspace(town[-1], 40, 20), climb])
     pedal = 14 + np.clip(10 * np.gradient(kmh), 0, None) + 0.1 * kmh * (np.gradient(kmh) >= 0)
     pedal[320:] = 35 + np.sin(np.arange(200) / 2)
-    trips, judge = [], judging.judge_trip
-    monkeypatch.setattr(judging, "judge_trip", lambda *args: trips.append(args[0]) or judge(*args))
+    monkeypatch.setattr(judging, "judge_trip", judge := Mock(wraps=judging.judge_trip))
     fed(log_of(kmh).with_columns(pedal_pct=pedal), context_s=150)
-    assert np.nanmean(trips[-1].signals["pedal"]) == pytest.approx((35 - 14) / 86, abs=0.01)
+    assert np.nanmean(judge.call_args.args[0].signals["pedal"]) == pytest.approx(
+        (35 - 14) / 86, abs=0.01
+    )

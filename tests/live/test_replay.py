@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 from itertools import count, pairwise
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import can
 import numpy as np
@@ -61,9 +61,8 @@ def spoilt(log, faults):
 
 
 def counted(monkeypatch, module, name):
-    calls, function = [], getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *args: calls.append(args) or function(*args))
-    return calls
+    monkeypatch.setattr(module, name, spy := Mock(wraps=getattr(module, name)))
+    return spy.call_args_list
 
 
 def in_parts(content, cuts, batch, **options):
