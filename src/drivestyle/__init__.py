@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from drivestyle.training.transformer import WindowFeatures
     from drivestyle.training.window_table import window_table
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names are imported on first use, so that the command starts quickly.
 _HOMES = {
