@@ -28,7 +28,7 @@ from drivestyle import Watcher, export, export_scorer, read_trips, train
 from drivestyle.export.vectors import trailing
 from drivestyle.features.events import HARSH_KINDS
 from drivestyle.features.windows import MOVING_MPS, RATE_HZ, WINDOW_S, Windows
-from drivestyle.live import track
+from drivestyle.live import judging as live_judging
 from drivestyle.live.follow import to_the_end
 from drivestyle.live.streams import verdicts_of
 from drivestyle.simulate import simulate_study
@@ -157,7 +157,7 @@ def on_samples(trip, built):
     log = pl.DataFrame({HEADERS[name]: row for name, row in samples.items()}).fill_nan(None)
     watcher = Watcher(built.model, context_s=CONTEXT_S, vehicle_type="car", warn=lambda _: None)
     verdicts, repaired = [], []
-    with patch.object(track, "judge_trip", wraps=track.judge_trip) as judging:
+    with patch.object(live_judging, "judge_trip", wraps=live_judging.judge_trip) as judging:
         for at, row in enumerate(log.iter_rows(named=True)):
             for verdict in watcher.feed(row, time_s=at / RATE_HZ):
                 on_time = judging.called and verdict.end_s * RATE_HZ == at

@@ -268,11 +268,11 @@ def test_unordered_styles_with_odd_names(tmp_path, command):
     model = replace(stored, styles=ODD_NAMES[: len(stored.styles)])
     model.save(tmp_path / "model.json")
     options = "--model", tmp_path / "model.json", "--context", 178, "--signal", "speed"
-    options += "--vehicle-type", "truk"
+    refused = command("export", *options, "--vehicle-type", "truk", "--out", tmp_path / "out")
+    assert (refused.status, "car, van, truck, bus" in refused.err) == (2, True)
     done = command("export", *options, "--out", folder := tmp_path / "out")
     assert done.status == 0
     assert "judges from the speed alone" in done.err
-    assert "judged as a car" in done.err
     assert "speed_mps, step_s\n" in done.out
 
     speed = mixed_drive()[:480]

@@ -5,10 +5,11 @@ import json
 import signal
 from itertools import islice
 
+import fsspec
 import pytest
 
 from drivestyle.live.follow import NEW_FILE, follow
-from tests.live.streams import fed, lively
+from tests.live.streams import MODEL, fed, lively
 
 LINES = lively(120).write_csv().splitlines(keepends=True)
 
@@ -90,6 +91,17 @@ def test_it_can_stop_at_the_end_and_tells_of_late_events(command, tmp_path):
     assert (last["end_s"], last["events"][0]["kind"]) == (8, "harsh_acceleration")
 
 
+def test_a_model_may_be_at_an_address(command, tmp_path):
+    (path := tmp_path / "car.csv").write_text("".join(LINES))
+    fsspec.filesystem("memory").pipe("/watched/model.json", MODEL.read_bytes())
+    far, near = (
+        command("watch", path, "--no-follow", "--model", model)
+        for model in ("memory://watched/model.json", MODEL)
+    )
+    assert (far.status, far.out) == (0, near.out)
+    assert '"p_' in far.out
+
+
 def test_wrong_usage_and_bad_input(command, tmp_path):
     (path := tmp_path / "car.csv").write_text("".join(LINES).replace("_kmh", ""))
     for arguments, status, cause in (
@@ -97,6 +109,9 @@ def test_wrong_usage_and_bad_input(command, tmp_path):
         ([tmp_path / "none.csv"], 1, "no such file"),
         ([tmp_path], 2, "folder"),
         ([path, "--threshold", "x=1"], 2, "not a threshold"),
+        ([path, "--vehicle-type", "lorrry"], 2, "car, van, truck, bus"),
+        ([path, "--vehicle-type", "HGV"], 1, "--unit speed"),
+        ([path, "--vehicle-type", "Tram", "--threshold", "tram.speeding=5"], 1, "--unit speed"),
     ):
         done = command("watch", *arguments, "--no-follow")
         assert (done.status, cause in done.err) == (status, True)

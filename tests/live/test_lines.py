@@ -3,8 +3,7 @@
 import gzip
 import io
 import json
-from functools import cache, reduce
-from operator import xor
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from drivestyle import analyze
 from drivestyle.errors import LogError
 from tests.drives import with_positions
 from tests.live.streams import fed, gist, lively, read
+from tests.logs.dialects import sentence
 
 LOG = lively(100)
 ROWS = LOG.rows()
@@ -133,10 +133,6 @@ def test_bad_lines_are_counted_without_a_flood():
     told = []
     read(CLEAN + "oops\n" * 150, told=told)
     assert [message.rpartition(" ")[2] for message in told] == ["1", "10", "100"]
-
-
-def sentence(body):
-    return f"${body}*{reduce(xor, body.encode()):02X}\n"
 
 
 @pytest.mark.parametrize("kinds", ["RMC GGA", "GGA VTG"])

@@ -34,6 +34,7 @@ ThresholdOption = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="Change an event threshold: harsh_braking=3.5."),
 ]
+ModelOption = Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")]
 VehicleTypeOption = Annotated[
     str | None, typer.Option(metavar="TYPE", help="Judge it as a van, truck or bus.")
 ]

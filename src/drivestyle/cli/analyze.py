@@ -12,6 +12,7 @@ from drivestyle.cli._options import (
     JobsOption,
     LogsArgument,
     MapOption,
+    ModelOption,
     OutFolder,
     RateOption,
     ReferenceOption,
@@ -28,7 +29,7 @@ from drivestyle.cli._options import (
 def run(
     logs: LogsArgument,
     out: OutFolder,
-    model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")] = None,
+    model: ModelOption = None,
     roster: RosterOption = None,
     first_day: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="The first day or month to cover.")

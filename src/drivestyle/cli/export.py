@@ -4,13 +4,19 @@ from typing import Annotated
 
 import typer
 
-from drivestyle.cli._options import ThresholdOption, VehicleTypeOption, out_option, pairs
+from drivestyle.cli._options import (
+    ModelOption,
+    ThresholdOption,
+    VehicleTypeOption,
+    out_option,
+    pairs,
+)
 from drivestyle.files import Place
 
 
 def run(
     out: Annotated[Place, out_option("Folder for scorer.onnx, the C and test vectors.")],
-    model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from `train`.")] = None,
+    model: ModelOption = None,
     signal: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Take only the speed and this signal. Repeatable."),

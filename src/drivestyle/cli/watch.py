@@ -16,6 +16,7 @@ from drivestyle.cli._options import (
     DateOrderOption,
     DbcOption,
     MapOption,
+    ModelOption,
     RateOption,
     ReferenceOption,
     ThresholdOption,
@@ -80,9 +81,7 @@ def run(
         str | None,
         typer.Option("--name", metavar="NAME", help="The trip's, if the log gives none."),
     ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model from `train`.")
-    ] = None,
+    model: ModelOption = None,
     threshold: ThresholdOption = None,
     vehicle_type: VehicleTypeOption = None,
     context: Annotated[

@@ -18,7 +18,7 @@ from drivestyle.features import vehicles
 from drivestyle.features.events import ThresholdRules
 from drivestyle.features.windows import RATE_HZ, WINDOW_S
 from drivestyle.files import Place, check_writable, publishing
-from drivestyle.style.model import StyleModel, load_model
+from drivestyle.style.model import StyleModel, load_model, trained_types
 from drivestyle.style.verdicts import Cause
 
 __all__ = ["Export", "export_scorer", "samples_of"]
@@ -98,13 +98,15 @@ def export_scorer(
             f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s:g}."
         )
     warn = warn or (lambda message: warnings.warn(message, stacklevel=4))
-    limits = ThresholdRules.of(thresholds or {}).for_type(vehicle_type)
-    if vehicle_type and not vehicles.vehicle_type(vehicle_type).known:
-        warn(f'"{vehicle_type}" is not a car, van, truck or bus, so it is judged as a car.')
-    inputs = _inputs(signals, for_model=model is not None)
+    rules, inputs = (
+        ThresholdRules.of(thresholds or {}),
+        _inputs(signals, for_model=model is not None),
+    )
     if model is not None:
         model = model if isinstance(model, StyleModel) else load_model(model)
         model = exportable(model, inputs, warn)
+    vehicles.require_known(vehicle_type, [*rules.types, *trained_types(model)])
+    limits = rules.for_type(vehicle_type)
     check_writable(Place(out))
 
     scorer = Scorer(model, limits, vehicle_type, math.ceil(context_s / WINDOW_S) * WINDOW_S, inputs)

@@ -1,9 +1,11 @@
 """Types of vehicle: what each is called, how strong it is, and when its driving is harsh."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from drivestyle.errors import UsageError
 from drivestyle.tables.names import name_key
 
 
@@ -85,3 +87,10 @@ def vehicle_type(name: str | None) -> VehicleType:
     """
     words = _words(name or "")
     return _BY_NAME.get("".join(words)) or replace(CAR, name=" ".join(words) or None, known=False)
+
+
+def require_known(name: str | None, own: Iterable[str | None]) -> None:
+    """Refuse a type that would mean nothing, since it is neither built in nor a user's ``own``."""
+    names = dict.fromkeys(filter(None, [*(kind.name for kind in TYPES), *own]))
+    if name and vehicle_type(name).name not in names:
+        raise UsageError(f'"{name}" is not a type of vehicle. Use one of: {", ".join(names)}.')

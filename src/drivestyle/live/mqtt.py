@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 from drivestyle.errors import InputError, MissingExtraError, UsageError
+from drivestyle.live.tally import Tally
 from drivestyle.live.vehicles import MAX_MESSAGE_BYTES, Message, as_level
 from drivestyle.live.verdict import Verdict
-from drivestyle.live.watcher import is_round
 
 PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883, "ws": 80, "wss": 443}
 SECURE = ("mqtts", "ssl", "wss")
@@ -154,8 +154,9 @@ class Connection:
         self._refusal: Any = None
         self._is_up = self._was_up = self._is_leaving = False
         self._told: set[str] = set()
+        self._tally = Tally(warn)
         # Each of these counts is written by only one of the two threads.
-        self._sent = self._taken = self._came_bytes = self._read_bytes = self._dropped = 0
+        self._sent = self._taken = self._came_bytes = self._read_bytes = 0
         self._in_flight = IN_FLIGHT
         self._client: Any = None
 
@@ -321,12 +322,7 @@ class Connection:
             self._came_bytes += _size(found)
             self._waiting.put(found)
         else:
-            self._dropped += 1
-            if is_round(self._dropped):
-                self._warn(
-                    f"Left out so far: messages that came too fast: {self._dropped:,}. "
-                    "Share the vehicles with --shard."
-                )
+            self._tally("messages that came too fast", ". Share the vehicles with --shard.")
 
     def _on_publish(self, _client: Any, _data: Any, _mid: int, reason: Any, _: Any) -> None:
         self._taken += 1

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,8 +13,9 @@ from zlib import crc32
 from drivestyle.errors import UsageError
 from drivestyle.live.lines import records_in
 from drivestyle.live.samples import Limits, name_in
+from drivestyle.live.tally import Tally
 from drivestyle.live.verdict import Verdict
-from drivestyle.live.watcher import Watcher, is_round
+from drivestyle.live.watcher import Watcher
 from drivestyle.logs.columns.identity import VAGUE
 from drivestyle.logs.columns.match import assign_columns
 from drivestyle.logs.columns.table import CLOCKS
@@ -110,7 +111,7 @@ class Vehicles:
         self._driving: OrderedDict[str, _Vehicle] = OrderedDict()
         self._parked: OrderedDict[str, _Vehicle] = OrderedDict()
         self._fields = lru_cache(1024)(self._matched)
-        self._skipped: Counter[str] = Counter()
+        self._tally = Tally(warn)
         self._now_s, self._minute, self._warnings = 0.0, 0, 0
 
     def feed(self, message: Message) -> list[Answer]:
@@ -213,10 +214,7 @@ class Vehicles:
             return []
 
     def _skip(self, what: str, sender: str) -> None:
-        self._skipped[what] += 1
-        if is_round(count := self._skipped[what]):
-            last = f', the last from "{sender[:MAX_CHARACTERS]}"' if sender else ""
-            self._warn(f"Left out so far: {what}: {count:,}{last}")
+        self._tally(what, sender and f', the last from "{sender[:MAX_CHARACTERS]}"')
 
     def _tell(self, levels: str, text: str) -> None:
         if (minute := math.floor(self._now_s / 60)) != self._minute:

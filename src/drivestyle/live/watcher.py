@@ -4,24 +4,26 @@ import copy
 import math
 import os
 import warnings
-from collections import Counter, OrderedDict, deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from drivestyle.errors import LogError, UsageError
 from drivestyle.features.events import ThresholdRules
+from drivestyle.features.vehicles import require_known
 from drivestyle.features.windows import WINDOW_S
 from drivestyle.live.backlog import Backlog
 from drivestyle.live.opening import TooEarlyError, settle
 from drivestyle.live.samples import Limits, Row, Sample, SampleReader
+from drivestyle.live.tally import Tally
 from drivestyle.live.track import Track, WatchSettings
 from drivestyle.live.verdict import Verdict
 from drivestyle.logs.columns.identity import Identity, qualified
 from drivestyle.logs.options import ReadOptions
 from drivestyle.roads import File, ReferenceInput, open_roads
 from drivestyle.style.builtin.reference import shipped_reference
-from drivestyle.style.model import StyleModel, load_model
+from drivestyle.style.model import StyleModel, load_model, trained_types
 from drivestyle.tables.grid import TextFormat
 from drivestyle.tables.limits import MAX_COLUMNS
 
@@ -39,11 +41,6 @@ def next_attempt(count: int) -> int:
     return count + 1 + min(count // 4, MAX_ROWS_BETWEEN_TRIES)
 
 
-def is_round(count: int) -> bool:
-    """Whether a count is one of 1, 10, 100 and so on, at which a fault is told again."""
-    return str(count).rstrip("0") == "1"
-
-
 class Watcher:
     """Judges a drive as it goes on, from past samples only.
 
@@ -52,7 +49,7 @@ class Watcher:
 
     Parameters
     ----------
-    model : StyleModel or path, optional
+    model : StyleModel, path or address, optional
         A trained model, in place of the built-in scorer.
     map, reference
         As for :func:`drivestyle.analyze`.
@@ -61,7 +58,8 @@ class Watcher:
     thresholds : mapping, optional
         Event thresholds, such as ``{"harsh_braking": 3.5}``.
     vehicle_type : str, optional
-        Such as ``van``. It sets the default thresholds, and a weak engine is allowed for.
+        Such as ``van``. It sets the default thresholds, and a weak engine is allowed for. A type
+        of your own must be one that the thresholds, the reference or the model has.
     context_s : float, optional
         How much of the past is kept, from 120 s to 2 hours, rounded up to whole windows. By
         default as many minutes, from 3 to 10, as hold 20,000 of the numbers that are read.
@@ -105,14 +103,16 @@ class Watcher:
             raise UsageError(
                 f"The context must be from {CONTEXTS_S[0]} to {CONTEXTS_S[1]} s; got {context_s}."
             )
+        roads = open_roads(map, reference)
         options = ReadOptions(
-            columns or {}, units or {}, rate_hz, dbc, date_order, roads=open_roads(map, reference)
+            columns or {}, units or {}, rate_hz, dbc, date_order, roads=roads, speed_optional=True
         )
-        options = replace(options, speed_optional=True)
         limits = ThresholdRules.of(thresholds or {})
         model = model if model is None or isinstance(model, StyleModel) else load_model(model)
         if model:
             model.check_reference(given=reference is not None)
+        compared = roads.reference.types if roads and roads.reference else ()
+        require_known(vehicle_type, [*limits.types, *trained_types(model), *compared])
         self.options = model.read_options(options) if model else options
         context_s = context_s and math.ceil(context_s / WINDOW_S) * WINDOW_S
         self._settings = WatchSettings(
@@ -140,7 +140,7 @@ class Watcher:
         self._progress_s = 0.0
         self.backlog = Backlog(self._settings.model)
         self._verdicts: deque[Verdict] = deque()
-        self._skipped: Counter[str] = Counter()
+        self._tally = Tally(warn)
         self._told: set[str] = set()
         self._judged = False
         self.fault: LogError | None = None
@@ -209,9 +209,7 @@ class Watcher:
 
     def skip(self, what: str) -> None:
         """Count something that was left out, and say so at the 1st, 10th, 100th and so on."""
-        self._skipped[what] += 1
-        if is_round(count := self._skipped[what]):
-            self._warn(f"Left out so far: {what}: {count:,}")
+        self._tally(what)
 
     def _settle(self, *, last: bool) -> None:
         self._keep(self.backlog.drain())  # Earlier verdicts must not clear a fault of this opening.

@@ -273,6 +273,11 @@ class StyleModel:
         return list(dict.fromkeys(name for each in paths for name in each.needs))
 
 
+def trained_types(model: StyleModel | None) -> Sequence[str | None]:
+    """The types of vehicle that a model has learnt from. None stands for logs that state none."""
+    return model.training.get("vehicle_types", ()) if model else ()
+
+
 def as_in_training(model: StyleModel, trip: Trip) -> Trip:
     """A trip as training would have seen it, since a reference or a type moves its traits.
 
@@ -281,7 +286,7 @@ def as_in_training(model: StyleModel, trip: Trip) -> Trip:
     """
     if not model.training.get("reference"):
         trip = replace(trip, reference=None)
-    seen, own = model.training.get("vehicle_types", ()), vehicle_type(trip.vehicle_type).name
+    seen, own = trained_types(model), vehicle_type(trip.vehicle_type).name
     if own in seen or "vehicle_type" in trip.provenance.origins:
         return trip
     if None in seen:
