@@ -34,6 +34,22 @@ def test_invalid_speeds_are_missing(rows, kmh):
     assert not events(trip)
 
 
+@pytest.mark.parametrize("fault", ["signed byte", "two codes"])
+def test_a_leap_to_negative_speeds_is_not_reversing(fault):
+    time = np.arange(600)
+    kmh = np.interp(time, [0, 60, 200, 260, 340, 400, 599], [0, 115, 120, 165, 160, 118, 0]).round()
+    faulty = kmh - 256 if fault == "signed byte" else -1 - time // 30 % 2
+    trip = one_trip(pl.DataFrame({"t": time, "speed_kmh": np.where(kmh > 127, faulty, kmh)}))
+    assert np.isnan(trip.speed_mps[:: trip.rate_hz][kmh > 127]).all()
+    assert trip.distance_km == pytest.approx(kmh[kmh <= 127].sum() / 3600, rel=0.02)
+
+
+def test_a_sign_that_gives_the_direction_may_turn_at_speed():
+    kmh = 50 * np.sin(np.linspace(0, np.pi, 200))
+    trip = one_trip(pl.DataFrame({"t": np.arange(200), "speed_kmh": np.r_[kmh[:90], -kmh[90:]]}))
+    assert trip.distance_km == pytest.approx(kmh.sum() / 3600, rel=0.01)
+
+
 @pytest.mark.parametrize("forward_s", [0, 120])
 def test_reversing_is_driving_and_a_negative_code_beside_it_is_not(forward_s):
     hop = np.r_[0, 0, 2, 5, 8, 9, 9, 9, 7, 4, 1, 0, 0]

@@ -16,7 +16,7 @@ TOP_SPEED_MPS = 400 * KMH
 AIRLINER_MPS = (550 * KMH, 1200 * KMH)
 SPEED_CODES_KMH = (255, 255.996, 327.67)
 """What a field with all its bits set decodes to: in OBD, in J1939, and in signed hundredths."""
-MIN_REVERSING_CHANGES = 2
+MIN_REVERSING_CHANGES, MAX_CODES = 2, 10
 MAX_GRIP_MPS2 = 11.0
 BRISK_MPS2 = 2.0
 SENSOR_NOISE_MPS = 1.5
@@ -44,17 +44,11 @@ class EvenSpeed:
 
 
 def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
-    """Leave out codes: a negative one, or one such as OBD's 255 that the car never approached.
-
-    A negative speed that goes on changing is no code. The car is reversing.
-    """
+    """Leave out codes: a negative one, or one such as OBD's 255 that the car never approached."""
     if not len(rows):
         return rows
     if (negative := rows.values < -0.5).any():
-        starts, stops = runs(negative)
-        changes = np.append(0, np.cumsum(rows.changes != 0))
-        moves = changes[stops - 1] - changes[starts] >= MIN_REVERSING_CHANGES
-        reversing = within(starts[moves], stops[moves], len(rows))
+        reversing = _reversing(rows, negative, unit)
         record.repaired(np.count_nonzero(reversing), "negative speeds read as reversing")
         rows = replace(rows, values=np.where(reversing, -rows.values, rows.values))
     invalid = rows.values < -0.5
@@ -66,6 +60,25 @@ def without_codes(rows: Readings, unit: Unit, record: Provenance) -> Readings:
                 invalid |= code
     record.repaired(np.count_nonzero(invalid), "error codes in the speed treated as missing")
     return rows.only(~invalid)
+
+
+def _reversing(rows: Readings, negative: Flags, unit: Unit) -> Flags:
+    """Negative speeds that go on changing, and that the car reached and left by way of a stop.
+
+    Codes and numbers that overflow come with a leap. A sign that gives the direction of much of
+    the driving may do so too.
+    """
+    backward = rows.values[negative]
+    is_common = len(backward) > np.count_nonzero(rows.values > 0.5) / 2
+    if is_common and len(np.unique(backward)) > MAX_CODES:
+        return negative
+    starts, stops = runs(negative)
+    changes = np.append(0, np.cumsum(rows.changes != 0))
+    moves = changes[stops - 1] - changes[starts] >= MIN_REVERSING_CHANGES
+    most_mps = SENSOR_NOISE_MPS + BRISK_MPS2 * np.maximum(rows.steps_s, 1)
+    leaps = np.pad(np.abs(rows.changes) * unit.size > most_mps, 1)
+    moves &= ~(leaps[starts] | leaps[stops])
+    return within(starts[moves], stops[moves], len(rows))
 
 
 def within_range(rows: Readings, origin: str, unit: Unit, record: Provenance) -> Readings:
