@@ -87,3 +87,21 @@ def without_origin(X: Any, origin: np.ndarray | None = None) -> tuple[Any, np.nd
     if not sparse.issparse(X):
         return X - origin, origin
     return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None]), origin
+
+
+def smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """Return the columns of each row's ``count`` smallest values, in no order.
+
+    They lie in the ``count`` groups of columns with the smallest minima, and selecting twice among
+    few values is quicker than once among all.
+    """
+    rows, width = values.shape
+    if (size := int((width / count) ** 0.5)) < 3:
+        return np.argpartition(values, count - 1, axis=1)[:, :count]
+    groups = width // size
+    minima = values[:, : size * groups].reshape(rows, size, groups).min(axis=1)
+    best = np.argpartition(minima, count - 1, axis=1)[:, :count]
+    left_over = np.tile(np.arange(size * groups, width), (rows, 1))
+    columns = np.hstack([*(best + groups * place for place in range(size)), left_over])
+    chosen = np.argpartition(np.take_along_axis(values, columns, 1), count - 1, axis=1)
+    return np.take_along_axis(columns, chosen[:, :count], 1)

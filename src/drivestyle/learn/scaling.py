@@ -160,6 +160,9 @@ def without_outliers(X: Any) -> Any:
     """
     filled, weight = np.flatnonzero(mostly_filled(X)), np.ones(X.shape[0])
     rows = dense(X[:, filled])
+    # The mean distance from the median is at least half of that from the mean.
+    if (np.ptp(rows, axis=0) <= _OUTLIER / 2 * abs(rows - rows.mean(axis=0)).mean(axis=0)).all():
+        return X
     peak = _spreads(rows, weight, centre := _medians(rows, weight))[2]
     if not (far := abs(rows - centre) > peak).any():
         return X
@@ -244,5 +247,5 @@ def _medians(X: Any, weight: np.ndarray) -> np.ndarray:
     if np.ptp(weight) and filled.any():
         medians[filled] = np.quantile(rows, 0.5, axis=0, weights=weight, method="inverted_cdf")
     else:
-        medians[filled] = np.sort(rows, axis=0)[(len(rows) - 1) // 2]
+        medians[filled] = np.partition(rows, middle := (len(rows) - 1) // 2, axis=0)[middle]
     return medians

@@ -60,8 +60,8 @@ def relief_weights(
         return weights
 
     blocks = np.split(visited, range(_BLOCK, len(visited), _BLOCK))
-    with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
-        weights = np.array(sum(pool.map(weigh, blocks)))
+    with ThreadPoolExecutor(jobs := effective_n_jobs(n_jobs)) as pool:
+        weights = np.array(sum((pool.map if jobs > 1 else map)(weigh, blocks)))
     counted = np.array([max(np.count_nonzero(y[visited] >= 0), 1) for y in ys])
     return (weights / counted[:, None]).mean(axis=0) / unit
 

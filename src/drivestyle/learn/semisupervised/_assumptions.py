@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 
-from drivestyle.learn.matrices import dense, scale_columns
+from drivestyle.learn.matrices import dense, scale_columns, smallest
 from drivestyle.learn.solvers.kernel_map import squared_distances
 
 ASSUMPTIONS = ("supervised", "whitened", "cluster", "graph")
@@ -37,7 +37,7 @@ class Basis(NamedTuple):
         if self.kind == "rbf":
             return np.exp(-self.width * distances[:, :labelled])
         count = min(int(self.width), distances.shape[1])
-        nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        nearest = smallest(distances, count)
         near = np.take_along_axis(distances, nearest, axis=1)
         weights = np.exp(-2 * near / (near.max(axis=1, keepdims=True) + 1e-300))
         weights /= weights.sum(axis=1, keepdims=True)
@@ -154,7 +154,7 @@ class View:
         graph = edges + edges.T - sparse.diags_array(2 * edges.diagonal())
         degree = graph.sum(axis=1) + 1e-12
         system = (sparse.diags_array(1.002 * degree) - graph).toarray()
-        factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+        factor = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
         source = edges[: self.labelled].T.toarray()
         for _ in range(2):
             mixing = linalg.cho_solve(factor, source, check_finite=False)

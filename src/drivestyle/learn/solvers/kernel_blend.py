@@ -74,7 +74,8 @@ class HeldOutRidge:
         residuals = vectors * kept @ (vectors.T @ self.targets)
         for rows in self.groups:
             block = vectors[rows] * kept @ vectors[rows].transpose(0, 2, 1)
-            residuals[rows] = np.linalg.solve(block, residuals[rows])
+            own = residuals[rows]
+            residuals[rows] = own / block if rows.shape[1] == 1 else np.linalg.solve(block, own)
         return residuals / self.root
 
     def scores(self, kernel: np.ndarray, ridges: np.ndarray) -> np.ndarray:
@@ -126,7 +127,9 @@ def calibrate(
     observed = np.einsum("kami,ik->ma", inputs, weight[:, None] * targets)
     fitted, prior = np.zeros((len(scores), 2)), 0.02
     for _ in range(12):
-        chance = softmax(np.einsum("ma,kami->kmi", fitted, inputs), axis=0)
+        chance = np.einsum("ma,kami->kmi", fitted, inputs)
+        chance = np.exp(chance - chance.max(axis=0))  # SciPy's softmax is slow on small arrays.
+        chance /= chance.sum(axis=0)
         expected = np.einsum("kami,kmi->ami", inputs, chance)
         centred = (inputs - expected) * np.sqrt(weight * chance)[:, None]
         hessian = np.einsum("kami,kbmi->mab", centred, centred) + prior * np.eye(2)

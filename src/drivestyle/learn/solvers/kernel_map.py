@@ -39,25 +39,25 @@ class _Distances:
             [-2 * landmarks, np.ones(len(landmarks)), row_norms(landmarks, squared=True)]
         )
 
-    def block(self, rows: slice = _ALL, columns: slice = _ALL) -> np.ndarray:
-        if self.is_sparse:
-            found = safe_sparse_dot(self.left[rows], self.right[columns].T, dense_output=True)
-            found *= -2
-            found += self.norms[0][rows, None]
-            found += self.norms[1][columns]
-        else:
-            found = self.left[rows] @ self.right[columns].T
-        return np.maximum(found, 0, out=found)
+    def block(self, rows: slice = _ALL, columns: slice = _ALL, factor: float = 1.0) -> np.ndarray:
+        """Return them times ``factor``. Rounding may give one that is near 0 the wrong sign."""
+        if not self.is_sparse:
+            return factor * self.left[rows] @ self.right[columns].T
+        found = safe_sparse_dot(self.left[rows], self.right[columns].T, dense_output=True)
+        found *= -2 * factor
+        found += factor * self.norms[0][rows, None]
+        found += factor * self.norms[1][columns]
+        return found
 
     def rbf(self, gamma: float, rows: slice = _ALL, columns: slice = _ALL) -> np.ndarray:
-        found = self.block(rows, columns)
-        found *= -gamma
-        return np.exp(found, out=found)
+        found = self.block(rows, columns, -gamma)
+        return np.exp(np.minimum(found, 0, out=found), out=found)
 
 
 def squared_distances(X: Any, landmarks: Any) -> np.ndarray:
     """Return the squared distance from each row to each landmark, dense or sparse."""
-    return _Distances(X, landmarks).block()
+    found = _Distances(X, landmarks).block()
+    return np.maximum(found, 0, out=found)
 
 
 def rbf(X: Any, landmarks: Any, gamma: float) -> np.ndarray:
@@ -76,10 +76,9 @@ def single_rbf(X: Any, gamma: float) -> np.ndarray:
     """Return a matrix whose upper triangle is the kernel among the rows, in single precision."""
     distances, kernel = _Distances(X, X), np.zeros((X.shape[0],) * 2, np.float32)
     for rows in gen_batches(len(kernel), _STRIP):
-        exponents = distances.block(rows, slice(rows.start, None))
-        exponents *= -gamma
-        np.maximum(exponents, _MIN_EXPONENT, out=exponents)
-        np.exp(exponents, out=kernel[rows, rows.start :], dtype=np.float32, casting="same_kind")
+        later = slice(rows.start, None)
+        exponents, strip = distances.block(rows, later, -gamma), kernel[rows, later]
+        np.exp(exponents.clip(_MIN_EXPONENT, 0, out=exponents), out=strip, dtype=np.float32)
     return kernel
 
 
