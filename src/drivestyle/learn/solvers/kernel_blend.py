@@ -1,6 +1,7 @@
 """Kernel ridge classifiers on few labels: exact held-out scores, calibration and blending."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 from scipy import linalg
@@ -10,6 +11,7 @@ RIDGES = np.geomspace(1e-3, 10, 5)
 """The ridges tried, as multiples of a kernel's variance over the labelled rows."""
 
 _TEMPERATURE, _SUPERVISED_PRIOR, _MAX_KERNELS = 2.0, 2.0, 24
+_CELLS_AT_ONCE = 10_000
 
 
 def blend(
@@ -32,18 +34,18 @@ def blend(
         evidence = weight * (targets @ (pieces > 1))
         evidence *= pieces[pieces > 1].sum() / evidence.sum()
         held_out = HeldOutRidge(targets, weight, groups)
-        fits = [
-            calibrate(held_out.scores(kernel, tried), targets, evidence)
-            for kernel, tried in zip(kernels, ridges, strict=True)
-        ]
-        gains, offsets, losses = map(np.array, zip(*fits, strict=True))
+        scores, fits = map(held_out.scores, kernels, ridges), []
+        while some := list(islice(scores, _CELLS_AT_ONCE // (len(RIDGES) * targets.size) + 1)):
+            fits.append(calibrate(np.concatenate(some), targets, evidence))
+        gains, offsets, losses = map(np.concatenate, zip(*fits, strict=True))
+        gains, losses = gains.reshape(ridges.shape), losses.reshape(ridges.shape)
         trust = softmax(np.log(_SUPERVISED_PRIOR) * supervised[:, None] - losses / _TEMPERATURE)
         ranked = np.argsort(-trust.sum(axis=1), kind="stable")
         trust[ranked[_MAX_KERNELS:]] = 0
         trust[trust.sum(axis=1) < 0.002] = 0
         trust /= trust.sum()
         if (trust * gains).any():
-            return trust.sum(axis=1), ridges, trust * gains, np.tensordot(trust, offsets)
+            return trust.sum(axis=1), ridges, trust * gains, trust.ravel() @ offsets
     trust = np.outer(supervised / supervised.sum(), np.isclose(RIDGES, 0.1))
     return trust.sum(axis=1), ridges, 4 * trust, 4 * weight @ targets / weight.sum()
 
