@@ -34,6 +34,10 @@ class Mosquitto:
         raise RuntimeError("mosquitto does not start")
 
     def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        """Mosquitto misses a SIGTERM that comes just as it has started."""
         self._process.kill()
         self._process.communicate()
 

@@ -80,6 +80,29 @@ def test_many_vehicles_go_on_after_bad_messages_and_a_restart(broker, start):
         assert [verdict for own, verdict in found if own == topic] == alone
 
 
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_broker_that_is_down_at_the_start_is_waited_for(tmp_path, start, is_open):
+    require(PROGRAM, "mosquitto")
+    lively(30).write_csv(path := tmp_path / "a.csv")
+    with Mosquitto(tmp_path, f"allow_anonymous {str(is_open).lower()}") as broker:
+        broker.kill()
+        process = (
+            start(path, "--mqtt", broker.address) if is_open else start("--mqtt", broker.address)
+        )
+        assert "Trying again" in process.stderr.readline()
+        printed = [json.loads(process.stdout.readline()) for _ in range(5 * is_open)]
+        # It is held up, so that the verdicts come only once somebody listens.
+        process.send_signal(signal.SIGSTOP)
+        assert broker.start()
+        if is_open:
+            with Client(broker.port) as client:
+                process.send_signal(signal.SIGCONT)
+                assert [verdict for _, verdict in client.take(5)] == printed
+            process.terminate()
+        process.send_signal(signal.SIGCONT)
+        assert (process.wait(), "refused (" in process.stderr.read()) == (not is_open, not is_open)
+
+
 def test_a_flood_is_cut_off_and_a_slow_broker_gets_every_verdict(tmp_path, monkeypatch):
     require(PROGRAM, "mosquitto")
     monkeypatch.setattr(mqtt, "MAX_WAITING_BYTES", 3000)
@@ -162,8 +185,12 @@ def test_no_broker_and_no_extra(command, monkeypatch):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         broker = Broker.at(f"mqtt://127.0.0.1:{silent.getsockname()[1]}")
-        with pytest.raises(InputError, match="Cannot reach"):
-            Connection(broker, Topics((), "out"), print).__enter__()
+        told = []
+        with (
+            pytest.raises(InputError, match="Cannot reach"),
+            Connection(broker, Topics((), "out"), told.append),
+        ):
+            assert "Trying again" in told[0]
         monkeypatch.setitem(sys.modules, "paho.mqtt", None)
         assert 'extra "mqtt"' in command("watch", "--mqtt", broker).err
         for wrong in (

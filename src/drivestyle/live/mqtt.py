@@ -23,7 +23,7 @@ USER, PASSWORD = "DRIVESTYLE_MQTT_USERNAME", "DRIVESTYLE_MQTT_PASSWORD"
 SAMPLES, VERDICTS = "drivestyle/samples/#", "drivestyle/verdicts"
 KEEPALIVE_S = 30
 CONNECT_S = 15
-MAX_RETRY_S = 5
+MIN_RETRY_S, MAX_RETRY_S = 1, 5
 SESSION_S = 600
 """For so long a broker keeps the samples that come while the connection is down."""
 MAX_PACKET_BYTES = 4 * MAX_MESSAGE_BYTES
@@ -140,8 +140,16 @@ def _size(message: Message) -> int:
     return len(message.sender) + len(message.payload) + MESSAGE_OVERHEAD_BYTES
 
 
+class UnreachableError(InputError):
+    """Nothing answers at a broker's address, which may pass."""
+
+
 class Connection:
-    """Stays connected from its ``with`` on. A thread of paho-mqtt does the talking."""
+    """Stays connected from its ``with`` on. A thread of paho-mqtt does the talking.
+
+    A broker that is down at the start is waited for, as one that fails later is. If it has never
+    come up, that is an error at the end.
+    """
 
     def __init__(self, broker: Broker, topics: Topics, warn: Callable[[str], None]) -> None:
         try:
@@ -152,7 +160,10 @@ class Connection:
         self._waiting: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._answered = threading.Event()
         self._refusal: Any = None
-        self._is_up = self._was_up = self._is_leaving = False
+        self._is_up = self._was_up = False
+        self._leaving, self._lock = threading.Event(), threading.Lock()
+        self._fault: InputError | None = None
+        self._early: list[tuple[str, str]] | None = []
         self._told: set[str] = set()
         self._tally = Tally(warn)
         # Each of these counts is written by only one of the two threads.
@@ -161,6 +172,37 @@ class Connection:
         self._client: Any = None
 
     def __enter__(self) -> Self:
+        try:
+            self._open()
+        except UnreachableError as error:
+            self._fault = error
+            self._warn(f"{error} Trying again until it answers.")
+            threading.Thread(target=self._open_later, daemon=True).start()
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        is_drained = self._has_drained(0)
+        self._leaving.set()
+        if not is_drained:
+            self._warn(f"{self._broker} has not taken {self._sent - self._taken:,} verdicts.")
+        if not self._fault:
+            self._leave()
+        elif not kind:
+            raise self._fault
+
+    def _open_later(self) -> None:
+        """paho-mqtt would try again by itself, but only under the settings of its first try."""
+        while isinstance(self._fault, UnreachableError) and not self._leaving.wait(MIN_RETRY_S):
+            try:
+                self._open()
+            except InputError as error:
+                self._fault = error.with_traceback(None)
+
+    def _require_hope(self) -> None:
+        if (fault := self._fault) and not isinstance(fault, UnreachableError):
+            raise fault
+
+    def _open(self) -> None:
         self._connect(self._paho.MQTTv5)
         if self._refusal is not None and self._refusal.value == WRONG_VERSION:
             self._connect(self._paho.MQTTv311)
@@ -174,15 +216,15 @@ class Connection:
                 else f"{self._broker} does not answer in MQTT. Check the port, whether it needs "
                 "mqtts://, and whether it needs --cert-file."
             )
+        was_down, self._fault = self._fault is not None, None
         if self._topics.samples:
             self._warn(f"Listening to {', '.join(self._topics.samples)} at {self._broker}.")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._is_leaving = True
-        if not self._has_drained(0):
-            self._warn(f"{self._broker} has not taken {self._sent - self._taken:,} verdicts.")
-        self._leave()
+        elif was_down:
+            self._warn(f"Connected to {self._broker}.")
+        with self._lock:
+            for topic, line in self._early or ():
+                self._client.publish(topic, line, qos=1)
+            self._early = None
 
     def messages(self, pause: Callable[[float], None]) -> Iterator[Message]:
         """Those that come, and empty ones in between. Only ``pause`` can end it, by raising."""
@@ -192,11 +234,13 @@ class Connection:
                 self._read_bytes += _size(message)
             except queue.Empty:
                 pause(0)
+                self._require_hope()
                 message = Message(time.monotonic())
             yield message
 
     def publish(self, verdict: Verdict, levels: str | None = None) -> str:
         """Send a verdict below the levels that stand for its vehicle, and return its JSON."""
+        self._require_hope()
         if levels is None:
             levels = as_level(verdict.vehicle or verdict.trip.partition("#")[0])
         topic, line = "/".join(filter(None, (self._topics.verdicts, levels))), verdict.as_json()
@@ -206,7 +250,11 @@ class Connection:
             self._once(FULL)
             return line
         self._sent += 1
-        self._client.publish(topic, line, qos=1)
+        with self._lock:
+            if self._early is None:
+                self._client.publish(topic, line, qos=1)
+            else:
+                self._early.append((topic, line))
         return line
 
     def _has_drained(self, left: int) -> bool:
@@ -234,7 +282,7 @@ class Connection:
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
         client.max_inflight_messages = self._in_flight
-        client.reconnect_delay_set(1, MAX_RETRY_S)
+        client.reconnect_delay_set(MIN_RETRY_S, MAX_RETRY_S)
         # An exception in a callback, as from a topic that is no text, would end the thread.
         client.suppress_exceptions = True
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
@@ -257,7 +305,9 @@ class Connection:
             client.connect(broker.host, broker.port, KEEPALIVE_S, **session)
         except (OSError, ValueError) as error:
             advice = "the certificates" if isinstance(error, ssl.SSLError) else "the address"
-            raise InputError(f"Cannot reach {broker} ({error}). Check {advice}.") from None
+            lasts = isinstance(error, ssl.SSLError | PermissionError | ValueError)
+            kind = InputError if lasts else UnreachableError
+            raise kind(f"Cannot reach {broker} ({error}). Check {advice}.") from None
         client.loop_start()
         self._answered.wait(CONNECT_S)
         if not self._is_up:
@@ -307,7 +357,7 @@ class Connection:
         self._answered.set()
 
     def _on_disconnect(self, *_: Any) -> None:
-        if self._is_up and not self._is_leaving:
+        if self._is_up and not self._leaving.is_set():
             self._warn(f"The connection to {self._broker} is lost. Trying again.")
         self._is_up = False
         self._answered.set()
