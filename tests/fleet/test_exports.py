@@ -106,3 +106,35 @@ def test_local_shifts_are_not_laid_over_logs_in_utc(zone, hours, clock):
         analyze(log, roster=roster)
     assert owners(analyze(log, roster=roster, time_zone=zone)) == ["a", "b", "b"] * 3
     assert owners(analyze(log, roster=roster, time_zone="UTC")) == ["V1", "a", "b"] * 3
+
+
+def in_unix_time(starts):
+    log = pl.concat(drive(1, start, 30, n, vehicle="V1") for n, start in enumerate(starts))
+    return log.with_columns(pl.col("timestamp").dt.epoch("s"))
+
+
+@pytest.mark.parametrize(
+    "shifts",
+    [
+        [("a", "2026-03-02 12:00", None)],
+        [
+            ("a", "2026-03-02 12:00", "2026-03-03 00:00"),
+            ("b", "2026-03-03 00:00", "2026-03-03 12:00"),
+        ],
+    ],
+    ids=["handover", "round the clock"],
+)
+def test_trips_before_a_roster_begins_show_no_other_clock(shifts):
+    log = in_unix_time(f"2026-03-02 {hour:02}:00:00" for hour in (8, 9, 10, 15))
+    roster = pl.DataFrame(shifts, ["driver", "from", "to"], orient="row")
+    found = analyze(log, roster=roster.with_columns(vehicle=pl.lit("V1")), report=False)
+    assert owners(found) == ["V1", "V1", "V1", "a"]
+
+
+def test_a_little_overtime_shows_no_other_clock():
+    days = [f"2026-03-{day:02}" for day in range(1, 32)]
+    times = [f"{hour:02}:{minute}:00" for hour in range(10, 16) for minute in (10, 40)]
+    starts = [f"{day} {time}" for day in days for time in times]
+    log = in_unix_time(sorted([*starts, *(f"{day} 16:10:00" for day in days[:3])]))
+    roster = pl.DataFrame({"vehicle": "V1", "date": days, "driver": "a", "shift": "08:00-16:00"})
+    assert owners(analyze(log, roster=roster, report=False)).count("V1") == 3

@@ -23,7 +23,7 @@ from drivestyle.fleet.roster.shifts import EPOCH, Period, Time, read_spans, read
 from drivestyle.tables.dates import DAY_S
 from drivestyle.tables.names import Aliases
 from drivestyle.tables.words import words_of
-from drivestyle.trip import Flags, Floats
+from drivestyle.trip import Floats
 
 HANDOVER_S = 60
 """A shift that ends at 13:59 runs on to one that starts at 14:00."""
@@ -143,11 +143,17 @@ class Roster:
         """The type in a driver's row with no vehicle, or else the one that all theirs have."""
         return self._driver_types.get(self.driver(name) or "")
 
-    def staffed(self, vehicle: str | None, wall_s: Floats) -> Flags:
-        """Whether a vehicle has a driver at each time, in seconds since 1970 on the wall clock."""
+    def staffed_s(self, vehicle: str | None, wall_s: Floats) -> Floats:
+        """How long a vehicle has some driver with no break, around each time; 0 if it has none.
+
+        The times are seconds since 1970 on the wall clock.
+        """
         line = self._timelines.get(self.vehicle(vehicle) or "", _Timeline([None], [], []))
         has_driver = np.array([driver is not None for driver in line.drivers])
-        return has_driver[np.searchsorted(line.wall_s, wall_s, side="right")]
+        lasts_s = np.where(has_driver, np.diff([-math.inf, *line.wall_s, math.inf]), 0)
+        spell = np.cumsum(~has_driver)
+        spell_s = np.where(has_driver, np.bincount(spell, lasts_s)[spell], 0)
+        return spell_s[np.searchsorted(line.wall_s, wall_s, side="right")]
 
     def shifts(
         self, vehicle: str | None, start: datetime | None, duration_s: float
