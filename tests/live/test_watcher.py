@@ -11,7 +11,7 @@ from drivestyle import Watcher, analyze, load_model
 from drivestyle.errors import LogError, UsageError
 from drivestyle.simulate import simulate_study
 from tests.drives import cycle, log_of, stop_and_go, with_positions
-from tests.live.streams import MODEL, events_of, fed, gist, lively, resampled
+from tests.live.streams import MODEL, events_of, fed, gist, lively, read, resampled
 
 
 def simulated():
@@ -334,3 +334,15 @@ def test_a_logged_type_sets_the_thresholds(kind, expected):
         speed = max(80 - 3.6 * 2.6 * max(second - 90, 0), 20)
         verdicts += watcher.feed(time_s=second, speed_kmh=speed, vehicle_type=kind)
     assert [event.kind for v in verdicts + watcher.close() for event in v.events] == expected
+
+
+def test_a_window_with_no_score_is_given_its_own_cause():
+    drive, rng = stop_and_go(1.5, 300), np.random.default_rng(0)
+    for stretch, note in (
+        (7 + np.sin(np.arange(150) / 5), "walking pace"),
+        (np.tile([0, 6], 30) + rng.normal(drive[-1] + 10, 1, 60), "too noisy"),
+    ):
+        log = log_of(np.concatenate([drive, np.linspace(drive[-1], stretch[0], 30), stretch]))
+        verdicts = fed(log)
+        assert (verdicts[-1].style, note in verdicts[-1].note) == ("unknown", True)
+        assert read(log.write_csv(), close=False) == verdicts

@@ -137,8 +137,9 @@ def _judge_stack(contexts: Sequence[Context]) -> list[Outcome | None]:
     joined = replace(
         windows, **{f.name: _end_to_end(getattr(windows, f.name)) for f in fields(windows)}
     )
-    judgement, built_in = Judgement(_end_to_end(scores.score)), replace(scores, by_cause=by_cause)
-    judged = Judged(joined, judgement, built_in, None, None, 0.0, [], [])
+    measures = scores.measures._replace(walking=_end_to_end(scores.measures.walking))
+    built_in = replace(scores, by_cause=by_cause, measures=measures)
+    judged = Judged(joined, Judgement(_end_to_end(scores.score)), built_in, None, None, 0.0, [], [])
     terms, outcomes = Terms.of(judged), list[Outcome | None]()
     each = (
         np.broadcast_to(_end_to_end(v), len(contexts)).tolist() for v in (fails, windows.noise_mps)

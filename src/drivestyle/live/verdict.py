@@ -120,4 +120,8 @@ def _why_not(trip: Trip, judged: Judged, at: int) -> str:
         return GAP
     if not windows.moving[at]:
         return "standing"
-    return general or "too coarsely sampled"
+    if general:
+        return general
+    if judged.built_in and judged.built_in.measures.walking[at]:
+        return f"set aside: {SetAside.WALK.value}"
+    return "too coarsely sampled" if windows.coarse[at] else "too noisy: the speed jitters here"
