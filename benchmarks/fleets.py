@@ -41,6 +41,21 @@ def trip(number):
     )
 
 
+def unbroken(seconds):
+    """The trips' speeds, one after the other, as one drive."""
+    speeds = pl.concat(map(trip, range(seconds // TRIP_S + 1)))["speed_kmh"].head(seconds)
+    time = np.datetime64(FIRST_DAY, "ms") + 1000 * np.arange(len(speeds))
+    return pl.DataFrame({"timestamp": time, "speed_kmh": speeds})
+
+
+def write_candump(path, speeds_kmh):
+    """An OBD-II speed and 9 other frames a second."""
+    with path.open("w") as file:
+        for second, kmh in enumerate(speeds_kmh, start=1_767_600_000):
+            file.write(f"({second}.000000) can0 7E8#03410D{round(kmh):02X}00000000\n")
+            file.writelines(f"({second}.{n}00000) can0 1{n}0#0011\n" for n in range(1, 10))
+
+
 def write_logs(folder, hours, first_hour=0):
     """One file a trip."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,10 +2,12 @@
 
     python -m benchmarks.live DRIVES [time] [replay] [memory] [agreement] [delay] [can] [mqtt]
     python -m benchmarks.live DRIVES vehicles=N
+    python -m benchmarks.live DRIVES replay against=SRC
 
-DRIVES holds ``sumo`` and ``kit``. The model learns from SUMO's drivers d00 to d17, and agreement
-and delay come from the others. Memory is read from /proc, so that part needs Linux. ``mqtt`` needs
-Mosquitto, as does ``vehicles``, in which so many drive for 12 minutes in real time.
+DRIVES holds ``sumo``, ``kit``, ``ohio`` and ``etios``. The model learns from SUMO's drivers d00 to
+d17, and agreement and delay come from the others. Memory is read from /proc, so that part needs
+Linux. ``mqtt`` needs Mosquitto, as does ``vehicles``, in which so many drive for 12 minutes in real
+time. SRC is the ``src`` folder of another version, whose replays take turns with this one's.
 """
 
 import io
@@ -21,12 +23,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from benchmarks.fleets import unbroken, write_candump
 from benchmarks.live_links import show_can, show_mqtt, show_paced_mqtt
 from drivestyle import Watcher, analyze, train
 from drivestyle.simulate import STYLES, simulate_study, simulate_style_change
 
 FIRST_HELD_OUT = "d18"
 HOLD_WINDOWS = 5
+TEN_HOURS_S = 36_000
 
 
 def fed(log, **options):
@@ -47,10 +51,11 @@ def object_ms(log, model):
     return 1000 * np.array(took).T
 
 
-def command(*arguments, model, output=subprocess.PIPE):
+def command(*arguments, model, output=subprocess.PIPE, source=None):
     words = [sys.executable, "-m", "drivestyle", "watch", *arguments]
     words += ["--model", model] if model else []
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=output)
+    environment = os.environ | {"PYTHONPATH": source} if source else None
+    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=output, env=environment)
 
 
 def command_ms(log, model):
@@ -121,6 +126,37 @@ def show_replay(logs, folder):
             with command(path, "--no-follow", model=model) as process:
                 first, *_, last = (time.perf_counter() - start for _ in process.stdout)
             print(f"  {title:18} {scorer:8} {first:5.2f} {last:5.1f} {len(log) / last:8,.0f}")
+
+
+def replay_s(path, source):
+    """Seconds on the clock and of CPU time, start-up and workers included."""
+    start, before = time.perf_counter(), os.times()
+    with command(path, "--no-follow", model=None, output=subprocess.DEVNULL, source=source) as one:
+        assert one.wait() == 0
+    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def show_long_replays(drives, folder, others):
+    """Only the built-in scorer, since another version may not open this one's models."""
+    print("Ten finished hours: seconds, and CPU seconds. The quickest of three runs.")
+    real = {
+        "1 Hz, speed (Ohio)": ("ohio", "speed_kmh"),
+        "2 s, speed and pedal (Etios)": ("etios", "speed_kmh", "pedal_pct"),
+    }
+    logs = {"1 Hz, speed (simulator)": (simulated := unbroken(TEN_HOURS_S))}
+    for title, (name, *signals) in real.items():
+        log = pl.read_parquet(drives / name / f"{name}.parquet").select("trip", "time_s", *signals)
+        driven_s = pl.col("time_s").diff().over("trip").fill_null(0).cum_sum()
+        logs[title] = log.filter(driven_s < TEN_HOURS_S)
+    paths = {title: folder / f"{at}.csv" for at, title in enumerate(logs)}
+    for title, log in logs.items():
+        log.write_csv(paths[title])
+    write_candump(paths.setdefault("candump", folder / "can.log"), simulated["speed_kmh"])
+    for title, path in paths.items():
+        runs = [[replay_s(path, source) for source in (None, *others)] for _ in range(3)]
+        (own_s, own_cpu_s), *theirs = np.min(runs, axis=0)
+        beside = (f"{s:5.1f} {cpu_s:5.1f} ({s / own_s:.1f} times)" for s, cpu_s in theirs)
+        print(f"  {title:30} {own_s:5.2f} {own_cpu_s:5.2f}", *beside, sep="   ", flush=True)
 
 
 def show_memory(fleet, rate_hz):
@@ -216,6 +252,8 @@ def main(drives, *wanted):
             show_time(logs)
         if "replay" in parts:
             show_replay(logs, Path(folder))
+            others = [part.partition("=")[2] for part in wanted if part.startswith("against=")]
+            show_long_replays(drives, Path(folder), others)
         speed_kmh = fleet["speed_kmh"].to_list()
         if "can" in parts:
             show_can(speed_kmh[:1000], Path(folder))

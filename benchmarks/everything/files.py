@@ -39,12 +39,7 @@ class Files:
 
     def one_log(self, size):
         """A thirtieth of the hours, as one unbroken drive."""
-        speeds = pl.concat(map(fleets.trip, range(HOURS[size] // 15 + 1)))["speed_kmh"]
-        speeds = speeds.head(HOURS[size] * 120)
-        time = np.datetime64(fleets.FIRST_DAY, "ms") + 1000 * np.arange(len(speeds))
-        pl.DataFrame({"timestamp": time, "speed_kmh": speeds}).write_csv(
-            path := self.scratch / f"drive-{size}.csv"
-        )
+        fleets.unbroken(HOURS[size] * 120).write_csv(path := self.scratch / f"drive-{size}.csv")
         return path
 
     def located_logs(self, size):
@@ -102,12 +97,9 @@ class Files:
         return path
 
     def can_log(self, size):
-        """The unbroken drive as candump logs it: an OBD-II speed and 9 other frames a second."""
+        """The unbroken drive as candump logs it."""
         speeds = pl.read_csv(self.one_log(size))["speed_kmh"]
-        with (path := self.scratch / f"candump-{size}.log").open("w") as file:
-            for second, kmh in enumerate(speeds, start=1_767_600_000):
-                file.write(f"({second}.000000) can0 7E8#03410D{round(kmh):02X}00000000\n")
-                file.writelines(f"({second}.{n}00000) can0 1{n}0#0011\n" for n in range(1, 10))
+        fleets.write_candump(path := self.scratch / f"candump-{size}.log", speeds)
         return path
 
     def labels(self):
