@@ -181,6 +181,8 @@ class Trip:
         The ``condition`` and ``scene`` of a study at each sample, as text or None.
     vehicle_type : str or None
         Such as ``van``, where the log or a roster says.
+    logged_type : str or None
+        What the log itself says, whatever a roster has made of it.
     curve_error_mps : float
         How far the true speed may stray from this one, if the log kept only its corners.
     rounding_mps : float
@@ -226,6 +228,7 @@ class Trip:
     rounding_mps: float = 0.0
     others_read: bool = False
     legacy_axes: bool = False
+    logged_type: str | None = None
 
     def with_legacy_axes(self) -> "Trip":
         """The trip with the accelerations that models of formats 1 and 2 were trained on.

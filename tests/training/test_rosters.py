@@ -55,6 +55,13 @@ def test_so_they_do_against_a_fleets_reference(logs, fleet, built_with, trained_
     assert live("truck") == live(None) != []
 
 
+@pytest.mark.parametrize("roster", [None, ROSTER], ids=["untyped", "trucks"])
+def test_so_they_do_where_the_log_gives_a_make_as_the_type(logs, fleet, roster):
+    logs = logs.with_columns(vehicle_type=pl.lit("Actros"))
+    model = train(logs, fleet[1], roster=roster)
+    assert scores(logs, model, ROSTER) == scores(logs, model)
+
+
 def test_a_type_in_the_log_itself_always_counts(logs, fleet):
     model = train(logs, fleet[1])
     assert scores(logs.with_columns(vehicle_type=pl.lit("truck")), model) != scores(logs, model)

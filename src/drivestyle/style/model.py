@@ -287,7 +287,10 @@ def as_in_training(model: StyleModel, trip: Trip) -> Trip:
     if not model.training.get("reference"):
         trip = replace(trip, reference=None)
     seen, own = trained_types(model), vehicle_type(trip.vehicle_type).name
-    if own in seen or "vehicle_type" in trip.provenance.origins:
+    logged = vehicle_type(trip.logged_type)
+    if own == logged.name and not logged.known:
+        own = None  # Such as the vehicle's make.
+    if own in seen or (own == logged.name and logged.known):
         return trip
     if None in seen:
         return replace(trip, vehicle_type=None)

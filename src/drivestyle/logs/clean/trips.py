@@ -196,6 +196,7 @@ class _Builder:
             others_read=self._others is not None,
             settings=self._settings_at(part, speed.grid_s) if self._settings else {},
             vehicle_type=vehicle_type,
+            logged_type=vehicle_type,
             speed_from_positions=chosen.from_positions,
             fix_step_s=speed.fix_step_s,
             rounding_mps=speed.rounding_mps,
