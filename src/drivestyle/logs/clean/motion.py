@@ -364,15 +364,21 @@ def _unconfirmed_jumps(speed: Readings, track: Track) -> Stretches:
     if len(derived) < 2:
         return Stretches.none()
     change, reach = speed.values[at + 1] - speed.values[at], max(span_s, MAX_LAG_S / 2)
-    lags = np.arange(-1, MAX_LAG_S + 1)[:, None]
-    before, after = (
-        np.interp(time + lags, derived.time_s, derived.values)
-        for time in (steps.start_s - reach, steps.end_s + reach)
-    )
+    ends = np.array([steps.start_s - reach, steps.end_s + reach])
+    lags = np.arange(-1, MAX_LAG_S + 1)[:, None, None]
+    before, after = np.interp(ends + lags, derived.time_s, derived.values).swapaxes(0, 1)
     shown = ((after - before) / change).max(axis=0)
+    # Of braking between two bursts of speed, little is left in a mean over the track's span.
+    driven = speed.steps_s * (speed.values[1:] + speed.values[:-1]) / 2
+    before, after = (
+        _running(driven, speed.time_s, ends + span_s / 2)
+        - _running(driven, speed.time_s, ends - span_s / 2)
+    ) / span_s
+    expected = np.minimum((after - before) / change, 1)
     around = steps.widened(reach + MAX_LAG_S)
     inside = (around.start_s > derived.time_s[0]) & (around.end_s < derived.time_s[-1])
-    return steps.only((shown < 1 - MAX_SCALE_ERROR) & inside & (unknown.overlap_s(around) == 0))
+    denied = shown < expected - MAX_SCALE_ERROR
+    return steps.only(denied & inside & (unknown.overlap_s(around) == 0))
 
 
 def _legs_that_disagree(
