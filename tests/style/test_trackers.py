@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+from benchmarks import fleets
 from benchmarks.scoreboard.trackers import TRACKERS, interpolated, thinned
 from tests.drives import cycle, log_of, stop_and_go, trip_of, verdict, with_positions
 
@@ -67,6 +68,12 @@ def test_the_true_step_is_found_however_it_was_filled_in(step_s, fill_s, offset_
 def test_drawn_ramps_are_not_taken_for_an_interpolated_log(seed, mps2, digits):
     trip = trip_of(log_of(stop_and_go(mps2, 1500, seed=seed).round(digits)))
     assert not any("interpolated" in repair for repair in trip.provenance.repairs)
+
+
+def test_smooth_driving_is_seldom_taken_for_an_interpolated_log():
+    pieces = np.concatenate([fleets.trip(n)["speed_kmh"] for n in range(24)]).reshape(-1, 180)
+    steps_s = [np.median(trip_of(log_of(kmh)).logged_step_s) for kmh in pieces]
+    assert np.count_nonzero(np.array(steps_s) > 2) <= 1
 
 
 def test_interpolation_is_seen_through_whole_km_h():

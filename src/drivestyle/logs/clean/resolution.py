@@ -20,6 +20,9 @@ MIN_PROMINENCE = 4
 """How far above the median of a spectrum a line stands that chance hardly gives."""
 MAX_FINE_ROUNDING_MPS = 0.5 * KMH
 """Coarser rounding hides single corners, so that only an even step gives them away."""
+MAX_LINE_ERROR = 0.62
+"""In steps of the rounding, as a root mean square. Rows that lie on lines miss them by 0.3 to 0.6.
+Smooth driving can be cut into short lines too, but it bows away from them further."""
 MAX_CURVE_ERROR_MPS = 8 * KMH
 """A logger that lets the curve stray further from its lines has lost the driving's detail."""
 MAX_CURVE_STEP_S = 300
@@ -49,8 +52,10 @@ def without_interpolation(speed: Readings, unit_mps: float) -> Readings:
         [_with_gentle_corners(time, values, corners, rounding)] if fine else _lattices(values)
     ):
         rows = _with_ends(inner, len(time))
-        astray = np.count_nonzero(_off_the_lines(time, values, rows) > 1.5 * rounding)
-        if astray <= 0.01 * np.count_nonzero(values):
+        off = _off_the_lines(time, values, rows) / rounding
+        between = np.delete(values, rows)
+        is_curved = fine and off @ off > MAX_LINE_ERROR**2 * np.count_nonzero(between)
+        if not is_curved and np.count_nonzero(off > 1.5) <= 0.01 * np.count_nonzero(values):
             rows = _sharpest_of_neighbours(rows, bends)
             if step_s := _tracker_step_s(time[rows], values[rows], rounding):
                 # A reading on a straight line leaves no corner. It is put back where it was due.
