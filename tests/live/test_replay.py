@@ -187,6 +187,15 @@ class Lost:
         return future
 
 
+def test_long_steps_become_gaps_as_soon_as_without_an_extension(monkeypatch):
+    log = cycle("us06")
+    rising = np.abs(np.gradient(log["speed_kmh"].to_numpy())) > 4
+    log = log.filter(~rising)
+    extended = one_by_one(log)
+    monkeypatch.setattr(Extension, "of", lambda *_: None)
+    assert extended == one_by_one(log)
+
+
 def test_workers_change_nothing_even_if_they_are_lost(monkeypatch):
     monkeypatch.setattr(backlog, "BATCH_NUMBERS", 10_000)
     content = lively(500).write_csv().encode()

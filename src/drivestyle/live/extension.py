@@ -46,7 +46,12 @@ class Extension:
         time_s, mps, rate = logged.time_s - start_s, logged.values * sole.unit_mps, trip.rate_hz
         speed, step = _on_clock(time_s, mps, trip.time_s)
         same = (np.abs(trip.speed_mps - speed) < 1e-6) & (np.abs(trip.logged_step_s - step) < 1e-6)
-        altered = np.count_nonzero(~same & np.isfinite(trip.speed_mps))
+        known = np.isfinite(trip.speed_mps)
+        # Whether a long step is a gap depends on the steps that follow.
+        bridged = known & (step > MAX_BRIDGE_S)
+        if (bridged[1:] & bridged[:-1]).any():
+            return None
+        altered = np.count_nonzero(~same & known)
         if altered > MAX_ALTERED_SHARE * len(same) or not same[-MAX_SPIKE_S * rate :].all():
             return None
         end_s = float(logged.time_s[-1])

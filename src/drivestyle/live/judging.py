@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import fields, replace
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from drivestyle.features.windows import RATE_HZ, WINDOW_S, Windows, window_count
 from drivestyle.live.context import Context
 from drivestyle.live.stack import Stack
 from drivestyle.live.verdict import findings
+from drivestyle.memory import keep_freed_pages
 from drivestyle.style.builtin import score_windows
 from drivestyle.style.builtin.scoring import Excess
 from drivestyle.style.builtin.trace import MAX_AVERAGED_STEP_S
@@ -54,7 +55,7 @@ class Outcome(NamedTuple):
 
 def judge_contexts(contexts: Sequence[Context], model: StyleModel | None) -> list[Outcome]:
     """What :func:`judge_trip` says of each context."""
-    _keep_freed_pages()
+    keep_freed_pages()
     alike, found = defaultdict(list), dict[int, Outcome | None]()
     if model is None and len(contexts) >= MIN_LAYERS:
         for at, context in enumerate(contexts):
@@ -63,15 +64,6 @@ def judge_contexts(contexts: Sequence[Context], model: StyleModel | None) -> lis
         if kind and len(places) >= MIN_LAYERS:
             found |= dict(zip(places, _judge_stack([contexts[at] for at in places]), strict=True))
     return [found.get(at) or _judge_alone(context, model) for at, context in enumerate(contexts)]
-
-
-@cache
-def _keep_freed_pages() -> None:
-    """Once glibc has freed a block this large, it keeps the pages of smaller ones.
-
-    Without that, each window of a 100 Hz log spends 2 ms on having its pages mapped again.
-    """
-    np.empty(16 << 20, np.uint8)
 
 
 def _judge_alone(context: Context, model: StyleModel | None) -> Outcome:

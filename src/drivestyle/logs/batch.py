@@ -13,6 +13,7 @@ from drivestyle.logs.raw_table import NotALogError
 from drivestyle.logs.read import opened_together, source_trips
 from drivestyle.logs.sources.download import downloaded
 from drivestyle.logs.sources.find import Logs, Source, find_sources, unique_names
+from drivestyle.memory import keep_freed_pages
 from drivestyle.tables.dates import shared_order
 from drivestyle.trip import Trip
 
@@ -20,7 +21,6 @@ Work = Callable[[Trip], Any]
 Outcome = tuple[str, Any]
 """A trip's name with its result, or the name of what gave none with a ``LogError``."""
 MAX_TRIPS_AT_ONCE = 50
-KEPT_BYTES = 16_000_000
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
@@ -28,9 +28,7 @@ Progress = Callable[[int, int], None]
 
 def read_ahead(sources: Sequence[Source], options: ReadOptions) -> Iterator[Source]:
     """Each source in turn, with the work done that is cheaper for several at once."""
-    # glibc returns freed memory to the system, at a page fault for each 4 kB that the next trip
-    # takes back, until it has seen a larger block freed. This one is never touched.
-    bytes(KEPT_BYTES)
+    keep_freed_pages()
     return opened_together(downloaded(sources), options)
 
 
