@@ -93,7 +93,7 @@ def test_an_emergency_stop_that_the_positions_show_is_kept(dropped, lasts_s):
 def test_braking_between_two_bursts_of_speed_is_kept():
     kmh = np.interp(np.arange(900) / 10, [0, 30, 40, 42, 50, 90], [0, 60, 110, 85, 125, 125])
     log = with_positions(log_of(kmh, 0.1))[::20]
-    assert np.allclose(trip_of(log).speed_mps[::4] * 3.6, log["speed_kmh"])
+    assert np.allclose(trip_of(log).speed_mps * 3.6, kmh[:881:5])
 
 
 def test_cruise_control_through_a_tunnel_is_kept():
