@@ -67,12 +67,6 @@ def run(
     from drivestyle.errors import InputError
     from drivestyle.features.catalogue import PAPER
     from drivestyle.training import read_for_labels
-    from drivestyle.training.evaluation import (
-        evaluate_behaviours,
-        evaluate_examples,
-        write_evaluation,
-    )
-    from drivestyle.training.evaluation.page import PAGE, overview
     from drivestyle.training.fit_behaviours import BEHAVIOUR_LEARNERS, find_behaviour_learner
     from drivestyle.training.learners import LEARNERS, find_learner
     from drivestyle.training.rosters import with_roster
@@ -92,6 +86,14 @@ def run(
     examples, tagged, unused = find_targets(corpus, labels, listed(order))
     for warning in unused:
         warn(warning)
+    # The learners take 150 MB, so they are loaded once the workers have gone.
+    from drivestyle.training.evaluation import (
+        evaluate_behaviours,
+        evaluate_examples,
+        write_evaluation,
+    )
+    from drivestyle.training.evaluation.page import PAGE, overview
+
     styles, behaviours, notes = None, None, []
     if examples:
         try:

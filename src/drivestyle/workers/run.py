@@ -16,7 +16,7 @@ from drivestyle.workers.dispatch import Dispatcher
 from drivestyle.workers.local import Pool, local_pool
 from drivestyle.workers.tasks import Task, weight
 
-WEIGHT_FOR_PROCESSES = 100_000_000
+WEIGHT_FOR_PROCESSES = 130_000_000
 """Processes take a third of a second to start, which so much weight repays."""
 MAX_DEFAULT_JOBS = 4
 
