@@ -1,16 +1,20 @@
 import numpy as np
+import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.ndimage import gaussian_filter1d
 
 from drivestyle.filters import (
+    SORTED_WINDOWS,
     bridged,
     correlated,
+    quantile,
     reduce_runs,
     row_deviations,
     row_means,
     runs,
+    sliding_quantile,
     slope,
     smooth,
     within,
@@ -70,3 +74,21 @@ def test_runs_cover_exactly_the_flags(values):
 def test_row_statistics_skip_gaps():
     blocks = np.array([[1, 3, np.nan], [np.nan] * 3])
     np.testing.assert_equal([row_means(blocks), row_deviations(blocks)], [[2, np.nan], [1, np.nan]])
+
+
+@given(arrays(float, st.integers(1, 60), elements=st.floats(-50, 50)), st.floats(0, 1))
+def test_quantile_agrees_with_numpy(values, share):
+    np.testing.assert_allclose(quantile(values, share), np.quantile(values, share), atol=1e-12)
+
+
+@given(
+    st.integers(1, 60) | st.just(2 * SORTED_WINDOWS + 5),
+    st.sampled_from([0, 0.4, 0.8, 1]),
+    st.integers(0, 12),
+)
+def test_sliding_quantile_agrees_with_polars(count, share, reach):
+    values = np.random.default_rng(count).normal(size=count).round(1)
+    expected = pl.Series(values).rolling_quantile(
+        share, "nearest", window_size=2 * reach + 1, center=True, min_samples=1
+    )
+    np.testing.assert_array_equal(sliding_quantile(values, share, reach), expected)

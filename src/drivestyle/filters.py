@@ -8,6 +8,8 @@ from drivestyle.trip import Flags, Floats, Indices, certainly, possibly
 
 UNROLLED_TAPS = 11
 """NumPy correlates with up to so many weights six times as fast as with a few more."""
+SORTED_WINDOWS = 4096
+"""So many sliding windows are sorted at a time, which bounds the memory of their copies."""
 
 
 def bell_sum(values: np.ndarray, sigma: float) -> Floats:
@@ -78,6 +80,19 @@ def sliding_max(values: Floats, reach: int) -> Floats:
     while step := min(covered, 2 * reach + 1 - covered):
         highest, covered = np.fmax(highest[step:], highest[:-step]), covered + step
     return highest
+
+
+def sliding_quantile(values: Floats, share: float, reach: int) -> Floats:
+    """The value nearest to a quantile of those within ``reach`` samples each way. No gaps."""
+    at, pad = np.arange(len(values)), np.full(reach, np.inf)
+    others = np.minimum(at, reach) + np.minimum(at[::-1], reach)
+    rank = (others * share + 0.5).astype(np.intp)
+    padded, around = np.concatenate([pad, values, pad]), np.arange(2 * reach + 1)
+    found = np.empty(len(values))
+    for first in range(0, len(values), SORTED_WINDOWS):
+        some = at[first : first + SORTED_WINDOWS]
+        found[some] = np.sort(padded[some[:, None] + around])[some - first, rank[some]]
+    return found
 
 
 def runs(flags: Flags) -> tuple[Indices, Indices]:

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from drivestyle.filters import expanded, quantile, runs, within
+from drivestyle.filters import expanded, quantile, runs, sliding_quantile, within
 from drivestyle.trip import Flags, Floats
 
 MAX_BRIDGE_S = 3.5
@@ -155,12 +154,10 @@ class Readings:
         steady = np.ptp(np.diff(time)) < 1e-9 and len(at_once) > HOLD_WINDOW
         if steady and not (late[5:] - late[:-5] < HOLD_WINDOW).any():
             return self
-        period = pl.Series(waits[leaps]).rolling_quantile(
-            0.4, window_size=HOLD_WINDOW, center=True, min_samples=1
-        )
+        period = sliding_quantile(waits[leaps], 0.4, HOLD_WINDOW // 2)
         starts = np.concatenate([[0], changes])
         began = time[starts]
-        refresh = np.interp(began, time[changes[1:][leaps]], period.to_numpy())
+        refresh = np.interp(began, time[changes[1:][leaps]], period)
         lasted = np.diff(began, append=time[-1] + refresh[-1])
         count = np.clip(np.rint(lasted / refresh), 1, np.diff(starts, append=len(time))).astype(int)
         run, nth = expanded(count)
@@ -184,7 +181,7 @@ class Readings:
             return self
         before, blend, after = (self.values[first + row] for row in range(3))
         between = (blend - before) * (after - blend) > 0
-        blended = between & (leap > 4 * np.quantile(sizes[sizes > 0], 0.05))
+        blended = between & (leap > 4 * quantile(sizes[sizes > 0], 0.05))
         if blended.sum() < MIN_LEAPS or leap[blended].sum() < enough:
             return self
         values = self.values.copy()
@@ -222,7 +219,7 @@ class Readings:
         habitual = len(waits) >= 0.05 * len(steps) or (long[1:] & long[:-1]).sum() >= len(waits) / 2
         if len(waits) < MIN_HEARTBEATS or not habitual or waits.sum() < steps.sum() / 4:
             return 0.0
-        return min(GAP_IN_STEPS * float(np.quantile(waits, 0.9)), MAX_HEARTBEAT_S)
+        return min(GAP_IN_STEPS * quantile(waits, 0.9), MAX_HEARTBEAT_S)
 
     def resampled(
         self, grid_s: Floats, breaks: Flags | None = None, reach_s: float = 0.5

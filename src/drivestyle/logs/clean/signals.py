@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivestyle.filters import quantile
 from drivestyle.logs.clean.agreement import (
     MIN_CORRELATION,
     agreement,
@@ -330,7 +331,7 @@ class SignalReader:
             views.append((_as_share(whole[0], unit), whole[1], whole[2]))
             known = np.append(views[-1][0], np.nanmin(share))
         known = known[np.isfinite(known)]
-        low = float(np.quantile(known, 0.02))
+        low = quantile(known, 0.02)
         if not any(_follows_effort(*view, low) for view in views):
             return "does not follow the driving"
         # A pedal dwells at rest. If this one is never let go, its low end is only light pressure.
