@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivestyle.filters import runs
+from drivestyle.filters import runs, sliding_quantile
 from drivestyle.logs.clean.resample import Readings, Stretches
 from drivestyle.logs.clean.speed import (
     BRISK_MPS2,
@@ -274,10 +274,9 @@ def _unit_factors(speed: Readings, spans: Spans) -> Floats | None:
     misfit = np.log(spans.direct[at] / spans.logged[at])
     if np.count_nonzero(np.abs(misfit) > MAX_SCALE_ERROR) < MIN_SPANS:
         return None
-    window = np.lib.stride_tricks.sliding_window_view(
-        np.pad(misfit, MIN_SPANS, "reflect"), 2 * MIN_SPANS + 1
-    )
-    usual, factors = np.sort(window)[:, MIN_SPANS], np.ones(len(speed))
+    mirrored = np.pad(misfit, MIN_SPANS, "reflect")
+    usual = sliding_quantile(mirrored, 0.5, MIN_SPANS)[MIN_SPANS:-MIN_SPANS]
+    factors = np.ones(len(speed))
     middles = (spans.start_s + spans.end_s)[at] / 2
     for sign in 1, -1:
         for first, stop in zip(*runs(sign * usual > MAX_SCALE_ERROR), strict=True):
